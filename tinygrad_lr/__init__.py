@@ -1,1 +1,52 @@
-"""Logistic regression on a tiny reverse-mode autodiff engine."""
+"""Logistic regression on a tiny reverse-mode autodiff engine that shows its work.
+
+Use it as `import tinygrad_lr as tl`. Only the engine loads at once; the rest loads on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .engine.grad import grad, value_and_grad
+from .engine.mode import no_grad
+from .engine.tensor import Tensor
+from .logistic.model import binary_cross_entropy, manual_backprop, sigmoid
+
+if TYPE_CHECKING:
+    from . import plots
+    from .compiler.jit import jit
+    from .data.images import images_to_features
+    from .explain.compare import compare
+    from .explain.draw import draw
+    from .explain.record import record
+    from .explain.steps import steps
+    from .logistic.estimator import LogisticRegression
+    from .logistic.storage import load
+
+__all__ = [
+    "LogisticRegression", "Tensor", "binary_cross_entropy", "compare", "draw", "grad", "images_to_features",
+    "jit", "load", "manual_backprop", "no_grad", "plots", "record", "sigmoid", "steps", "value_and_grad",
+]  # fmt: skip
+
+_HOMES = {
+    "LogisticRegression": "logistic.estimator",
+    "compare": "explain.compare",
+    "draw": "explain.draw",
+    "images_to_features": "data.images",
+    "jit": "compiler.jit",
+    "load": "logistic.storage",
+    "record": "explain.record",
+    "steps": "explain.steps",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module(".plots", __name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    found = globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return found
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,68 @@
+"""Writing operations as Python, with brackets only where they are needed.
+
+The pictures and the compiler both write with this, from the formulas in the table of operations.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .engine.operations import COPY, INDEX, Operation
+
+COMPARISON, OR, AND, SUM, PRODUCT, UNARY, POWER, ATOM = range(8)
+_BINDING = {"|": OR, "&": AND, "+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "@": PRODUCT, "**": POWER}
+_INFIX = re.compile(r"\{0\} (\S+) \{1\}")
+
+
+class Text(NamedTuple):
+    """An expression, and how tightly its outermost operator binds."""
+
+    text: str
+    binding: int = ATOM
+
+    def within(self, binding: int) -> str:
+        return self.text if self.binding >= binding else f"({self.text})"
+
+
+def literal(value: Any) -> Text:
+    """A number, or a setting such as an axis, a shape or a slice."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, tuple | list):
+        return Text(f"({', '.join(literal(part).text for part in value)}{',' * (len(value) == 1)})")
+    if isinstance(value, slice):
+        ends = [value.start, value.stop] + [value.step] * (value.step is not None)
+        return Text(":".join("" if end is None else str(int(end)) for end in ends))
+    text = "..." if value is ... else repr(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        text = text.replace("inf", "np.inf").replace("nan", "np.nan")
+    return Text(text, UNARY if text.startswith("-") else ATOM)
+
+
+def write(op: Operation, inputs: Sequence[Text]) -> Text:
+    """The operation applied to inputs that are already written."""
+    formula, texts = op.formula, [given.text for given in inputs]
+    if op is COPY:
+        return inputs[0]
+    if infix := _INFIX.fullmatch(formula):
+        binding = _BINDING.get(infix[1], COMPARISON)
+        left = inputs[0].within(binding + (binding in (POWER, COMPARISON)))
+        return Text(
+            formula.format(left, inputs[1].within(UNARY if binding == POWER else binding + 1)), binding
+        )
+    if formula[0] in "-~":
+        return Text(formula.format(inputs[0].within(POWER)), UNARY)
+    if formula.startswith("{0}"):
+        texts[0] = inputs[0].within(ATOM)
+    # Settings that are at their defaults go unsaid.
+    if texts[1:] == ["None"]:
+        formula = formula.replace(".transpose({1})", ".T")
+    if texts[2:] == ["False"]:
+        formula = formula.replace(", keepdims={2}", "")
+    if texts[1:2] == ["None"]:
+        formula = formula.replace("axis={1}, ", "").replace("axis={1}", "")
+    rest = ", ".join(texts[len(op.rules) :]) or ("()" if op is INDEX else "")
+    return Text(formula.format(*texts, rest=rest))

@@ -1,0 +1,122 @@
+"""Gradients of plain functions of arrays, in the manner of JAX."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any
+
+import numpy as np
+
+from .mode import MODE, Mode
+from .node import Node
+from .operands import as_floats
+from .sweep import Sweep
+from .tensor import Tensor, leaf
+
+
+def value_and_grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> Callable[..., Any]:
+    """Turn f into a function that returns f's value and its gradient for the arguments at `argnums`.
+
+    An argument may be an array, a number, or a dict, list or tuple of them.
+    """
+    positions = [argnums] if isinstance(argnums, int) else list(argnums)
+
+    @wraps(f)
+    def with_gradient(*args: Any, **kwargs: Any) -> Any:
+        if not positions or not all(-len(args) <= position < len(args) for position in positions):
+            raise TypeError(f"argnums={argnums}, but the function got {len(args)} positional arguments")
+        outer, watched = MODE.get(), list(args)
+        nested = outer.differentiating or outer.trace is not None or any(type(x) is Tensor for x in args)
+        token = MODE.set(Mode(True, True, outer.trace, _refuse_conversion, outer.plain_data))
+        try:
+            start = leaf(0.0).order
+            for position in {position % len(args) for position in positions}:
+                watched[position] = map_arrays(_watch, args[position])
+            result = _one_number(f(*watched, **kwargs))
+            seed = leaf(np.ones_like(result.value)) if nested else np.ones_like(result.value)[()]
+            found = (_GraphSweep if nested else _Sweep)(start).run({result: seed})
+        finally:
+            MODE.reset(token)
+
+        def gradient_of(node: Tensor) -> Any:
+            gradient = found[node] if node in found else np.zeros_like(node.value)
+            if not isinstance(gradient, Node):
+                return np.array(gradient, node.dtype)
+            return gradient if gradient.value.dtype == node.dtype else gradient.astype(node.dtype)  # type: ignore[attr-defined]
+
+        gradients = tuple(map_arrays(gradient_of, watched[position]) for position in positions)
+        return result if nested else np.array(result.value), gradients[0] if isinstance(
+            argnums, int
+        ) else gradients
+
+    return with_gradient
+
+
+def grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> Callable[..., Any]:
+    """Turn f into a function that returns its gradient. `grad(grad(f))` is the second derivative.
+
+    >>> float(grad(lambda x: x**3)(2.0))
+    12.0
+    """
+    with_gradient = value_and_grad(f, argnums)
+    return wraps(f)(lambda *args, **kwargs: with_gradient(*args, **kwargs)[1])
+
+
+def map_arrays(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Apply a function to each array in nested dicts, lists and tuples. A list of numbers is an array."""
+    if isinstance(tree, dict):
+        return {key: map_arrays(function, value) for key, value in tree.items()}
+    if isinstance(tree, tuple) or (isinstance(tree, list) and not _only_numbers(tree)):
+        return getattr(tree, "_make", type(tree))(map_arrays(function, value) for value in tree)
+    return function(tree)
+
+
+def _only_numbers(tree: Any) -> bool:
+    return all(map(_only_numbers, tree)) if isinstance(tree, list) else isinstance(tree, int | float)
+
+
+def _watch(argument: Any) -> Tensor:
+    if not isinstance(argument, Tensor):
+        return leaf(as_floats(argument), requires_grad=True)
+    # A node of its own keeps this derivative apart from an outer one in the same variable.
+    node = argument.copy() if argument.dtype.kind == "f" else argument.astype(float)
+    node.requires_grad = True
+    return node
+
+
+def _one_number(result: Any) -> Tensor:
+    if not isinstance(result, Tensor | np.ndarray | np.number | int | float):
+        raise TypeError(f"a gradient needs a function that returns one number, not {type(result).__name__}")
+    if np.size(result) != 1:
+        raise ValueError(
+            f"a gradient needs a function that returns one number, not shape {np.shape(result)}; "
+            "return its .sum() or .mean()"
+        )
+    return result if isinstance(result, Tensor) else Tensor(result)
+
+
+def _refuse_conversion(tensor: Tensor) -> None:
+    raise TypeError(
+        "converting a tracked value to a plain number or array would lose its gradient. "
+        "Use NumPy's functions (np.exp, not math.exp), or .item() or .data if you only want to look at it"
+    )
+
+
+class _Sweep(Sweep):
+    """Goes no further back than the function's own arguments."""
+
+    def __init__(self, start: int) -> None:
+        super().__init__()
+        self.start = start
+
+    def follows(self, node: Any, position: int, source: Node) -> bool:
+        return source.order > self.start and super().follows(node, position, source)
+
+
+class _GraphSweep(_Sweep):
+    """Runs the rules on Tensors, so that the gradient is a graph that can be differentiated or compiled."""
+
+    def rule(self, node: Any, position: int, gradient: Any) -> Any:
+        inputs = (
+            x if isinstance(x, Node) else kept for x, kept in zip(node.inputs, node.operands, strict=True)
+        )
+        return node.op.rules[position](gradient, node, *inputs)

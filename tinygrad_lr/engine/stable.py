@@ -1,0 +1,150 @@
+"""Stable routes: right values and gradients where the textbook sigmoid overflows or cancels.
+
+1 - sigmoid(z) is exactly 0 once z passes 37, so its log is -inf although the true value is just -z.
+An exp(u) whose u is that large is tagged with a *form*, and the tag follows the value as it becomes
+1 + exp(u), a sigmoid, and a log. The sigmoid and the log then get a *route*: a few nodes, off to the side,
+that compute the same thing from u with logaddexp. The written graph stays as it is.
+"""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import operations as ops
+from .mode import MODE
+from .node import Node
+from .sweep import Sweep
+
+# Past this size of u, a third of the digits of 1 - sigmoid(u) are lost: 12.0 in float64, 5.3 in float32.
+_LIMITS = {np.dtype(code): -math.log(np.finfo(code).eps) / 3 for code in "efdg"}
+
+
+class Exponent:
+    """The u of an exp(u), with the two logs that every route from it is built on."""
+
+    def __init__(self, u: Any) -> None:
+        self.u = u
+
+    @cached_property
+    def log_falling(self) -> Any:  # log σ(-u)
+        return -ops.LOGADDEXP(0, self.u)
+
+    @cached_property
+    def log_rising(self) -> Any:  # log σ(u)
+        return -ops.LOGADDEXP(0, -self.u)
+
+
+class Form(NamedTuple):
+    kind: str  # what the node is, as a function of u; empty once the pattern has ended in a log
+    exponent: Exponent
+    origin: bool = False  # the exp itself
+
+
+# (operation, *what its inputs are): (what its result is, the route to that result, if it needs one)
+_STEPS: dict[tuple[Any, ...], tuple[str, Any]] = {
+    (ops.ADD, 1, "e^u"): ("1+e^u", None),
+    (ops.DIVIDE, 1, "1+e^u"): ("σ(-u)", lambda at: np.exp(at.log_falling)),
+    (ops.POWER, "1+e^u", -1): ("σ(-u)", lambda at: np.exp(at.log_falling)),
+    (ops.DIVIDE, "e^u", "1+e^u"): ("σ(u)", lambda at: np.exp(at.log_rising)),
+    (ops.SUBTRACT, 1, "σ(u)"): ("σ(-u)", None),
+    (ops.SUBTRACT, 1, "σ(-u)"): ("σ(u)", None),
+    (ops.NEGATIVE, "σ(u)"): ("-σ(u)", None),
+    (ops.NEGATIVE, "σ(-u)"): ("-σ(-u)", None),
+    (ops.ADD, 1, "-σ(u)"): ("σ(-u)", None),
+    (ops.ADD, 1, "-σ(-u)"): ("σ(u)", None),
+    (ops.LOG, "σ(u)"): ("", lambda at: at.log_rising),
+    (ops.LOG, "σ(-u)"): ("", lambda at: at.log_falling),
+    (ops.LOG, "1+e^u"): ("", lambda at: -at.log_falling),
+    (ops.LOG1P, "-σ(u)"): ("", lambda at: at.log_falling),
+    (ops.LOG1P, "-σ(-u)"): ("", lambda at: at.log_rising),
+    (ops.LOG1P, "e^u"): ("", lambda at: -at.log_falling),
+}
+_STEPS |= {(ops.ADD, key[2], 1): step for key, step in _STEPS.items() if key[0] is ops.ADD}
+
+
+def evaluate(op: ops.Operation, inputs: tuple[Any, ...], operands: list[Any]) -> tuple[Any, Any, Any]:
+    """The value, form and route of an exponential, or of an operation on a node that has a form."""
+    if op is ops.EXP or (op is ops.POWER and _constant(inputs[0], operands[0]) == math.e):
+        if not isinstance(inputs[-1], Node) or not _saturated(operands[-1]):
+            return op.forward(*operands), None, None
+        # The copy holds today's u, should the learner update it before the log is taken.
+        form = Form("e^u", Exponent(ops.COPY(inputs[-1])), origin=True)
+        return _quietly(op, operands), form, None
+
+    forms = [source.form for source in inputs if isinstance(source, Node) and source.form]
+    if forms and op.moves and inputs[0].form:
+        moved = Exponent(op(forms[0].exponent.u, *inputs[1:]))
+        return op.forward(*operands), Form(forms[0].kind, moved), None
+
+    kinds = (getattr(x, "form", None) or [_constant(x, v)] for x, v in zip(inputs, operands, strict=True))
+    step = _STEPS.get((op, *(kind[0] for kind in kinds))) if forms else None
+    if step is None or not _same(forms[0].exponent.u, forms[-1].exponent.u):
+        return op.forward(*operands), None, None
+    (kind, build), exponent = step, forms[-1].exponent
+    route = build and build(exponent)
+    if route is None or kind == "σ(-u)":  # 1 / (1 + e^u) has the right value; only its gradient overflows
+        value = _quietly(op, operands)
+    else:
+        value = route.value.astype(operands[-1].dtype, copy=False)
+    if value.shape != exponent.u.shape:  # an array of ones stretched it
+        return value, None, None
+    return value, Form(kind, exponent) if kind else None, route
+
+
+@np.errstate(over="ignore")
+def _quietly(op: ops.Operation, operands: list[Any]) -> Any:
+    return op.forward(*operands)
+
+
+def _saturated(u: Any) -> bool:
+    limit = _LIMITS.get(u.dtype)
+    if limit is None or u.size == 0:
+        return False
+    if MODE.get().trace is not None:  # compiled code must be ready for any values
+        return True
+    return not (-limit <= u.item(u.argmin()) and u.item(u.argmax()) <= limit)
+
+
+def _constant(source: Any, operand: Any) -> Any:
+    """The number that an input is fixed at, if there is one."""
+    if isinstance(source, Node) and (source.requires_grad or operand.size != 1 or MODE.get().trace):
+        return None
+    if isinstance(operand, np.ndarray):
+        return operand.item(0) if operand.size and (operand == operand.item(0)).all() else None
+    return operand if isinstance(operand, int | float | np.number) else None
+
+
+def _same(a: Any, b: Any, depth: int = 8) -> bool:
+    """Whether two nodes are one expression written twice, as in exp(-z) / (1 + exp(-z))."""
+    if a is b or not (isinstance(a, Node) or isinstance(b, Node)):
+        return a is b or np.array_equal(a, b)
+    if not (isinstance(a, Node) and isinstance(b, Node) and a.op and depth):
+        return False
+    alike = a.op is b.op and len(a.inputs) == len(b.inputs) and a.requires_grad == b.requires_grad
+    return alike and all(_same(x, y, depth - 1) for x, y in zip(a.inputs, b.inputs, strict=True))
+
+
+class Bypassed(Sweep):
+    """The textbook gradients of the nodes that routes went around. They are shown, and go no further."""
+
+    takes_routes = False
+
+    def __init__(self, reached: Mapping[Node, Any]) -> None:
+        super().__init__()
+        self.reached = reached
+
+    def follows(self, node: Any, position: int, source: Node) -> bool:
+        inside = source.form is not None and not (node.form and node.form.origin)
+        return (inside or source not in self.reached) and super().follows(node, position, source)
+
+    @np.errstate(all="ignore")
+    def complete(self, routed: list[Node]) -> dict[Node, Any]:
+        """All the gradients: those that the sweep reached, and those of the nodes behind `routed`."""
+        self.gated.update(routed)  # a label of 0 silences its log(0)
+        shown = self.run({node: self.reached[node] for node in routed})
+        for node in shown.keys() & self.reached.keys() - set(routed):
+            shown[node] = shown[node] + self.reached[node]
+        return {**self.reached, **shown}

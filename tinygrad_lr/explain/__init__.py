@@ -1,0 +1,1 @@
+"""Showing a graph at work: recording, pictures, the stepper and the comparison."""

@@ -1,0 +1,1 @@
+"""Logistic regression: the model as a graph, its solvers, and the estimator."""

@@ -1,0 +1,63 @@
+"""The model and its cost, as graphs of elementary nodes, and the closed form that their gradients equal."""
+
+from typing import Any
+
+import numpy as np
+
+from ..engine.mode import MODE
+from ..engine.node import Group
+from ..engine.operands import as_numbers
+from ..engine.tensor import Tensor, require_within
+
+
+def sigmoid(z: Any) -> Tensor:
+    """1 / (1 + exp(-z)). It has no gradient rule of its own: the engine differentiates the four steps."""
+    z = z if isinstance(z, Tensor) else Tensor(z)
+    A = 1 / (1 + (-z).exp())
+    A.group = Group("sigmoid", (z,))
+    return A
+
+
+def binary_cross_entropy(A: Any, y: Any) -> Tensor:
+    """The mean of -[y log A + (1 - y) log(1 - A)]. Shapes (m,), (1, m) and (m, 1) are all m examples."""
+    A = A if isinstance(A, Tensor) else Tensor(A)
+    given = y = y if isinstance(y, Tensor) else as_numbers(y).astype(A.dtype, copy=False)
+    if y.shape != A.shape:
+        if not (_is_vector(A) and _is_vector(y) and A.size == y.size):
+            raise ValueError(
+                f"binary_cross_entropy needs one label per probability, but got shapes {A.shape} and {y.shape}"
+            )
+        y = y.reshape(A.shape)
+    if A.size == 0:
+        raise ValueError("binary_cross_entropy needs at least one example")
+    require_within(given, 0, 1, "labels must be between 0 and 1; for labels of -1 and 1, pass (y + 1) / 2")
+
+    if_one, if_zero = A, 1 - A
+    if A.form is None and (MODE.get().trace or A.value.min() <= 0 or A.value.max() >= 1):
+        # No stable route leads here, so keep a sure and right answer from costing 0 * log(0).
+        require_within(A, 0, 1, "probabilities must be between 0 and 1; pass sigmoid(Z), not Z")
+        if_one, if_zero = np.where((y == 0) & (A == 0), 1, A), np.where((y == 1) & (A == 1), 1, if_zero)  # type: ignore[assignment]
+    J = -(y * np.log(if_one) + (1 - y) * np.log(if_zero)).mean()
+    J.group = Group("binary_cross_entropy", (A, given))
+    return J
+
+
+def manual_backprop(X: Any, A: Any, y: Any) -> tuple[np.ndarray, Any]:
+    """The closed form dW = (A - y) X / m and db = sum(A - y) / m, for X of shape (m, n).
+
+    dW takes after A, as W does: (1, n) for a row, (n,) for a vector and (n, 1) for a column.
+    """
+    X, A, y = (as_numbers(given.data if isinstance(given, Tensor) else given) for given in (X, A, y))
+    if X.ndim != 2 or not (_is_vector(A) and _is_vector(y) and 0 < len(X) == A.size == y.size):
+        raise ValueError(
+            "manual_backprop needs X of shape (m, n), with one row per example, and m values each in A and y; "
+            f"got {X.shape}, {A.shape} and {y.shape}"
+        )
+    m = len(X)
+    dZ = A - y.reshape(A.shape).astype(np.result_type(A, 1.0))
+    dW = dZ @ X if dZ.shape in ((m,), (1, m)) else X.T @ dZ.reshape(m, 1)
+    return dW / m, dZ.sum() / m
+
+
+def _is_vector(array: Any) -> bool:
+    return sum(size != 1 for size in array.shape) <= 1
