@@ -1,7 +1,8 @@
 """Learning the names that a learner's own code gives to its Tensors."""
 
 import sys
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
@@ -10,18 +11,39 @@ from .engine.node import Node
 
 
 @contextmanager
-def watching_locals() -> Iterator[dict[Node, str]]:
-    """Yield a dict that fills with the variable that held each node, in the functions called meanwhile.
+def watching_locals(on_return: Callable[[FrameType], None] | None = None) -> Iterator[dict[Node, str]]:
+    """Yield a dict that, once the block ends, has the variable that held each node in the functions called.
 
-    A caller returns after its helpers, so its name wins: `A`, and not the `s` inside `sigmoid`.
+    A caller's name wins over its helpers': `A`, and not the `s` inside `sigmoid`. A loop gives one name to
+    several nodes, unless it also files them under keys, as in `cache["Z1"]`.
     """
     names: dict[Node, str] = {}
+    keys: dict[Node, str] = {}
+    depths: dict[Node, int] = {}
+    depth = 0
+
+    def look_at(frame: FrameType, depth: int) -> None:
+        for name, node in _nodes_in(frame.f_locals):
+            if node not in depths or depth < depths[node]:
+                names[node], depths[node] = name, depth
 
     def on_event(frame: FrameType, event: str, argument: Any) -> None:
-        if event == "return" and not is_ours(frame):
-            for name, value in reversed(list(frame.f_locals.items())):
-                if isinstance(value, Node) and name.isidentifier():
-                    names[value] = name
+        nonlocal depth
+        if event == "call":
+            # Look before each operation, as a variable may hold something else by the time of the return.
+            if frame.f_back and not is_ours(frame.f_back):
+                look_at(frame.f_back, depth)
+            depth += 1
+        elif event == "return":
+            if not is_ours(frame):
+                look_at(frame, depth)
+                attributes = getattr(frame.f_locals.get("self"), "__dict__", None)
+                for held in (*frame.f_locals.values(), attributes, argument):
+                    if isinstance(held, dict):
+                        keys.update((node, key) for key, node in _nodes_in(held))
+            if on_return:
+                on_return(frame)
+            depth -= 1
 
     previous = sys.getprofile()
     if previous is not None and not callable(previous):  # cProfile could not be put back, so go without
@@ -32,6 +54,16 @@ def watching_locals() -> Iterator[dict[Node, str]]:
         yield names
     finally:
         sys.setprofile(previous)
+    uses = Counter(names.values())
+    names.update({node: key for node, key in keys.items() if node not in names or uses[names[node]] > 1})
+
+
+def _nodes_in(variables: Mapping[Any, Any]) -> list[tuple[str, Node]]:
+    return [
+        (name, value)
+        for name, value in variables.items()
+        if isinstance(value, Node) and isinstance(name, str) and name.isidentifier() and name != "_"
+    ]
 
 
 def is_ours(frame: FrameType) -> bool:
