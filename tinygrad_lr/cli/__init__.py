@@ -1,0 +1,52 @@
+"""The `tinygrad-lr` command: `demo`, `train` and `predict`."""
+
+import io
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+
+from tinygrad_lr.cli.arguments import make_parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status. Bad input ends in one line on standard error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show every name
+    options = make_parser().parse_args(argv)
+    try:
+        _run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as with `| head`; keep Python from complaining when it flushes on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except (ValueError, OSError, ArithmeticError, MemoryError, ModuleNotFoundError) as error:
+        print(f"tinygrad-lr: error: {' '.join(_explain(error).splitlines())}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _run(options: Namespace) -> None:
+    # Each command loads only what it needs: `demo` must work without pandas.
+    if options.command == "demo":
+        from tinygrad_lr.cli.demo import run_demo
+
+        run_demo(options.out)
+    elif options.command == "train":
+        from tinygrad_lr.cli.train import run_train
+
+        run_train(options)
+    else:
+        from tinygrad_lr.cli.predict import run_predict
+
+        run_predict(options)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "the data is too large for this computer's memory; use fewer rows or columns"
+    if isinstance(error, OSError) and error.filename:
+        return f"cannot use {error.filename}: {error.strerror}; check the name and its permissions"
+    return str(error)

@@ -1,0 +1,131 @@
+"""The commands' options. A bad value is refused here, before any file is read."""
+
+import argparse
+import csv
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from tinygrad_lr.data.scaling import METHODS
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"tinygrad-lr: error: {message}; see {self.prog} --help\n")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="tinygrad-lr", description="Logistic regression on a tiny autodiff engine.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, description: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=description, description=description)
+
+    demo = command("demo", "Train on the bundled table, and show the engine at work.")
+    demo.add_argument(
+        "--out",
+        type=Path,
+        default=Path("tinygrad-lr-demo"),
+        metavar="FOLDER",
+        help="where to write the graph and the stepper (default: %(default)s)",
+    )
+    _add_train_options(command("train", "Fit a model to a table or to a folder of images."))
+    _add_predict_options(command("predict", "Score a table or images with a saved model."))
+    return parser
+
+
+def _add_train_options(train: argparse.ArgumentParser) -> None:
+    train.add_argument(
+        "data",
+        type=Path,
+        metavar="FILE_OR_IMAGE_FOLDER",
+        help="a CSV, TSV or xlsx file, or a folder with one subfolder of images for each of two classes",
+    )
+    add = train.add_argument_group("rows and columns").add_argument
+    add("--target", metavar="COLUMN", help="the label (default: the last column)")
+    add("--positive", metavar="LABEL", help="the label of class 1 (default: the later in sorted order)")
+    add("--features", type=_names, action="extend", metavar="A,B", help="use just these columns")
+    add("--categorical", type=_names, action="extend", metavar="A,B", help="read these columns as categories")
+    add(
+        "--missing",
+        choices=["drop", "fill"],
+        help="leave out incomplete rows (the default), or fill in the median or the commonest level",
+    )
+    add(
+        "--test-size",
+        type=_number(float, "a share from 0 up to but not 1, such as 0.2", lambda share: 0 <= share < 1),
+        default=0.2,
+        metavar="SHARE",
+        help="the share of rows kept for testing; 0 fits them all (default: %(default)s)",
+    )
+    add(
+        "--seed",
+        type=_number(int, "a whole number from 0 to 4294967295", lambda seed: 0 <= seed < 2**32),
+        default=0,
+        metavar="N",
+        help="picks the test rows (default: %(default)s)",
+    )
+    _add_reading_options(train)
+
+    add = train.add_argument_group("fitting").add_argument
+    add("--solver", choices=["newton", "gd"], default="newton", help="default: %(default)s")
+    add(
+        "--l2",
+        type=_number(float, "a number, 0 or more", lambda l2: 0 <= l2 < math.inf),
+        metavar="X",
+        help="the penalty on the scaled columns' weights (default: none, unless no finite fit exists)",
+    )
+    add(
+        "--steps",
+        type=_number(int, "a whole number, 1 or more", lambda steps: steps > 0),
+        metavar="N",
+        help="the steps of gd (default: 2000), or the most that newton may take",
+    )
+    add(
+        "--learning-rate",
+        type=_number(float, "a number above 0", lambda rate: 0 < rate < math.inf),
+        metavar="X",
+        help="the step size of gd (default: 0.5)",
+    )
+    add("--scale", choices=METHODS, help="default: standard for gd on a table, and otherwise none")
+
+    add = train.add_argument_group("output").add_argument
+    add("--save", type=Path, metavar="MODEL.json", help="save the model, for predict")
+    add("--report", type=Path, metavar="REPORT.html", help="write one offline page of results and plots")
+    add("--json", action="store_true", help="print the results as one JSON object")
+
+
+def _add_predict_options(predict: argparse.ArgumentParser) -> None:
+    add = predict.add_argument
+    add("model", type=Path, metavar="MODEL.json", help="a model from train --save")
+    add("data", type=Path, metavar="FILE_OR_IMAGE_FOLDER", help="a table, an image or a folder of images")
+    add("--out", type=Path, metavar="FILE.csv", help="where to write (default: standard output)")
+    _add_reading_options(predict)
+
+
+def _add_reading_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("reading a table").add_argument
+    add("--decimal", choices=["point", "comma"], help="the decimal mark (default: as the file shows)")
+    add("--sheet", metavar="NAME", help="the sheet of an xlsx file (default: the first with a table)")
+
+
+def _names(text: str) -> list[str]:
+    """Column names are given as one row of CSV, so a name with a comma goes in quotation marks."""
+    row = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
+    names = [name for name in row if name.strip()]
+    if not names:
+        raise argparse.ArgumentTypeError("expected column names, parted by commas")
+    return names
+
+
+def _number(kind: type, wanted: str, is_valid: Callable[[Any], bool]) -> Callable[[str], Any]:
+    def convert(text: str) -> Any:
+        try:
+            if is_valid(number := kind(text)):
+                return number
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"expected {wanted}, got {text!r}")
+
+    return convert
