@@ -69,3 +69,12 @@ def _nodes_in(variables: Mapping[Any, Any]) -> list[tuple[str, Node]]:
 def is_ours(frame: FrameType) -> bool:
     """Whether the frame runs library code, whose variables mean nothing to the learner."""
     return str(frame.f_globals.get("__name__")).partition(".")[0] in ("tinygrad_lr", "numpy", "contextlib")
+
+
+def callers_variables() -> dict[str, Any]:
+    """The variables of the code that called the library, locals first."""
+    frame = sys._getframe()
+    while is_ours(frame) and frame.f_back:
+        frame = frame.f_back
+    variables = {**frame.f_locals, **frame.f_globals, **frame.f_locals}
+    return {name: value for name, value in variables.items() if not name.startswith("_")}

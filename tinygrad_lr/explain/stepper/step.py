@@ -1,0 +1,69 @@
+"""One step of the forward or the backward pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..view import numbers
+from ..view.items import Item
+from ..view.terms import Term, pieces
+
+
+class Note(NamedTuple):
+    kind: str  # plain, warning or diagnosis
+    text: str
+
+
+class Contribution(NamedTuple):
+    """One of several paths that add up."""
+
+    through: str
+    formula: str
+    value: Any
+
+
+@dataclass(eq=False, repr=False)
+class Step:
+    phase: str  # "forward" or "backward", and "update" after them if there is a learning rate
+    name: str  # of the node, so W for the step that finds dW
+    rule: str
+    value: Any  # the array that the step computes
+    label: str  # what that array is called, such as dW
+    item: Item
+    term: Term | None = None  # the right-hand side of the rule
+    fold: Item | None = None  # the fold in which a step of `inside` takes place
+    notes: list[Note] = field(default_factory=list)
+    paths: list[Contribution] = field(default_factory=list)
+    learner: Any = None  # the learner's own gradient
+    inside: list[Step] = field(default_factory=list)  # the same step, one operation at a time
+
+    def __post_init__(self) -> None:
+        self.value = np.asarray(self.value).view()
+        self.value.flags.writeable = False  # the graph holds this array too
+
+    @property
+    def pieces(self) -> list[str | Term]:
+        return pieces(self.term) if self.term else []
+
+    @property
+    def numbers(self) -> str:
+        """The rule with numbers in place of names."""
+        worked = "".join(p if isinstance(p, str) else numbers.inline(p.value) for p in self.pieces)
+        return f"{worked} = " * bool(worked) + numbers.inline(self.value)
+
+    @property
+    def shapes(self) -> str:
+        """The shapes that go in and come out. Those of a matrix product are written as the product."""
+        if any(isinstance(p, str) and "@" in p for p in self.pieces):
+            worked = "".join(p if isinstance(p, str) else str(p.shape) for p in self.pieces)
+        else:
+            worked = ", ".join(
+                dict.fromkeys(f"{p.name} {p.shape}" for p in self.pieces if isinstance(p, Term))
+            )
+        return f"{worked} → " * bool(worked) + str(self.value.shape)
+
+    def __repr__(self) -> str:
+        return f"<{self.phase} step: {self.rule}>"

@@ -1,0 +1,59 @@
+"""Watching the engine's backward sweep, to learn what went along each edge. No `.grad` is touched."""
+
+from typing import Any, NamedTuple
+
+from ...engine.node import Node
+from ...engine.stable import Bypassed
+from ...engine.sweep import Sweep
+from ...engine.tensor import Tensor
+
+ROUTE = -1  # the position of the edge from a node to its stable route
+
+
+class Edge(NamedTuple):
+    user: Node
+    position: int
+
+
+Shares = dict[Node, dict[Edge, Any]]  # for each node, what each of its users sent back
+
+
+class _Watching(Sweep):
+    shares: Shares
+
+    def send(self, node: Any, position: int, gradient: Any) -> Any:
+        share = super().send(node, position, gradient)
+        self.shares.setdefault(node.inputs[position], {})[Edge(node, position)] = share
+        return share
+
+
+class _WatchingBypassed(_Watching, Bypassed):
+    pass
+
+
+class Flow:
+    """One backward pass from J. It is empty unless J is one number that tracks a gradient."""
+
+    def __init__(self, J: Tensor) -> None:
+        self.gradients: dict[Node, Any] = {}
+        self.swept: Shares = {}  # what reaches the parameters
+        self.bypassed: Shares = {}  # the textbook shares behind a stable route, which are only shown
+        if not J.requires_grad or J.size != 1:
+            return
+        sweep = _Watching()
+        sweep.shares = self.swept
+        self.gradients = sweep.run({J: J.seed()})
+        node: Any
+        for node in sweep.routed:
+            self.swept.setdefault(node.route, {})[Edge(node, ROUTE)] = self.gradients[node]
+        if sweep.routed:
+            textbook = _WatchingBypassed(self.gradients)
+            textbook.shares = self.bypassed
+            self.gradients = textbook.complete(sweep.routed)
+
+    def into(self, node: Node) -> dict[Edge, Any]:
+        """The shares that add up to the node's gradient, in the order of the forward pass."""
+        shares = dict(self.swept.get(node, {}))
+        for edge, share in self.bypassed.get(node, {}).items():
+            shares[edge] = shares[edge] + share if edge in shares else share
+        return dict(sorted(shares.items(), key=lambda entry: (entry[0].user.order, entry[0].position)))

@@ -1,0 +1,150 @@
+"""What a picture can show: the graph's nodes, and the plain arrays and numbers that went into them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from ...engine import operations as ops
+from ...engine.node import Node
+from ...engine.operands import spot_check
+
+
+@dataclass(eq=False)
+class Item:
+    value: Any
+    name: str = ""
+    op: ops.Operation | None = None
+    inputs: tuple[Any, ...] = ()  # Items, and the constants and settings that sit inside the label
+    node: Node | None = None  # None for a plain array
+    call: tuple[str, tuple[Any, ...]] | None = None  # a composite's label and inputs, such as sigmoid(Z)
+    users: list[Item] = field(default_factory=list, repr=False)
+    number: int = -1  # its place in the forward pass
+
+    @property
+    def sources(self) -> list[Item]:
+        return only_items(self.inputs)
+
+    @property
+    def kind(self) -> str:
+        if self.op is not None:
+            return "operation"
+        if self.node is not None and self.node.op is not None:
+            return "earlier"  # the view was narrowed, and ends here
+        return "parameter" if self.node is not None and self.node.requires_grad else "data"
+
+
+def only_items(inputs: tuple[Any, ...]) -> list[Item]:
+    return [source for source in inputs if isinstance(source, Item)]
+
+
+def collect(nodes: list[Node], variables: Mapping[str, Any]) -> list[Item]:
+    """Items for the nodes, which come oldest first, and for all their inputs. `variables` lend names."""
+    items: list[Item] = []
+    found: dict[Node, Item] = {}
+    arrays = _PlainArrays(variables)
+    held = {id(value): name for name, value in variables.items() if isinstance(value, Node)}
+
+    def place(item: Item) -> Item:
+        if item.number < 0:
+            for source in item.sources:
+                place(source).users.append(item)
+            item.number = len(items)
+            items.append(item)
+        return item
+
+    def input_for(source: Any, operand: Any) -> Any:
+        if isinstance(source, Node):
+            name = source.name or held.get(id(source), "")
+            if source not in found:
+                if not (name or source.requires_grad or source.op) and operand.size == 1:
+                    return operand.item()
+                found[source] = Item(operand, printable(name), node=source)
+            return found[source]
+        if not isinstance(operand, np.ndarray):
+            return operand
+        return operand.item() if operand.size == 1 else arrays.item_for(operand, source)
+
+    # A composite's own inputs come first, so that its y.reshape(...) and 1 - y are known for what they are.
+    for node in nodes:
+        for given in node.group.inputs if node.group else ():
+            if isinstance(given, np.ndarray):
+                input_for(given, given)
+    for node in nodes:
+        if node.op is None:
+            continue
+        inputs = tuple(map(input_for, node.inputs, node.operands))
+        item = found[node] = place(Item(node.value, printable(node.name or ""), node.op, inputs, node))
+        if node.group:
+            item.call = (
+                node.group.label,
+                tuple(input_for(x, getattr(x, "value", x)) for x in node.group.inputs),
+            )
+    return items or [place(Item(nodes[-1].value, printable(nodes[-1].name or ""), node=nodes[-1]))]
+
+
+def name_the_rest(items: list[Item]) -> None:
+    """Make up names for the unnamed: J for the cost, t1 and t2 for the steps on the way, and so on."""
+    taken = {item.name for item in items}
+    stems = {"operation": "t", "earlier": "t", "parameter": "param", "data": "data"}
+    counters = {stem: count(1) for stem in [*stems.values(), "mask"]}
+    result = "J" if np.size(items[-1].value) == 1 else "result"
+    if not items[-1].name and result not in taken:
+        items[-1].name = result
+    for item in items:
+        stem = "mask" if item.value.dtype == bool else stems[item.kind]
+        while not item.name:
+            name = f"{stem}{next(counters[stem])}"
+            item.name = "" if name in taken else name
+
+
+def printable(text: str) -> str:
+    """Line breaks and control characters written out, as no picture or terminal can hold them."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+class _PlainArrays:
+    """NumPy computes X.T and 1 - y before the graph sees them. This tells them from new data by value."""
+
+    def __init__(self, variables: Mapping[str, Any]) -> None:
+        self.known: dict[Any, list[Item]] = {}
+        for name, value in variables.items():
+            if type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "fiub" and value.size > 1:
+                self._remember(Item(value, name))
+
+    def item_for(self, array: np.ndarray, given: Any) -> Item:
+        if not array.size:
+            return Item(array)
+        if same := self._find(array, given):
+            return same
+        if array.ndim == 2 and (flipped := self._find(array.T, getattr(given, "base", None))):
+            return self._remember(Item(array, op=ops.TRANSPOSE, inputs=(flipped, None)))
+        if array.squeeze().ndim == 1 and array.dtype != bool and (labels := self._find(1 - array, None)):
+            return self._remember(Item(array, op=ops.SUBTRACT, inputs=(1, labels)))
+        return self._remember(Item(array))
+
+    def _find(self, array: np.ndarray, given: Any) -> Item | None:
+        alike = self.known.get(_fingerprint(array), [])
+        for item in sorted(
+            alike, key=lambda item: (item.value.shape != array.shape, item.value is not given)
+        ):
+            if np.array_equal(item.value.squeeze(), array.squeeze(), equal_nan=True):
+                if item.value.shape != array.shape:
+                    return self._remember(Item(array, op=ops.RESHAPE, inputs=(item, array.shape)))
+                if item.number < 0 and item.value.dtype == array.dtype:
+                    item.value = array  # the graph's own copy, which the caller cannot change
+                return item
+        return None
+
+    def _remember(self, item: Item) -> Item:
+        self.known.setdefault(_fingerprint(item.value), []).append(item)
+        return item
+
+
+def _fingerprint(array: np.ndarray) -> tuple[Any, ...]:
+    spots = np.frombuffer(spot_check(array), array.dtype).astype(float)
+    return array.squeeze().shape, array.dtype == bool, spots.tobytes()

@@ -1,0 +1,64 @@
+"""What a reader should be warned of: a value that went non-finite, or a broadcast that looks like a slip."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .flow import Flow
+from .items import Item
+
+
+class Mark(NamedTuple):
+    item: Item
+    phase: str
+    brief: str  # for the box
+    sentence: str  # for the step
+
+
+def find_marks(items: list[Item], flow: Flow) -> Iterator[Mark]:
+    yield from _first_non_finite(items, flow)
+    for item in items:
+        shapes = [source.value.shape for source in item.sources]
+        m = max(item.value.shape, default=0)
+        grew = m > 1 and item.value.shape == (m, m) and (m, m) not in shapes and (m, 1) in shapes
+        if grew and item.op and item.op.elementwise:
+            met = " and ".join(map(str, dict.fromkeys(shapes)))
+            yield Mark(
+                item,
+                "forward",
+                f"broadcast to {(m, m)}",
+                f"Shapes {met} broadcast into {(m, m)}: every entry met every other. "
+                "If they are the same examples, reshape one of them to match the other.",
+            )
+
+
+def _first_non_finite(items: list[Item], flow: Flow) -> Iterator[Mark]:
+    for item in items:
+        if not overflow_is_handled(item) and (found := non_finite(item.value)):
+            how = f"{item.op.name} gave" if item.op else f"{item.name} holds"
+            sentence = f"This is the first non-finite value in the graph: {how} {found}."
+            yield Mark(item, "forward", f"first non-finite: {found}", sentence)
+            return
+    for item in reversed(items):
+        shown_only = item.node in flow.bypassed
+        if (
+            item.node in flow.gradients
+            and not shown_only
+            and (found := non_finite(flow.gradients[item.node]))
+        ):
+            sentence = f"The values are all finite, and this is the first non-finite gradient: {found}."
+            yield Mark(item, "backward", "first non-finite gradient", sentence)
+            return
+
+
+def overflow_is_handled(item: Item) -> bool:
+    """Whether only a stable route reads this value, as with exp(800) inside a sigmoid."""
+    users = [user.node for user in item.users if user.node is not None]
+    in_pattern = [user.form or user.route is not None for user in users]
+    return bool(item.node is not None and item.node.form and in_pattern and all(in_pattern))
+
+
+def non_finite(values: Any) -> str:
+    """The word NaN or inf if there is one, and otherwise nothing."""
+    return "" if np.isfinite(values).all() else "NaN" if np.isnan(values).any() else "inf"

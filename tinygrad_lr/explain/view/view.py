@@ -1,0 +1,77 @@
+"""Everything that the picture and the stepper need to know about one graph."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from ..._names import callers_variables
+from ...engine.node import Node, ancestors
+from ...engine.tensor import Tensor
+from .flow import Flow
+from .folds import fold, inside
+from .items import Item, collect, name_the_rest
+from .marks import find_marks
+from .rules import Rules
+
+MOST_NODES = 10_000
+
+Unfold = bool | str | Iterable[str]
+
+
+class View:
+    """The graph behind J, folded into boxes. `kept` are nodes that must have a box even without a name."""
+
+    def __init__(self, J: Tensor, unfold: Unfold, last: int | None, kept: Collection[Node] = ()) -> None:
+        if not isinstance(J, Tensor):
+            raise TypeError(
+                f"a picture needs a Tensor, not {type(J).__name__}. For a NumPy function, get one from "
+                "tl.record(function, *arguments, wrt=[...])"
+            )
+        nodes = ancestors(J)
+        self.items = collect(_newest(nodes, last), callers_variables())
+        self.result = self.items[-1]
+        heads = {item for item in self.items if item.name or item.node in kept}
+        name_the_rest(self.items)
+        self.owners = fold(self.items, heads)
+        for item in self._opened(unfold):
+            self.owners[item] = item
+        self.folds: dict[Item, list[Item]] = {item: [] for item in self.items if self.owners[item] is item}
+        for item in self.items:
+            self.folds[self.owners[item]].append(item)  # so each fold ends with its own result
+
+        self.flow = Flow(J)
+        self.folded = Rules(self.items, self.folds, self.flow, written := set(nodes))
+        self.opened = Rules(self.items, self.owners, self.flow, written)
+        self.marks: dict[Item, list[Any]] = {}
+        for mark in find_marks(self.items, self.flow):
+            self.marks.setdefault(mark.item, []).append(mark)
+
+    def gradient(self, item: Item) -> Any:
+        """The gradient of the result with respect to the item, or None."""
+        return None if item.node is None else self.flow.gradients.get(item.node)
+
+    def composites(self, items: Collection[Item]) -> list[tuple[str, list[Item]]]:
+        """The label and the parts of each composite, such as sigmoid, that lies open among the items."""
+        groups = [(item.call[0], [*inside(item), item]) for item in items if item.call]
+        return [(label, parts) for label, parts in groups if all(part in items for part in parts)]
+
+    def _opened(self, unfold: Unfold) -> list[Item]:
+        if isinstance(unfold, bool):
+            return self.items if unfold else []
+        names = {unfold} if isinstance(unfold, str) else set(unfold)
+        known = list(dict.fromkeys(box.name for item, box in self.owners.items() if item is box))[::-1]
+        if unknown := names - set(known):
+            raise ValueError(f"cannot unfold {unknown.pop()!r}: the boxes are {', '.join(known[:40])}")
+        return [item for item in self.items if self.owners[item].name in names]
+
+
+def _newest(nodes: list[Node], last: int | None) -> list[Node]:
+    if last is not None:
+        if not isinstance(last, int) or last < 1:
+            raise ValueError(f"last must be a number of operations, 1 or more, not {last!r}")
+        nodes = [node for node in nodes if node.op is not None][-last:] or nodes
+    if len(nodes) > MOST_NODES:
+        raise ValueError(
+            f"this graph has {len(nodes):,} nodes, and a picture holds at most {MOST_NODES:,}. Narrow the view: "
+            "pass last=200 for the last 200 operations, or pass an earlier node, or one step of the loop"
+        )
+    return nodes
