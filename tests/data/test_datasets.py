@@ -1,0 +1,158 @@
+"""Choosing columns, leaving out rows, and learning the encoding from the training rows alone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tinygrad_lr.data import limits
+from tinygrad_lr.data.datasets import table_dataset
+from tinygrad_lr.data.splitting import split_rows
+from tinygrad_lr.data.tables import read_table
+
+M = 100
+TRAIN, TEST = split_rows(M)
+x = np.random.default_rng(0).normal(size=M).round(3)
+y = np.arange(M) % 2
+
+
+@pytest.fixture
+def prepare(tmp_path):
+    def prepare(columns, **options):
+        pd.DataFrame(columns).to_csv(tmp_path / "table.csv", index=False)
+        return table_dataset(read_table(tmp_path / "table.csv"), **options)
+
+    return prepare
+
+
+def changed(values, rows, value):
+    values = np.array(values, object)
+    values[rows] = value
+    return values
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("", range(M), "a row counter"),
+        ("case", np.arange(M)[::-1] + 1, "a row counter"),
+        ("CustomerId", np.arange(M) * 37 + 15_000, "an id"),
+        ("ref", [f"A-{i}" for i in range(M)], "an id or free text"),
+        ("comment", [f"seen {i % 80} times, all well" for i in range(M)], "an id or free text"),
+        ("visit", [f"2024-03-0{1 + i % 4}" for i in range(M)], "dates"),
+        ("visit", [f"{1 + i % 4}.3.2024" for i in range(M)], "dates"),
+        ("visit", [f"Mar {1 + i % 4}, 2024" for i in range(M)], "dates"),
+        ("site", ["Oslo", "oslo "] * 50, "constant"),
+        ("version", [3] * M, "constant"),
+        ("cabin", changed(x, slice(70), None), "mostly empty"),
+    ],
+)
+def test_unfit_columns_are_left_out_with_the_reason(prepare, name, values, reason):
+    data = prepare({name: values, "x": x, "y": y})
+    assert data.inputs.terms == ["x"]
+    assert data.rows_used == M
+    assert f"'{name or 'column1'}' ({reason}" in data.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("salary", np.arange(M) * 37 + 15_000),
+        ("paid", np.arange(M) * 37 + 15_000),
+        ("year", 1990 + np.arange(M) % 30),
+    ],
+)
+def test_whole_numbers_that_measure_something_stay(prepare, name, values):
+    assert prepare({name: values, "x": x, "y": y}).inputs.terms == [name, "x"]
+
+
+def test_named_features_are_used_as_they_are_and_in_order(prepare):
+    data = prepare({"id": range(M), "x": x, "y": y}, features=["X", "id"])
+    assert data.inputs.terms == ["x", "id"]
+
+
+def test_levels_become_indicators_against_the_first(prepare):
+    columns = {"size": ["small", "Large", "medium", "Large"] * 25, "floor": [10, 9, 2, 9] * 25, "y": y}
+    data = prepare(columns, categorical=["floor"], test_size=0)
+    assert data.inputs.terms == ["size=medium", "size=small", "floor=9", "floor=10"]
+    assert data.train.X[:3].tolist() == [[0, 1, 0, 1], [0, 0, 1, 0], [1, 0, 0, 0]]
+
+
+@pytest.mark.parametrize("word", ["twelve", "1O", "inf", "1e999"])
+def test_a_stray_word_in_a_number_column_names_its_cell(prepare, word):
+    with pytest.raises(ValueError, match="row 9, column 'x' holds"):
+        prepare({"x": changed(x, 7, word), "y": y})
+
+
+def test_incomplete_rows_are_counted_by_column(prepare):
+    data = prepare({"x": changed(x, [1, 2], "NA"), "z": changed(x, [2, 3, 4], "?"), "y": changed(y, 9, None)})
+    assert data.rows_used == M - 5
+    assert "Left out 5 rows with missing cells: 2 in 'x', 3 in 'z', 1 in 'y'." in data.notes[0]
+
+
+def test_fill_values_come_from_the_training_rows(prepare):
+    numbers = changed(changed(x, TEST, 1000.0), TEST[0], None)
+    kinds = changed(changed(["a"] * M, TRAIN[:45], "b"), TEST[0], None)  # "a" is commoner overall
+    data = prepare({"x": numbers, "kind": kinds, "y": y}, fill_missing=True)
+    assert data.rows_used == M
+    assert data.test.X[sorted(TEST).index(TEST[0])].tolist() == [np.median(x[TRAIN]), 1]
+
+
+def test_a_test_row_with_an_unseen_level_is_counted_and_left_out(prepare):
+    data = prepare({"x": x, "kind": changed(["a", "b"] * 50, TEST[0], "c"), "y": y})
+    assert data.inputs.terms == ["x", "kind=b"]
+    assert data.rows_used == M
+    assert data.test.X[:, 0].tolist() == x[np.sort(TEST[1:])].tolist()
+    assert data.test.y.tolist() == y[np.sort(TEST[1:])].tolist()
+    assert "Left 1 test row out" in data.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive", "classes"),
+    [
+        (["Yes", "no"], None, ["no", "Yes"]),
+        ([10, 9], None, ["9", "10"]),
+        ([1.0, -1.0], None, ["-1", "1"]),
+        (["Yes", "no"], "NO", ["Yes", "no"]),
+        ([1, 0], "0.0", ["1", "0"]),
+    ],
+)
+def test_the_later_label_is_class_1_unless_one_is_named(prepare, labels, positive, classes):
+    data = prepare({"x": x, "y": labels * 50}, positive=positive, test_size=0)
+    assert data.inputs.classes == classes
+    assert data.train.y[:2].tolist() == ([0, 1] if positive else [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "cause"),
+    [
+        ({"x": x, "outcome": y}, {"target": "outcom"}, "did you mean 'outcome'"),
+        ({"x": x, "y": y}, {"features": ["weight"]}, "its columns are 'x', 'y'"),
+        ({"x": x, "y": y}, {"features": ["x", "y"]}, "'y' is the label"),
+        ({"x": x, "y": y}, {"positive": "yes"}, "choose from '0', '1'"),
+        ({"x": x, "y": y * 0}, {}, "exactly two values, but has 1"),
+        ({"x": x, "y": changed(y, 5, 2)}, {}, "but has 3.*row 7"),
+        ({"x": x, "y": changed(y * 0, TEST[0], 1)}, {}, "every training row has the label '0'"),
+        ({"x": changed(x, y == 1, None), "y": y}, {}, "every complete row has the label '0'"),
+        ({"id": range(M), "y": y}, {}, "no column is fit to be a feature"),
+        ({"intercept": x, "y": y}, {}, "rename that column"),
+    ],
+)
+def test_a_table_that_cannot_be_fitted_says_why(prepare, columns, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        prepare(columns, **options)
+
+
+def test_a_design_past_the_limits_is_refused(prepare, monkeypatch):
+    with pytest.raises(ValueError, match="1,002 categories"):
+        prepare({"code": range(1002), "y": [0, 1] * 501}, categorical=["code"])
+    monkeypatch.setattr(limits, "MAX_CELLS", 300)
+    with pytest.raises(ValueError, match="100 rows by 4 terms is too large"):
+        prepare({"kind": list("abcde") * 20, "y": y})
+
+
+def test_free_text_in_a_long_table_is_recognised_from_a_sample(prepare):
+    m = 100 * limits.MAX_LEVELS + 2
+    data = prepare(
+        {"name": [f"n{i}" for i in range(m)], "kind": ["a", "b"] * (m // 2), "y": np.arange(m) % 2}
+    )
+    assert data.inputs.terms == ["kind=b"]

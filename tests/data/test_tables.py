@@ -1,0 +1,238 @@
+"""Every ordinary way of saving a table gives the same numbers, or a message that says why not."""
+
+import csv
+import datetime
+import io
+
+import numpy as np
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tinygrad_lr.data import limits, parsing
+from tinygrad_lr.data.datasets import table_dataset
+from tinygrad_lr.data.layout import Expected
+from tinygrad_lr.data.tables import read_table
+
+HEADER = ["income", "age", "city", "bought"]
+ROWS = [
+    [
+        950.25 + 817.5 * (i * 7 % 12),
+        20 + i * 5 % 9,
+        ["Köln", "Bern", "São Paulo"][i % 3],
+        ["No", "Yes"][i % 5 % 2],
+    ]
+    for i in range(12)
+]
+X = [[income, age, city == "Köln", city == "São Paulo"] for income, age, city, _ in ROWS]
+Y = [row[3] == "Yes" for row in ROWS]
+
+
+def spelled(separator=",", number=str, cell=str, header=True, quoting=csv.QUOTE_MINIMAL):
+    text = io.StringIO()
+    rows = [HEADER] * header + [[number(row[0]), *row[1:]] for row in ROWS]
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting)
+    writer.writerows([map(cell, row) for row in rows])
+    return text.getvalue()
+
+
+def german(number):
+    return f"{number:,}".translate(str.maketrans(",.", ".,"))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, *args, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, *args, **options)
+
+    return read
+
+
+def assert_is_the_table(table):
+    data = table_dataset(table, test_size=0)
+    np.testing.assert_array_equal(data.train.X, X)
+    np.testing.assert_array_equal(data.train.y, Y)
+    assert data.inputs.features[2].levels == ["Bern", "Köln", "São Paulo"]
+
+
+CLEAN = spelled()
+SPELLINGS = {
+    "clean": CLEAN,
+    "tabs": spelled("\t"),
+    "pipes": spelled("|"),
+    "semicolons and points": spelled(";"),
+    "semicolons and decimal commas": spelled(";", lambda number: str(number).replace(".", ",")),
+    "German thousands": spelled(";", german),
+    "French thousands": spelled(";", lambda number: german(number).replace(".", "\u202f")),
+    "English thousands": spelled(",", "{:,}".format),
+    "quoted decimal commas": spelled(",", german),
+    "dollars": spelled(",", "${:,.2f}".format),
+    "all quoted": spelled(quoting=csv.QUOTE_ALL),
+    "padded": spelled(cell="  {} ".format),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "Excel's Unicode text": spelled("\t").replace("\n", "\r\n").encode("utf-16"),
+    "old Mac lines": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.rstrip(),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n\n"),
+    "blank rows": CLEAN.replace("\n", "\n,,,\n", 3) + ",,,\n,,,\n",
+    "a title": "Survey of 2024, second wave\n\n" + CLEAN,
+    "a comment": ("# Survey\n" + CLEAN).encode("cp1252"),
+    "euros": spelled(";", lambda number: f"€{german(number)}"),
+    "a padded title": "Survey,,,\n,,,\n" + CLEAN,
+    "a separator hint": "sep=;\n" + spelled(";"),
+    "a trailing separator": CLEAN.replace("\n", ",\n"),
+    "a trailing separator under the header": CLEAN.replace("No\n", "No,\n").replace("Yes\n", "Yes,\n"),
+    "an empty first column": "".join(f",{line}\n" for line in CLEAN.splitlines()),
+    "no header": spelled(header=False),
+    "no header, with a title": "Survey\n" + spelled(";", german, header=False),
+    "mixed case": CLEAN.replace("Yes", "yes ", 1).replace("Yes", "YES", 1),
+    "a total": CLEAN + "Total,288,,\n",
+    "a footnote": CLEAN + "\nSource: our own survey\n",
+    "the header again": CLEAN.replace("No\n", "No\nincome,age,city,bought\n", 1),
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_a_respelling_gives_the_same_table(read, name):
+    assert_is_the_table(read(SPELLINGS[name]))
+
+
+@given(
+    separator=st.sampled_from(",;\t"),
+    number=st.sampled_from([str, german, "{:,}".format]),
+    cell=st.sampled_from([str, " {} ".format]),
+    header=st.booleans(),
+    title=st.sampled_from(["", "Survey\n", "Survey, second wave\n\n"]),
+    ending=st.sampled_from(["\n", "\r\n", "\n\n", "{}\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+)
+def test_respellings_combine(tmp_path_factory, separator, number, cell, header, title, ending, encoding):
+    text = title + spelled(separator, number, cell, header).replace("\n", ending.format(separator))
+    path = tmp_path_factory.mktemp("table") / "table.csv"
+    path.write_bytes(text.encode(encoding))
+    assert_is_the_table(read_table(path))
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    content = io.BytesIO()
+    book.save(content)
+    return content.getvalue()
+
+
+def test_a_workbook_with_a_cover_a_title_and_dates(read):
+    day = datetime.date(2024, 1, 1)
+    rows = [[day + datetime.timedelta(i % 3), *row] for i, row in enumerate(ROWS)]
+    table = read(
+        workbook(About=[["Author", "Ann"], ["Year", 2024]], Data=[["Survey"], [], ["day", *HEADER], *rows])
+    )
+    assert_is_the_table(table)
+    assert "'Data'" in table.notes[0]
+    assert table.columns[0].row_numbers[0] == 4
+
+
+def test_a_sheet_can_be_named(read):
+    content = workbook(Old=[HEADER, *ROWS[:6]], New=[HEADER, *ROWS])
+    assert read(content).rows == 6
+    assert_is_the_table(read(content, sheet="new"))
+    with pytest.raises(ValueError, match="its sheets are 'Old', 'New'"):
+        read(content, sheet="Newest")
+
+
+@pytest.mark.parametrize("name", ["clean", "English thousands", "blank lines", "a title"])
+def test_pieces_parsed_side_by_side_join_up(read, monkeypatch, name):
+    monkeypatch.setattr(parsing, "PIECE_BYTES", 30)
+    assert_is_the_table(read(SPELLINGS[name]))
+
+
+@pytest.mark.parametrize("piece_bytes", [7, 20, 1000])
+def test_a_cut_between_pieces_spoils_neither_a_quoted_cell_nor_a_message(read, monkeypatch, piece_bytes):
+    monkeypatch.setattr(parsing, "PIECE_BYTES", piece_bytes)
+    table = read("x,note\n" + '1,"one\n2,two"\n' * 9)
+    assert table.rows == 9
+    assert table.column("note").levels[1] == ["one 2,two"]
+    with pytest.raises(ValueError, match="row 602 has more cells"):
+        read("x,y\n" + "1,0\n2,1\n" * 300 + "3,1,4,1,5\n")
+
+
+def test_missing_cells_are_these_and_none_is_a_level(read):
+    marks = ["", " ", "NA", "N/A", "n/a", "NaN", "null", " ? "]
+    table = read("x,kind,y\n" + "".join(f"{mark},{mark},1\n" for mark in marks) + "1,None,0\n2,a,0\n")
+    for name in ("x", "kind"):
+        assert table.column(name).missing.tolist() == [True] * len(marks) + [False] * 2
+    assert table.column("kind").levels[1] == ["a", "None"]
+
+
+def test_true_and_false_keep_their_spelling_even_after_many_blanks(read):
+    table = read("x,flag\n" + "1,\n" * 60 + "2,TRUE\n3,FALSE\n")
+    assert table.column("flag").levels[1] == ["FALSE", "TRUE"]
+
+
+def test_an_ambiguous_mark_is_asked_about(read):
+    text = "x;y\n1.234;0\n2.500;1\n950;1\n"
+    with pytest.raises(ValueError, match=r"row 2, column 'x' holds '1.234'.*--decimal"):
+        table_dataset(read(text), test_size=0)
+    assert read(text, decimal="comma").column("x").numbers.tolist() == [1234, 2500, 950]
+    assert read(text, decimal="point").column("x").numbers.tolist() == [1.234, 2.5, 950]
+
+
+def test_commas_in_a_comma_separated_file_group_thousands_and_a_note_says_so(read):
+    table = read('x,y\n"1,234",0\n950,1\n')
+    assert table.column("x").numbers.tolist() == [1234, 950]
+    assert "--decimal comma" in table.notes[0]
+
+
+def test_a_late_row_can_settle_the_mark(read):
+    assert read("x;y\n" + "1.234;0\n" * 600 + "1,5;1\n").column("x").numbers[[0, -1]].tolist() == [1234, 1.5]
+
+
+def test_a_header_of_numbers(read):
+    table = read("0,1,2\n" + "".join(f"{i / 4},{i % 5},{i % 2}\n" for i in range(20)))
+    assert (table.has_header, table.rows) == (True, 20)
+
+
+def test_an_expected_name_that_is_really_a_value_does_not_move_the_header(read):
+    assert read(CLEAN, Expected(["yes"])).rows == len(ROWS)
+    assert read("x,y\n1,no\n2,no\n3,yes\n4,no\n", Expected(["yes"])).rows == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "is empty"),
+        (" \n\n,,\n", "is empty"),
+        ("x,y\n", "no rows of data"),
+        (bytes(range(256)) * 4, "save it as CSV in UTF-8"),
+        (CLEAN.encode("utf-16-le"), "save it as CSV in UTF-8"),
+        (b"PK\x03\x04 and then nothing", "damaged"),
+        ('x,y\n1,0\n"2,1\n3,0\n', "never closes"),
+        ("x,y\n1,0\n2,5,1\n3,0\n", "row 3 has more cells"),
+        ("x,x,y\n1,5,0\n4,3,1\n2,2,1\n", "2 columns named 'x'"),
+        (
+            "x;y\n1,5;0\n2,5;1\n3.5;0\n",
+            "row 4, column 'x' holds '3.5', but the file's decimal mark is a comma",
+        ),
+        ("x,y\n$1,0\n$5,1\n€3,0\n", "one currency"),
+        ("x y\n1 0\n2 1\n", "only one column"),
+    ],
+)
+def test_a_file_that_cannot_be_read_says_why(read, content, cause):
+    with pytest.raises(ValueError, match=cause):
+        table_dataset(read(content), test_size=0)
+
+
+def test_a_file_past_the_limit_is_refused_packed_or_not(read, monkeypatch):
+    packed = workbook(Data=[HEADER, *ROWS])
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", len(packed))
+    for content in (CLEAN * 100, packed):
+        with pytest.raises(ValueError, match="too large"):
+            read(content)

@@ -1,0 +1,84 @@
+"""Turning columns into the numbers that a model sees, the same way in training and in prediction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinygrad_lr.data.cells import quoted
+from tinygrad_lr.data.columns import Column
+from tinygrad_lr.data.limits import refuse_large_design
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A number column is one term. A column of levels is one 0/1 term for each level but the first."""
+
+    name: str
+    levels: list[str] | None = None
+    fill: float | str | None = None  # stands in for a missing cell; with None, such a row cannot be scored
+
+    @classmethod
+    def learn(cls, column: Column, is_categorical: bool, rows: np.ndarray, fills: bool) -> "Feature":
+        """Take the levels and the fill value from these rows alone, so that nothing leaks from the others."""
+        if column.missing.any():
+            rows = rows[~column.missing[rows]]
+        if not len(rows):
+            raise ValueError(
+                f"the column {quoted(column.name)} has no value in any training row; leave it out"
+            )
+        if not is_categorical:
+            return cls(column.name, fill=float(np.median(column.numbers[rows])) if fills else None)
+        codes, levels = column.levels
+        counts = np.bincount(codes[rows])
+        seen = [levels[code] for code in np.flatnonzero(counts)]
+        return cls(column.name, seen, levels[counts.argmax()] if fills else None)
+
+    @property
+    def terms(self) -> list[str]:
+        return [self.name] if self.levels is None else [f"{self.name}={level}" for level in self.levels[1:]]
+
+    def read(self, column: Column) -> np.ndarray:
+        """Each row's number, or the index of its level; NaN where the cell cannot be used."""
+        if self.levels is None:
+            values, fill = column.numbers, self.fill
+        else:
+            position = {level.casefold(): index for index, level in enumerate(self.levels)}
+            codes, levels = column.levels
+            values = np.array([*(position.get(level.casefold(), np.nan) for level in levels), np.nan])[codes]
+            fill = position[self.fill.casefold()] if isinstance(self.fill, str) else None
+        return values if fill is None else np.where(column.missing, fill, values)
+
+    def complaint(self, column: Column, row: int) -> str:
+        """Why a cell cannot be used."""
+        if column.missing[row]:
+            return f"missing value in {quoted(self.name)}"
+        problem = "unreadable number" if self.levels is None else "unseen level"
+        return f"{problem} {quoted(column.text(row))} in {quoted(self.name)}"
+
+
+def terms_of(features: list[Feature]) -> list[str]:
+    return [term for feature in features for term in feature.terms]
+
+
+def encode(
+    features: list[Feature], columns: list[Column], rows: np.ndarray
+) -> tuple[np.ndarray, dict[int, str]]:
+    """Return the matrix for those of `rows` that can be used, and for each other row the reason why not."""
+    width = len(terms_of(features))
+    refuse_large_design(len(rows), width)
+    values = [feature.read(column) for feature, column in zip(features, columns, strict=True)]
+    reasons: dict[int, str] = {}
+    for feature, column, cells in zip(features, columns, values, strict=True):
+        if np.isnan(cells).any():
+            for row in rows[np.isnan(cells[rows])].tolist():
+                complaint = feature.complaint(column, row)
+                reasons[row] = f"{reasons[row]}, {complaint}" if row in reasons else complaint
+    if reasons:
+        rows = rows[~np.isin(rows, list(reasons))]
+    X = np.empty((len(rows), width), order="F")  # it is filled a column at a time
+    start = 0
+    for feature, cells in zip(features, values, strict=True):
+        block, chosen = X[:, start : start + len(feature.terms)], cells[rows, None]
+        block[:] = chosen if feature.levels is None else chosen == np.arange(1, len(feature.levels))
+        start += block.shape[1]
+    return X, reasons

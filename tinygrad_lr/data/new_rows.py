@@ -1,0 +1,85 @@
+"""Reading a raw file to score, in the way that the model's training file was read."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tinygrad_lr.data import images
+from tinygrad_lr.data.cells import counted, listed
+from tinygrad_lr.data.encoding import encode
+from tinygrad_lr.data.inputs import ImageInputs, TableInputs
+from tinygrad_lr.data.layout import Expected
+from tinygrad_lr.data.tables import Table, read_table
+
+_IMAGES_PER_BLOCK = 500
+
+
+class NewRows(NamedTuple):
+    length: int
+    blocks: Iterable[np.ndarray]  # the features of the rows that can be scored, in order
+    reasons: dict[int, str]  # why each other row cannot be; complete once `blocks` has been read
+    notes: list[str]
+    files: list[str] | None = None
+
+
+def read_new_table(path: Path, inputs: TableInputs, decimal: str | None, sheet: str | None) -> NewRows:
+    if path.is_dir():
+        raise ValueError(f"this model was trained on a table, and {path} is a folder; name a file")
+    names = [feature.name for feature in inputs.features]
+    levels = [level for feature in inputs.features for level in feature.levels or []]
+    expected = Expected(names, levels if inputs.unnamed_columns else ())
+    table = read_table(path, expected, decimal=decimal, sheet=sheet, every_row=True)
+    if not table.has_header:
+        table = _name_by_position(table, inputs)
+    columns = [table.column(name) for name in names]
+    for feature, column in zip(inputs.features, columns, strict=True):
+        if feature.levels is None:
+            column.refuse_doubtful_numbers()
+        if feature.fill is not None and (gaps := int(column.missing.sum())):
+            table.notes.append(f"Filled {counted(gaps, 'missing cell')} of {listed([feature.name])}.")
+    X, reasons = encode(inputs.features, columns, np.arange(table.rows))
+    return NewRows(table.rows, [X], reasons, table.notes)
+
+
+def _name_by_position(table: Table, inputs: TableInputs) -> Table:
+    """Without a header, a file needs the training file's columns in order, with or without the label."""
+    if not inputs.unnamed_columns:
+        wanted = listed([feature.name for feature in inputs.features])
+        raise ValueError(f"{table.name} has no header that names the model's columns; add one with {wanted}")
+    everything = [f"column{index + 1}" for index in range(inputs.unnamed_columns)]
+    but_label = [name for name in everything if name != inputs.label]
+    for names in (everything, but_label):
+        if len(names) == table.width:
+            columns = [replace(column, name=name) for column, name in zip(table.columns, names, strict=False)]
+            return replace(table, columns=columns)
+    raise ValueError(
+        f"{table.name} has {counted(table.width, 'column')} and no header; give it the "
+        f"{len(everything)} columns that the model was trained with, in the same order"
+    )
+
+
+def read_new_images(path: Path, inputs: ImageInputs) -> NewRows:
+    """`path` is one image, or a folder with images at any depth."""
+    path.stat()  # say so if it is missing
+    folder = path if path.is_dir() else path.parent
+    paths, strays = images.find_images(path) if path.is_dir() else ([path] * images.is_image(path), [])
+    if not paths:
+        raise ValueError(f"this model was trained on images, and {path} has none; name a folder of images")
+    reasons: dict[int, str] = {}
+
+    def blocks() -> Iterator[np.ndarray]:
+        pixels = []
+        for row, image in enumerate(images.with_progress(paths)):
+            try:
+                pixels.append(images.read_image(image, inputs.height, inputs.width))
+            except ValueError as error:
+                reasons[row] = str(error)
+            if len(pixels) == _IMAGES_PER_BLOCK or row == len(paths) - 1:
+                yield images.images_to_features(np.reshape(pixels, (-1, inputs.height, inputs.width, 3)))
+                pixels = []
+
+    files = [image.relative_to(folder).as_posix() for image in paths]
+    return NewRows(len(paths), blocks(), reasons, images.note_strays(strays, folder), files)
