@@ -14,9 +14,10 @@ from ..engine.operands import as_numbers
 from ..engine.tensor import Tensor
 from .stepper import frames, html
 from .stepper.backward import backward_steps
-from .stepper.forward import forward_steps, update_steps
+from .stepper.forward import forward_steps
 from .stepper.step import Note, Step
 from .stepper.text import as_text
+from .stepper.update import update_steps
 from .view.view import Unfold, View
 
 

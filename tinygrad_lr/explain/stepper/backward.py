@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.operations import BROADCAST_TO
+from ...engine.operations import BROADCAST_TO, INDEX
 from ..view.items import Item
 from ..view.rules import Path, Rules, total
 from ..view.terms import array, gradient_name, write
@@ -104,14 +104,16 @@ def _remarks(view: View, head: Item, parts: list[Item]) -> Iterator[str]:
         name = item.name if item is head else write(view.folded.value(item)).text
         routed = [edge for edge in edges if edge.user not in view.opened.written]
         if len(edges) > 1:
-            yield f"The gradient comes back to {name} along {len(edges):,} paths, and their contributions add up."
+            yield f"The gradient comes back to {name} along {len(edges):,} paths, which add up."
         if routed:
             yield (
-                "Stable route: the sigmoid is saturated, where the textbook chain rule overflows or loses its "
-                "digits. This gradient came around it, by an equal formula built on logaddexp."
+                "Stable route: the sigmoid is saturated, where the textbook chain rule overflows or loses "
+                "its digits. This gradient came around it, by an equal formula built on logaddexp."
             )
         for user, _ in edges:
             op, shape = user.op, user.value.shape
+            if op is INDEX:
+                yield f"scatter adds each gradient back at the place in {name} that it was picked from."
             spread = op is not None and (op.elementwise or op is BROADCAST_TO)
             if spread and user.value.size > item.value.size:
                 yield (

@@ -63,7 +63,7 @@ class Step:
             worked = ", ".join(
                 dict.fromkeys(f"{p.name} {p.shape}" for p in self.pieces if isinstance(p, Term))
             )
-        return f"{worked} → " * bool(worked) + str(self.value.shape)
+        return f"{worked} -> " * bool(worked) + str(self.value.shape)
 
     def __repr__(self) -> str:
         return f"<{self.phase} step: {self.rule}>"

@@ -1,5 +1,6 @@
 """What each box says, and which boxes are joined."""
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from .view import View
 
 _LINE_WIDTH = 34
 _LONGEST_NAME = 60
+_SHORT_BRACKETS = re.compile(r"\([^()]{1,14}\)")  # (1 - y) is never split between lines
 
 
 class Line(NamedTuple):
@@ -67,17 +69,18 @@ def _box(view: View, rules: Rules, item: Item, parts: list[Item], rows: int) -> 
     lines = []
     if item.op:
         formula = f"= {write(rules.formula(item)).text}"
+        formula = _SHORT_BRACKETS.sub(lambda found: found[0].replace(" ", "\0"), formula)
         wrapped = textwrap.wrap(formula, _LINE_WIDTH, subsequent_indent="  ", max_lines=6, placeholder=" …")
-        lines += [Line("formula", text) for text in wrapped]
+        lines += [Line("formula", text.replace("\0", " ")) for text in wrapped]
     lines += [Line("value", text) for text in _array_lines(item.value, "", rows)]
     if (gradient := view.gradient(item)) is not None:
         label = gradient_name(item.name) if len(item.name) <= 6 else "grad"
-        lines += [Line("gradient", text) for text in _array_lines(gradient, f"{label} ", rows)]
+        lines += [Line("gradient", text) for text in _array_lines(gradient, f"{label} = ", rows)]
     if any(part.node is not None and part.node.route is not None for part in parts):
         lines.append(Line("remark", "stable route"))
     warnings = dict.fromkeys(mark.brief for part in parts for mark in view.marks.get(part, ()))
     lines += [Line("warning", f"! {brief}") for brief in warnings]
-    return Box(item, _shortened(item.name), f"{item.value.shape} {describe(item, parts)}", lines)
+    return Box(item, _shortened(item.name), f"{item.value.shape} · {describe(item, parts)}", lines)
 
 
 def _array_lines(values: Any, label: str, rows: int) -> Iterator[str]:

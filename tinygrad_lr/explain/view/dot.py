@@ -10,6 +10,8 @@ from .boxes import Box, Diagram
 from .items import Item
 
 FONT = "DejaVu Sans Mono,Menlo,Consolas,monospace"
+# Graphviz rounds a letter's width to whole pixels and browsers do not. At 12.5, 15 and 20 points they agree.
+_FONT_SIZE = "12.5"
 # Each role has a colour of its own, by which the page tells the lines of a box apart.
 INKS = {
     "name": "#111827",
@@ -42,8 +44,8 @@ class Moment(NamedTuple):
 
 def to_dot(diagram: Diagram, moment: Moment | None = None, **edge_style: str) -> graphviz.Digraph:
     graph = graphviz.Digraph(
-        graph_attr={"rankdir": "LR", "nodesep": "0.2", "ranksep": "0.38", "pad": "0.12", "fontname": FONT},
-        node_attr={"fontname": FONT, "fontsize": "13", "margin": "0.1,0.05", "color": "#566070"},
+        graph_attr={"rankdir": "LR", "nodesep": "0.2", "ranksep": "0.42", "pad": "0.12", "fontname": FONT},
+        node_attr={"fontname": FONT, "fontsize": _FONT_SIZE, "margin": "0.1,0.05", "color": "#566070"},
         edge_attr={"color": "#566070", "arrowsize": "0.8", **edge_style},
     )
     if len(diagram.boxes) > _MANY_BOXES:  # settle for a rougher layout
@@ -56,7 +58,7 @@ def to_dot(diagram: Diagram, moment: Moment | None = None, **edge_style: str) ->
     for index, (label, parts) in enumerate(diagram.composites):
         with graph.subgraph(name=f"cluster_{index}") as cluster:
             cluster.attr(label=f"<{text(label, 'caption')}>", style="dashed,rounded", color="#8a94a3")
-            cluster.attr(fontsize="12", labeljust="l")
+            cluster.attr(fontsize=_FONT_SIZE, labeljust="l")
             for part in parts:
                 cluster.node(f"n{part.number}")
     _add_arrows(graph, diagram, moment)
@@ -69,13 +71,21 @@ def text(words: str, role: str, hidden: bool = False) -> str:
     return f'<FONT COLOR="{"transparent" if hidden else INKS[role]}">{escaped or " "}</FONT>'
 
 
+def table(rows: list[str], width: int = 0) -> str:
+    """A label with these rows, aligned left, and at least this many points wide."""
+    cells = "".join(f'<TR><TD ALIGN="LEFT">{row}</TD></TR>' for row in rows)
+    return f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="1" WIDTH="{width}">{cells}</TABLE>>'
+
+
+def large(words: str) -> str:
+    return f'<FONT POINT-SIZE="20"><B>{text(words, "name")}</B></FONT>'
+
+
 def _label(box: Box, moment: Moment | None) -> str:
     known = {"value": moment.values, "gradient": moment.gradients} if moment else {}
-    name = f'<FONT POINT-SIZE="17"><B>{text(box.name, "name")}</B></FONT>'
-    rows = [name + text(f" {box.caption}", "caption")]
+    rows = [large(box.name) + text(f" {box.caption}", "caption")]
     rows += [text(words, role, role in known and box.item not in known[role]) for role, words in box.lines]
-    cells = "".join(f'<TR><TD ALIGN="LEFT">{row}</TD></TR>' for row in rows)
-    return f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="1">{cells}</TABLE>>'
+    return table(rows)
 
 
 def _ink(moment: Moment) -> str:
@@ -93,6 +103,8 @@ def _add_arrows(graph: graphviz.Digraph, diagram: Diagram, moment: Moment | None
             tail += f"_{user.number}"  # repeat the name beside its user
             label = f"<{text(names[source], 'name')}>"
             graph.node(tail, label, shape="plain", **{"class": f"repeat n{source.number}"})
+        elif source.op:
+            style["weight"] = "4"  # keeps Z, A and J on one line
         if moment and moment.phase == "forward" and user is moment.item:
             style |= {"color": _ink(moment), "style": "bold"}
         elif moment and moment.phase == "backward" and source is moment.item and user in moment.gradients:

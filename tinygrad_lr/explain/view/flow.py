@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...engine.node import Node
 from ...engine.stable import Bypassed
 from ...engine.sweep import Sweep
@@ -34,6 +36,7 @@ class _WatchingBypassed(_Watching, Bypassed):
 class Flow:
     """One backward pass from J. It is empty unless J is one number that tracks a gradient."""
 
+    @np.errstate(all="ignore")
     def __init__(self, J: Tensor) -> None:
         self.gradients: dict[Node, Any] = {}
         self.swept: Shares = {}  # what reaches the parameters
@@ -50,7 +53,9 @@ class Flow:
             textbook = _WatchingBypassed(self.gradients)
             textbook.shares = self.bypassed
             self.gradients = textbook.complete(sweep.routed)
+        self.gradients = {node: np.asarray(found, node.value.dtype) for node, found in self.gradients.items()}
 
+    @np.errstate(all="ignore")
     def into(self, node: Node) -> dict[Edge, Any]:
         """The shares that add up to the node's gradient, in the order of the forward pass."""
         shares = dict(self.swept.get(node, {}))

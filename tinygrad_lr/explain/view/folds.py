@@ -8,7 +8,7 @@ LONGEST_FORMULA = 32  # operations; past this, a box's formula is too long to re
 
 
 def fold(items: list[Item], kept: Collection[Item]) -> dict[Item, Item]:
-    """Map each item to the one whose box holds it. Those in `kept`, and the result, get boxes of their own."""
+    """Map each item to the one whose box holds it. The result and those in `kept` get their own boxes."""
     insides = {item: inside(item) for item in items if item.call}
     hidden = {part for parts in insides.values() for part in parts}
     heads = {items[-1], *kept} | {item for item in items if item.op is None and item not in hidden}

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...engine import operations as ops
 from ...engine.node import Node
-from ...engine.operands import spot_check
+from ...engine.operands import COPY_LIMIT, spot_check
 
 
 @dataclass(eq=False)
@@ -57,27 +57,29 @@ def collect(nodes: list[Node], variables: Mapping[str, Any]) -> list[Item]:
             items.append(item)
         return item
 
-    def input_for(source: Any, operand: Any) -> Any:
+    def input_for(source: Any, operand: Any, in_label: bool = True) -> Any:
+        """An Item, or the number itself if it is unnamed and can sit inside the label."""
         if isinstance(source, Node):
             name = source.name or held.get(id(source), "")
             if source not in found:
-                if not (name or source.requires_grad or source.op) and operand.size == 1:
+                if not (name or source.requires_grad or source.op) and in_label and operand.size == 1:
                     return operand.item()
                 found[source] = Item(operand, printable(name), node=source)
             return found[source]
         if not isinstance(operand, np.ndarray):
             return operand
-        return operand.item() if operand.size == 1 else arrays.item_for(operand, source)
+        return operand.item() if in_label and operand.size == 1 else arrays.item_for(operand, source)
 
     # A composite's own inputs come first, so that its y.reshape(...) and 1 - y are known for what they are.
     for node in nodes:
-        for given in node.group.inputs if node.group else ():
-            if isinstance(given, np.ndarray):
-                input_for(given, given)
+        for source in node.group.inputs if node.group else ():
+            if isinstance(source, np.ndarray):
+                input_for(source, source)
     for node in nodes:
         if node.op is None:
             continue
-        inputs = tuple(map(input_for, node.inputs, node.operands))
+        given = zip(node.inputs, node.operands, strict=True)
+        inputs = tuple(input_for(source, operand, node.op.elementwise) for source, operand in given)
         item = found[node] = place(Item(node.value, printable(node.name or ""), node.op, inputs, node))
         if node.group:
             item.call = (
@@ -113,6 +115,8 @@ class _PlainArrays:
     def __init__(self, variables: Mapping[str, Any]) -> None:
         self.known: dict[Any, list[Item]] = {}
         for name, value in variables.items():
+            if type(value).__name__ in ("DataFrame", "Series") and np.prod(value.shape) <= COPY_LIMIT:
+                value = np.asarray(value)
             if type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "fiub" and value.size > 1:
                 self._remember(Item(value, name))
 

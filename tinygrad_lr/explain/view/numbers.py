@@ -14,7 +14,8 @@ class Corner(NamedTuple):
     def lines(self) -> list[str]:
         """The rows, with the columns lined up."""
         widths = [max(map(len, column)) for column in zip(*self.cells, strict=True)]
-        return ["  ".join(map(str.rjust, row, widths)) for row in self.cells]
+        rows = ("  ".join(map(str.rjust, row, widths)) for row in self.cells)
+        return [row.replace(DOWN, ":") for row in rows]  # few fixed-width fonts have the dots
 
 
 def number(value: Any, digits: int = 4) -> str:

@@ -4,16 +4,12 @@ from collections.abc import Collection
 from functools import reduce
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ...engine import operations as ops
-from ...engine.mode import Trace, using
 from ...engine.node import Node
-from ...engine.sweep import Sweep
-from ...engine.tensor import leaf
 from .flow import ROUTE, Edge, Flow
 from .items import Item
-from .terms import Term, array, gradient_name
+from .symbols import run_rule
+from .terms import Term, array, gradient_name, unnamed
 from .tidy import tidy
 
 
@@ -66,7 +62,7 @@ class Rules:
         gradient = self._gradient(user, swept_only and user in self.flow.bypassed)
         if edge.position == ROUTE:
             return gradient
-        return _run_rule(edge, gradient, self.flow.gradients[user], self._of(user), self._inputs(user))
+        return run_rule(user, edge.position, gradient, self._of(user), self._inputs(user))
 
     def _gradient(self, node: Node, swept_only: bool) -> Term:
         """With `swept_only`, just the part that a stable route did not carry already."""
@@ -81,7 +77,7 @@ class Rules:
         if node in self.items:
             return [self.value(source) for source in self.items[node].inputs]
         return [
-            self._of(source) if isinstance(source, Node) else _unnamed(operand)
+            self._of(source) if isinstance(source, Node) else unnamed(operand)
             for source, operand in zip(node.inputs, node.operands, strict=True)
         ]
 
@@ -89,47 +85,9 @@ class Rules:
         if node in self.items:
             return self.value(self.items[node])
         if node in self.written or node.op is None:
-            return _unnamed(node.value)
+            return unnamed(node.value)
         return tidy(node.op, tuple(self._inputs(node)), node.value.shape)
 
 
 def total(terms: list[Term]) -> Term:
     return reduce(lambda so_far, term: tidy(ops.ADD, (so_far, term), term.shape), terms)
-
-
-def _unnamed(operand: Any) -> Term:
-    return array("array", operand) if isinstance(operand, np.ndarray) else Term(value=operand)
-
-
-class _OnTensors(Sweep):
-    """Gives the rule Tensors in place of arrays, so that it leaves a graph of what it did."""
-
-    def __init__(self, out: Any, inputs: list[Any]) -> None:
-        super().__init__()
-        self.out, self.inputs = out, inputs
-
-    def rule(self, node: Any, position: int, gradient: Any) -> Any:
-        return node.op.rules[position](gradient, self.out, *self.inputs)
-
-
-@np.errstate(all="ignore")
-def _run_rule(edge: Edge, g: Term, gradient: Any, out: Term, inputs: list[Term]) -> Term:
-    """Run the engine's own rule for this edge, and read back the operations that it did."""
-    terms: dict[Node, Term] = {}
-
-    def stand_in(term: Term, value: Any) -> Any:
-        if not (term.name or term.inputs):
-            return term.value
-        terms[tensor := leaf(value)] = term
-        return tensor
-
-    def read(result: Any) -> Term:
-        if not isinstance(result, Node):
-            return _unnamed(result)
-        if result.op is not None and result not in terms:
-            terms[result] = tidy(result.op, tuple(map(read, result.inputs)), result.value.shape)
-        return terms[result]
-
-    with using(tracks=True, trace=Trace()):  # while tracing, comparisons leave nodes too
-        sweep = _OnTensors(stand_in(out, edge.user.value), list(map(stand_in, inputs, edge.user.operands)))
-        return read(sweep.send(edge.user, edge.position, stand_in(g, gradient)))

@@ -48,6 +48,10 @@ def array(name: str, value: Any, item: Item | None = None) -> Term:
     return Term(np.shape(value), name=name, value=value, item=item)
 
 
+def unnamed(operand: Any) -> Term:
+    return array("array", operand) if isinstance(operand, np.ndarray) else Term(value=operand)
+
+
 def gradient_name(name: str) -> str:
     return f"d{name}" if _PLAIN_NAME.fullmatch(name) else f"d({name})"
 

@@ -23,11 +23,21 @@ def _no_change(term: Term) -> Term | None:
 
 def _late_broadcast(term: Term) -> Term | None:
     """Elementwise operations broadcast for themselves, so np.broadcast_to can wait and often goes."""
-    if not (term.op and term.op.elementwise and any(x.op is ops.BROADCAST_TO for x in term.inputs)):
+    inputs = tuple(map(_unspread, term.inputs))
+    if not (term.op and term.op.elementwise) or inputs == term.inputs:
         return None
-    inputs = tuple(x.inputs[0] if x.op is ops.BROADCAST_TO else x for x in term.inputs)
     small = tidy(term.op, inputs, np.broadcast_shapes(*(x.shape for x in inputs)))
     return tidy(ops.BROADCAST_TO, (small, Term(value=term.shape)), term.shape)
+
+
+def _unspread(term: Term) -> Term:
+    """Something smaller that broadcasts to the term, as 1 - y does to 1 - y.reshape((1, m))."""
+    if term.op is ops.BROADCAST_TO or (term.op is ops.RESHAPE and term.shape == (1, *term.inputs[0].shape)):
+        return term.inputs[0]
+    if term.op is ops.SUBTRACT and term.inputs[0].equals(1):
+        small = _unspread(term.inputs[1])
+        return term if small is term.inputs[1] else Term(small.shape, term.op, (term.inputs[0], small))
+    return term
 
 
 def _division(term: Term) -> Term | None:

@@ -6,10 +6,11 @@ from typing import Any
 from ..._names import callers_variables
 from ...engine.node import Node, ancestors
 from ...engine.tensor import Tensor
+from ..record import recording_of
 from .flow import Flow
 from .folds import fold, inside
 from .items import Item, collect, name_the_rest
-from .marks import find_marks
+from .marks import Mark, find_marks
 from .rules import Rules
 
 MOST_NODES = 10_000
@@ -27,7 +28,7 @@ class View:
                 "tl.record(function, *arguments, wrt=[...])"
             )
         nodes = ancestors(J)
-        self.items = collect(_newest(nodes, last), callers_variables())
+        self.items = collect(_newest(nodes, last), _variables(J))
         self.result = self.items[-1]
         heads = {item for item in self.items if item.name or item.node in kept}
         name_the_rest(self.items)
@@ -41,7 +42,7 @@ class View:
         self.flow = Flow(J)
         self.folded = Rules(self.items, self.folds, self.flow, written := set(nodes))
         self.opened = Rules(self.items, self.owners, self.flow, written)
-        self.marks: dict[Item, list[Any]] = {}
+        self.marks: dict[Item, list[Mark]] = {}
         for mark in find_marks(self.items, self.flow):
             self.marks.setdefault(mark.item, []).append(mark)
 
@@ -64,6 +65,13 @@ class View:
         return [item for item in self.items if self.owners[item].name in names]
 
 
+def _variables(J: Tensor) -> dict[str, Any]:
+    """Where names for plain arrays are looked for: in the recorded function, and then around the call."""
+    recording = recording_of(J)
+    own = recording.variables if recording else {}
+    return {**own, **callers_variables(), **own}
+
+
 def _newest(nodes: list[Node], last: int | None) -> list[Node]:
     if last is not None:
         if not isinstance(last, int) or last < 1:
@@ -71,7 +79,7 @@ def _newest(nodes: list[Node], last: int | None) -> list[Node]:
         nodes = [node for node in nodes if node.op is not None][-last:] or nodes
     if len(nodes) > MOST_NODES:
         raise ValueError(
-            f"this graph has {len(nodes):,} nodes, and a picture holds at most {MOST_NODES:,}. Narrow the view: "
-            "pass last=200 for the last 200 operations, or pass an earlier node, or one step of the loop"
+            f"this graph has {len(nodes):,} nodes, and a picture holds at most {MOST_NODES:,}. "
+            "Narrow the view: pass last=200 for the last 200 operations, or start from an earlier node"
         )
     return nodes

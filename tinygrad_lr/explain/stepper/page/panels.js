@@ -33,7 +33,8 @@ function equation(step, arrays, result) {
     typeof piece === "string" ? element("span", "tl-operator", piece.trim()) : matrix(piece[0], arrays[piece[1]]),
   );
   const equals = pieces.length > 0 && element("span", "tl-operator", "=");
-  return element("div", "tl-equation", ...pieces, element("span", "tl-outcome", equals, result));
+  const short = pieces.length <= 5 && step.paths.length === 0; // so there is room to write it large
+  return element("div", short ? "tl-equation tl-short" : "tl-equation", ...pieces, element("span", "tl-outcome", equals, result));
 }
 
 function paths(step, arrays) {

@@ -8,12 +8,14 @@ class Practice {
     this.on = false;
     this.solved = new Map(); // by node: whether the learner found the gradient themselves
     this.hinted = new Set();
+    this.drafts = new Map(); // what was typed, which must outlast a look at another node
   }
 
   toggle() {
     this.on = !this.on;
     this.solved.clear();
     this.hinted.clear();
+    this.drafts.clear();
   }
 
   hides(step) {
@@ -40,6 +42,8 @@ class Practice {
       this.hinted.add(step.node);
       this.onChange();
     };
+    input.value = this.drafts.get(step.node) ?? "";
+    input.addEventListener("input", () => this.drafts.set(step.node, input.value));
     input.addEventListener("keydown", (event) => event.key === "Enter" && check());
     return element(
       "div",

@@ -1,11 +1,13 @@
 // One drawing that can be zoomed and panned. Stepping changes its classes and never its geometry.
 
-const LEGIBLE_SCALE = 0.72; // at a font size of 16px. A drawing that would be smaller is panned instead
-const LARGEST_FIT = 1.2;
+// Scales, at a font size of 16px. A drawing too large to be legible as a whole is panned instead.
+const LEGIBLE_SCALE = 0.68;
+const PANNING_SCALE = 0.85;
+const LARGEST_FIT = 1.25;
 const ZOOM_STEP = 1.3;
 
 class Stage {
-  constructor(host, onChoose) {
+  constructor(host, onChoose, ...buttons) {
     this.host = host;
     this.title = element("span", "tl-stage-title");
     this.window = element("div", "tl-window");
@@ -16,7 +18,7 @@ class Stage {
       button("+", () => this.zoom(ZOOM_STEP), "Zoom in"),
       button("Fit", () => this.fit(0), "Fit the whole graph"),
     );
-    host.append(element("div", "tl-stage-bar", this.title, zoom), this.window);
+    host.append(element("div", "tl-stage-bar", ...buttons, this.title, zoom), this.window);
     this.listen(onChoose);
     // A notebook attaches its output after the script has run, so wait to be given a width.
     new ResizeObserver(() => {
@@ -25,9 +27,9 @@ class Stage {
   }
 
   load(svg, title, nodes) {
+    this.title.textContent = title;
     if (svg === this.source) return;
     this.source = svg;
-    this.title.textContent = title;
     this.window.innerHTML = svg;
     this.svg = this.window.firstElementChild;
     const numbered = (group, prefix) => Number(group.getAttribute("class").match(` ${prefix}(\\d+)`)[1]);
@@ -70,9 +72,11 @@ class Stage {
     const { width, height } = this.svg.viewBox.baseVal;
     const style = getComputedStyle(this.window);
     const unit = parseFloat(style.fontSize) / 16;
-    const whole = Math.min((this.fittedWidth - 1) / width, (parseFloat(style.maxHeight) - 1) / height);
-    this.resize(Math.max(smallest * unit, Math.min(whole, LARGEST_FIT * unit)));
-    if (smallest) {
+    const covering = this.host.matches(".tl-inside"); // then the window is as tall as the one that it covers
+    const room = covering || !smallest ? this.window.offsetHeight : parseFloat(style.maxHeight);
+    const whole = Math.min((this.fittedWidth - 1) / width, (room - 2) / height);
+    this.resize(whole < smallest * unit ? PANNING_SCALE * unit : Math.min(whole, LARGEST_FIT * unit));
+    if (smallest && !covering) {
       // From here on the window keeps its height, so that zooming moves nothing else on the page.
       this.window.style.height = "";
       this.window.style.height = `${this.window.offsetHeight + 1}px`;

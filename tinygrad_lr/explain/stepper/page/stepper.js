@@ -28,7 +28,7 @@ class Stepper {
       this.show();
     };
     this.overview = new Stage(this.find(".tl-overview"), choose);
-    this.inside = new Stage(this.find(".tl-inside"), choose);
+    this.inside = new Stage(this.find(".tl-inside"), choose, button("↑ Whole graph", () => this.act("leave")));
     this.overview.load(this.data.overview, "Click a box to see its values", this.data.nodes);
     this.slider = this.find('input[type="range"]');
     this.slider.max = this.data.steps.length - 1;
@@ -36,6 +36,10 @@ class Stepper {
     this.timeline.goTo(this.data.start);
     this.readAddress();
     this.show();
+  }
+
+  get stage() {
+    return this.inside.host.hidden ? this.overview : this.inside;
   }
 
   listen() {
@@ -83,17 +87,23 @@ class Stepper {
       play: () => wasPlaying || this.play(),
       practice: () => practice.toggle(),
       theme: () => this.switchTheme(),
+      leave: () => {
+        this.opened = null;
+        timeline.goTo(timeline.index);
+      },
       close: () => (this.chosen = this.opened = null),
-      larger: () => this.overview.zoom(ZOOM_STEP),
-      smaller: () => this.overview.zoom(1 / ZOOM_STEP),
-      fit: () => this.overview.fit(0),
+      larger: () => this.stage.zoom(ZOOM_STEP),
+      smaller: () => this.stage.zoom(1 / ZOOM_STEP),
+      fit: () => this.stage.fit(0),
     })[action]();
+    if (timeline.step !== before) this.opened = null;
     this.show();
   }
 
   play() {
     const { timeline, practice } = this;
     if (timeline.atEnd) timeline.goTo(0);
+    this.opened = null;
     this.timer = setInterval(() => {
       if (!practice.hides(timeline.step)) timeline.next();
       if (timeline.atEnd || practice.hides(timeline.step) || !this.root.isConnected) this.pause();
@@ -124,8 +134,9 @@ class Stepper {
     if (this.chosen !== null) this.showChosen(!practice.on || hasGradient(this.chosen));
     this.find(".tl-inspector").hidden = this.chosen === null;
     this.find(".tl-step").replaceChildren(...stepPanel(step, data.arrays, practice).filter(Boolean));
-    // Keep the keys working when the focused button has just been replaced.
-    if (hadFocus && !this.root.contains(document.activeElement)) this.root.focus({ preventScroll: true });
+    // Keep the keys working when the focused button has just been replaced or hidden.
+    const lost = !this.root.contains(document.activeElement) || !document.activeElement.checkVisibility({ visibilityProperty: true });
+    if (hadFocus && lost) this.root.focus({ preventScroll: true });
     if (this.alone && (location.hash || timeline.address !== `${data.start}`)) {
       history.replaceState(null, "", `#step=${timeline.address}`);
     }
@@ -144,7 +155,8 @@ class Stepper {
     const fold = step.fold ?? this.opened;
     this.inside.host.hidden = fold === null;
     if (fold === null) return;
-    this.inside.load(data.folds[fold], `Inside ${data.nodes[fold].name}`, data.nodes);
+    const goal = step.fold !== null && step.phase === "backward" ? `, on the way to ${outer.label}` : "";
+    this.inside.load(data.folds[fold], `Inside ${data.nodes[fold].name}${goal}`, data.nodes);
     this.inside.paint({ ...state, current: step.node, comesBack: comesBackTo(step.node) });
   }
 

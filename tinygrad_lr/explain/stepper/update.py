@@ -1,0 +1,51 @@
+"""One step of gradient descent after the backward pass, and the cost after it. The graph stays as it is."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...engine import operations as ops
+from ...engine.tensor import Tensor
+from ..record import recording_of
+from ..replay import replay
+from ..view.numbers import number
+from ..view.terms import Term, array, gradient_name, write
+from ..view.view import View
+from .step import Note, Step
+
+
+def update_steps(view: View, J: Tensor, learning_rate: float) -> Iterator[Step]:
+    moved: dict[Any, Any] = {}
+    for item in view.folds:
+        if item.kind == "parameter" and (gradient := view.gradient(item)) is not None:
+            shape, slope = item.value.shape, array(gradient_name(item.name), gradient)
+            change = Term(shape, ops.MULTIPLY, (array("α", learning_rate), slope))
+            term = Term(shape, ops.SUBTRACT, (array(item.name, item.value), change))
+            with np.errstate(all="ignore"):
+                moved[item.node] = value = item.value - learning_rate * gradient
+            rule = f"{item.name} ← {write(term).text}"
+            yield Step("update", item.name, rule, value, f"new {item.name}", item, term)
+    yield _cost_after(view, J, moved)
+
+
+@np.errstate(all="ignore")
+def _cost_after(view: View, J: Tensor, moved: dict[Any, Any]) -> Step:
+    notes = []
+    if (recording := recording_of(J)) and moved.keys() <= set(recording.wrt.values()):
+        # Running the function again also renews its masks and branches, which a graph has frozen.
+        cost = recording.rerun({name: moved[leaf] for name, leaf in recording.wrt.items() if leaf in moved})
+    else:
+        cost = replay(J, moved)[J]
+        if any(item.value.dtype == bool for item in view.folds):
+            notes.append(Note("plain", "Masks keep the values that they had before the update."))
+    before, after = J.value.item(), cost.value.item()
+    change = f"from {number(before, 6)} to {number(after, 6)}"
+    if after <= before:
+        verdict = Note("plain", f"The cost fell {change}." if after < before else "The cost did not change.")
+    else:
+        verdict = Note("warning", f"The cost went {change}. Try a smaller learning rate.")
+    name, notes = view.result.name, [verdict, *notes]
+    return Step(
+        "update", name, f"{name} after the update", cost.value, f"new {name}", view.result, notes=notes
+    )
