@@ -32,7 +32,8 @@ def read_new_table(path: Path, inputs: TableInputs, decimal: str | None, sheet: 
     levels = [level for feature in inputs.features for level in feature.levels or []]
     expected = Expected(names, levels if inputs.unnamed_columns else ())
     table = read_table(path, expected, decimal=decimal, sheet=sheet, every_row=True)
-    if not table.has_header:
+    from_arrays = inputs.unnamed_columns and not inputs.label  # fitted in Python, so a header cannot match
+    if from_arrays or not table.has_header:
         table = _name_by_position(table, inputs)
     columns = [table.column(name) for name in names]
     for feature, column in zip(inputs.features, columns, strict=True):
@@ -56,8 +57,8 @@ def _name_by_position(table: Table, inputs: TableInputs) -> Table:
             columns = [replace(column, name=name) for column, name in zip(table.columns, names, strict=False)]
             return replace(table, columns=columns)
     raise ValueError(
-        f"{table.name} has {counted(table.width, 'column')} and no header; give it the "
-        f"{len(everything)} columns that the model was trained with, in the same order"
+        f"{table.name} has {counted(table.width, 'column')}, and the model's have no names; "
+        f"give it the {len(everything)} that the model was trained with, in the same order"
     )
 
 

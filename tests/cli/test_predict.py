@@ -1,0 +1,170 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tinygrad_lr as tl
+
+VERSION_1 = Path(__file__).with_name("model_version_1.json")
+
+
+def probabilities(rows):
+    return np.array([float(row["probability"] or "nan") for row in rows])
+
+
+def by_hand(result, table):
+    b, income, age, rent, shared = (term["estimate"] for term in result["coefficients"].values())
+    Z = (
+        b
+        + income * table.income
+        + age * table.age
+        + table.home.map({"own": 0, "rent": rent, "shared": shared})
+    )
+    return 1 / (1 + np.exp(-Z.to_numpy()))
+
+
+@pytest.mark.parametrize("options", [[], ["--solver", "gd"], ["--scale", "minmax", "--l2", "3"]])
+def test_a_raw_file_in_another_order_and_spelling(cli, loans, options):
+    expected = by_hand(cli.train("loans.csv", "--save", "model.json", *options), loans)
+    other = loans.assign(home=loans.home.str.upper(), note="x")[["home", "note", "age", "income"]]
+    other.to_csv("new.csv", sep=";", decimal=",", encoding="utf-16", index=False)
+    rows = cli.predict("model.json", "new.csv")
+    np.testing.assert_allclose(probabilities(rows), expected, rtol=1e-9)
+    assert [row["prediction"] for row in rows] == np.where(expected > 0.5, "Yes", "No").tolist()
+    assert cli.run("predict", "model.json", "new.csv", "--out", "out.csv") == ""
+    np.testing.assert_allclose(pd.read_csv("out.csv").probability, expected, rtol=1e-9)
+
+
+NEW = "income,age,home\n50000,30,boat\n,30,own\n50000,30,own\n,,\n50000,thirty,own\n\n40000,30,rent\n,,\n"
+
+
+def test_a_row_that_cannot_be_scored_keeps_its_place(cli, loans):
+    cli.train("loans.csv", "--save", "model.json")
+    Path("new.csv").write_text(NEW)
+    rows = cli.predict("model.json", "new.csv")
+    assert [row["reason"] for row in rows] == [
+        "unseen level 'boat' in 'home'",
+        "missing value in 'income'",
+        "",
+        "missing value in 'income', missing value in 'age', missing value in 'home'",
+        "unreadable number 'thirty' in 'age'",
+        "",
+    ]
+    assert all(bool(row["probability"]) == bool(row["prediction"]) != bool(row["reason"]) for row in rows)
+
+
+def test_a_model_trained_with_fill_fills_from_its_training_rows(cli, loans):
+    result = cli.train("loans.csv", "--save", "model.json", "--missing", "fill", "--test-size", 0)
+    Path("new.csv").write_text("income,age,home\nNA,30,\n")
+    filled = pd.DataFrame({"income": loans.income.median(), "age": 30, "home": loans.home.mode()})
+    np.testing.assert_allclose(probabilities(cli.predict("model.json", "new.csv")), by_hand(result, filled))
+
+
+@pytest.mark.parametrize("count", [1, 300])
+def test_files_without_a_header_go_by_position_with_or_without_the_label(cli, loans, count):
+    bare = loans[["repaid", "income", "age", "home"]]
+    bare.to_csv("bare.csv", header=False, index=False)
+    expected = by_hand(cli.train("bare.csv", "--target", "column1", "--save", "model.json"), loans)
+    for first in (0, 1):
+        bare.iloc[:count, first:].to_csv("new.csv", header=False, index=False)
+        np.testing.assert_allclose(probabilities(cli.predict("model.json", "new.csv")), expected[:count])
+    bare.iloc[:, 2:].to_csv("new.csv", header=False, index=False)
+    assert "has 2 columns" in cli.error("predict", "model.json", "new.csv")
+
+
+def test_one_column_with_decimal_commas_and_a_gap(cli, loans):
+    result = cli.train("loans.csv", "--features", "age", "--save", "model.json")
+    b, w = (term["estimate"] for term in result["coefficients"].values())
+    Path("new.csv").write_text("age\n30,5\n\n41\n\n")
+    expected = 1 / (1 + np.exp(-(b + w * np.array([30.5, np.nan, 41]))))
+    np.testing.assert_allclose(probabilities(cli.predict("model.json", "new.csv")), expected)
+
+
+@pytest.mark.parametrize(
+    ("labels", "written"),
+    [
+        (("=1+1", "@SUM(A1)"), {"'=1+1", "'@SUM(A1)"}),
+        (("-ve", "+ve"), {"'-ve", "'+ve"}),
+        ((-1, 1), {"-1", "1"}),
+    ],
+)
+def test_labels_never_become_formulas(cli, loans, labels, written):
+    loans.assign(repaid=np.where(loans.repaid == "Yes", *labels)).to_csv("loans.csv", index=False)
+    cli.train("loans.csv", "--save", "model.json")
+    assert {row["prediction"] for row in cli.predict("model.json", "loans.csv")} == written
+
+
+def test_images_keep_their_place_and_their_names_stay_text(cli, pictures):
+    cli.train(pictures, "--save", "model.json")
+    (pictures / "day" / "01.png").write_text("not an image")
+    (pictures / "night" / "14.png").rename(pictures / "=1+1.png")
+    rows = cli.predict("model.json", pictures)
+    assert [(row["file"], row["prediction"]) for row in rows[:3]] == [
+        ("'=1+1.png", "night"),
+        ("day/00.png", "day"),
+        ("day/01.png", ""),
+    ]
+    assert "corrupt" in rows[2]["reason"]
+    assert [row["prediction"] for row in rows[3:]] == ["day"] * 13 + ["night"] * 14
+    (alone,) = cli.predict("model.json", pictures / "day" / "00.png")
+    assert float(alone["probability"]) == pytest.approx(float(rows[1]["probability"]))
+    assert "trained on images" in cli.error("predict", "model.json", "model.json")
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_model_saved_from_python(cli, loans, named):
+    X = loans[["age", "income"]]
+    given = X if named else X.to_numpy()
+    model = tl.LogisticRegression().fit(given, loans.repaid)
+    model.save("model.json")
+    X.to_csv("new.csv", index=False)
+    rows = cli.predict("model.json", "loans.csv" if named else "new.csv")
+    np.testing.assert_allclose(probabilities(rows), model.predict_proba(given)[:, 1])
+    assert [row["prediction"] for row in rows] == model.predict(given).tolist()
+
+
+def test_a_version_1_file_still_scores(cli):
+    Path("new.csv").write_text("group,x\na,0\nb,0\na,1\nb,\n")
+    # It was fitted to odds of 1/3, which each of x = 1 and group b multiplies by 9 and by 3. x's median is 0.5.
+    np.testing.assert_allclose(probabilities(cli.predict(VERSION_1, "new.csv")), [1 / 4, 1 / 2, 3 / 4, 3 / 4])
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda inputs: inputs.update(kind="video"),
+        lambda inputs: inputs.update(classes=["Yes"]),
+        lambda inputs: inputs["features"].pop(),
+        lambda inputs: inputs["features"].reverse(),
+        lambda inputs: inputs["features"][0].update(fill="ten"),
+        lambda inputs: inputs["features"][1].update(fill="c"),
+        lambda inputs: inputs["features"][1].update(levels=["a", "a"]),
+    ],
+)
+def test_damaged_inputs_in_a_model_file(cli, loans, damage):
+    saved = json.loads(VERSION_1.read_text())
+    damage(saved["inputs"])
+    Path("model.json").write_text(json.dumps(saved))
+    assert "damaged" in cli.error("predict", "model.json", "loans.csv")
+
+
+def test_bad_input_is_one_line_and_writes_nothing(cli, loans):
+    cli.train("loans.csv", "--save", "model.json")
+    Path("out.csv").write_text("kept")
+    Path("cut.json").write_text(Path("model.json").read_text()[:200])
+    loans.rename(columns={"age": "ages"}).to_csv("renamed.csv", index=False)
+    loans.to_csv("bare.csv", index=False, header=False)
+    for arguments, cause in [
+        ("model.json renamed.csv --out out.csv", "no column 'age'; did you mean 'ages'"),
+        ("model.json bare.csv", "no header"),
+        ("model.json .", "trained on a table"),
+        ("model.json absent.csv", "absent.csv"),
+        ("absent.json loans.csv", "absent.json"),
+        ("cut.json loans.csv", "cut.json"),
+        ("loans.csv model.json", "loans.csv"),
+        ("model.json loans.csv --out loans.csv", "would overwrite"),
+        ("model.json loans.csv --out model.json", "would overwrite"),
+    ]:
+        assert cause in cli.error("predict", *arguments.split())

@@ -1,0 +1,103 @@
+"""`tinygrad-lr train`: read, split, scale, fit, and tell the results."""
+
+import json
+import sys
+import warnings
+from argparse import Namespace
+
+import numpy as np
+
+from tinygrad_lr._files import write_atomically
+from tinygrad_lr.cli.outputs import check_outputs
+from tinygrad_lr.cli.results import Results, as_json, as_text
+from tinygrad_lr.cli.scores import Scores
+from tinygrad_lr.data.cells import quoted
+from tinygrad_lr.data.datasets import Dataset, image_dataset, table_dataset
+from tinygrad_lr.data.inputs import TableInputs, inputs_to_json
+from tinygrad_lr.data.layout import Expected
+from tinygrad_lr.data.scaling import fit_scaling
+from tinygrad_lr.data.tables import read_table
+from tinygrad_lr.logistic.estimator import LogisticRegression
+from tinygrad_lr.logistic.storage import write_model
+
+_TABLE_OPTIONS = ("target", "features", "categorical", "missing", "decimal", "sheet")
+
+
+def run_train(options: Namespace) -> None:
+    check_outputs({"--save": options.save, "--report": options.report}, [options.data])
+    results = fit_and_score(_read(options), options)
+    # Everything that can fail comes before the first write.
+    shown = json.dumps(as_json(results), allow_nan=False) if options.json else as_text(results)
+    if options.report:
+        from tinygrad_lr.cli.report import render_report  # matplotlib is slow to load
+
+        page = render_report(results)
+    written = []
+    if options.save:
+        write_model(options.save, results.model, inputs_to_json(results.data.inputs))
+        written.append(f"Saved the model to {options.save}.")
+    if options.report:
+        write_atomically(options.report, page)
+        written.append(f"Wrote the report to {options.report}.")
+    print(shown)
+    if options.json:
+        for line in [*results.description, *(f"Warning: {text}" for text in results.warnings), *written]:
+            print(line, file=sys.stderr)
+    elif written:
+        print("", *written, sep="\n")
+
+
+def _read(options: Namespace) -> Dataset:
+    common = {"positive": options.positive, "test_size": options.test_size, "seed": options.seed}
+    if options.data.is_dir():
+        for name in _TABLE_OPTIONS:
+            if getattr(options, name) is not None:
+                raise ValueError(f"--{name} is for a table, and {options.data} is a folder; name a file")
+        return image_dataset(options.data, **common)
+    names = [*(options.features or []), *(options.categorical or []), *filter(None, [options.target])]
+    return table_dataset(
+        read_table(options.data, Expected(names), decimal=options.decimal, sheet=options.sheet),
+        target=options.target,
+        features=options.features,
+        categorical=options.categorical,
+        fill_missing=options.missing == "fill",
+        **common,
+    )
+
+
+def fit_and_score(data: Dataset, options: Namespace) -> Results:
+    is_descent = options.solver == "gd"
+    scale = options.scale or ("standard" if is_descent and isinstance(data.inputs, TableInputs) else "none")
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        model = _fit(data, scale, options)
+    alerts = list(dict.fromkeys(str(warning.message) for warning in caught or []))
+    if options.learning_rate is not None and not is_descent:
+        alerts.append(
+            "--learning-rate had no effect, as Newton's method has none; add --solver gd to use it."
+        )
+
+    majority = int(data.train.y.mean() > 0.5)
+    scores = {
+        part: Scores.measure(model.decision_function(rows.X), rows.y, majority)
+        for part, rows in (("train", data.train), ("test", data.test))
+        if len(rows.y)
+    }
+    answers = np.vstack([part.confusion for part in scores.values()]).sum(axis=0)
+    if not answers.all():
+        advice = "try --solver newton" if is_descent else "the log-loss and the AUC tell more than it does"
+        alerts.append(
+            f"This model predicts one class only: {quoted(data.inputs.classes[answers.argmax()])} for every "
+            f"row. Its accuracy is just that class's share; {advice}."
+        )
+    return Results(options.data.resolve().name, data, model, scale, scores, alerts)
+
+
+def _fit(data: Dataset, scale: str, options: Namespace) -> LogisticRegression:
+    """Return a model in the file's own units, whatever it was fitted on."""
+    given = {"l2": options.l2, "learning_rate": options.learning_rate, "max_iter": options.steps}
+    model = LogisticRegression(options.solver, **{key: given[key] for key in given if given[key] is not None})
+    X, y = data.train
+    if scale == "none":
+        return model.fit(X, y, feature_names=data.inputs.terms)
+    scaling = fit_scaling(np.vstack([X, data.test.X]) if scale == "global-minmax" else X, scale)
+    return model.fit(scaling.apply(X), y, feature_names=data.inputs.terms).unscaled(*scaling)
