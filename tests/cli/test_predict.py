@@ -127,7 +127,7 @@ def test_a_model_saved_from_python(cli, loans, named):
 
 def test_a_version_1_file_still_scores(cli):
     Path("new.csv").write_text("group,x\na,0\nb,0\na,1\nb,\n")
-    # It was fitted to odds of 1/3, which each of x = 1 and group b multiplies by 9 and by 3. x's median is 0.5.
+    # Its odds are 1/3, times 9 where x is 1 and times 3 in group b. It fills a missing x with 0.5.
     np.testing.assert_allclose(probabilities(cli.predict(VERSION_1, "new.csv")), [1 / 4, 1 / 2, 3 / 4, 3 / 4])
 
 

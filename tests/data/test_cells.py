@@ -24,13 +24,18 @@ from tinygrad_lr.data import cells
         ("-$5", ".", -5),
         ("12,50 €", ",", 12.5),
         ("12%", ".", 0.12),
+        ("($1,200.50)", ".", -1200.5),
+        ("(12%)", ".", -0.12),
+        ("1.200,5-", ",", -1200.5),
     ],
 )
 def test_numbers_as_people_spell_them(text, decimal, number):
     assert cells.to_number(text, decimal) == number
 
 
-@pytest.mark.parametrize("text", ["1,5", "0,123", "1,23,4", "1.2.3", "12kg", "1_000", "inf", "-", "", "0x10"])
+@pytest.mark.parametrize(
+    "text", ["1,5", "0,123", "1,23,4", "1.2.3", "12kg", "1_000", "inf", "-", "", "0x10", "(5", "-5-"]
+)
 def test_anything_else_is_not_a_number(text):
     assert math.isnan(cells.to_number(text, "."))
 

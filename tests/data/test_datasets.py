@@ -129,6 +129,7 @@ def test_the_later_label_is_class_1_unless_one_is_named(prepare, labels, positiv
         ({"x": x, "y": y}, {"features": ["weight"]}, "its columns are 'x', 'y'"),
         ({"x": x, "y": y}, {"features": ["x", "y"]}, "'y' is the label"),
         ({"x": x, "y": y}, {"positive": "yes"}, "choose from '0', '1'"),
+        ({"y": y, "x": x}, {}, "'x' needs exactly two values.*--target, such as 'y'$"),
         ({"x": x, "y": y * 0}, {}, "exactly two values, but has 1"),
         ({"x": x, "y": changed(y, 5, 2)}, {}, "but has 3.*row 7"),
         ({"x": x, "y": changed(y * 0, TEST[0], 1)}, {}, "every training row has the label '0'"),

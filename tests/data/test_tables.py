@@ -80,6 +80,9 @@ SPELLINGS = {
     "blank lines": "\n" + CLEAN.replace("\n", "\n\n"),
     "blank rows": CLEAN.replace("\n", "\n,,,\n", 3) + ",,,\n,,,\n",
     "a title": "Survey of 2024, second wave\n\n" + CLEAN,
+    "a title as wide as the table": "Survey, March, 2024, final\n" + CLEAN,
+    "a title wider than the table": "Survey,of,the,second,wave\n" + CLEAN,
+    "spaces in the header alone": CLEAN.replace(",", ", ", 3),
     "a comment": ("# Survey\n" + CLEAN).encode("cp1252"),
     "euros": spelled(";", lambda number: f"€{german(number)}"),
     "a padded title": "Survey,,,\n,,,\n" + CLEAN,
@@ -185,10 +188,18 @@ def test_an_ambiguous_mark_is_asked_about(read):
     assert read(text, decimal="point").column("x").numbers.tolist() == [1.234, 2.5, 950]
 
 
-def test_commas_in_a_comma_separated_file_group_thousands_and_a_note_says_so(read):
-    table = read('x,y\n"1,234",0\n950,1\n')
-    assert table.column("x").numbers.tolist() == [1234, 950]
-    assert "--decimal comma" in table.notes[0]
+@pytest.mark.parametrize(
+    ("text", "number"), [('x,y\n"1,234",0\n950,1\n', 1234), ("x\ty\n1.234\t0\n950\t1\n", 1.234)]
+)
+def test_where_habit_settles_the_mark_a_note_says_so(read, text, number):
+    table = read(text)
+    assert table.column("x").numbers.tolist() == [number, 950]
+    assert f"as {number}; add --decimal comma" in table.notes[0]
+
+
+def test_a_workbooks_own_numbers_are_never_in_doubt(read):
+    table = read(workbook(Data=[["x", "y"], [1.234, 0], [950, 1]]))
+    assert (table.column("x").numbers.tolist(), table.notes) == ([1.234, 950], [])
 
 
 def test_a_late_row_can_settle_the_mark(read):
@@ -222,6 +233,7 @@ def test_an_expected_name_that_is_really_a_value_does_not_move_the_header(read):
             "row 4, column 'x' holds '3.5', but the file's decimal mark is a comma",
         ),
         ("x,y\n$1,0\n$5,1\n€3,0\n", "one currency"),
+        ("x,y\n12%,0\n0,1\n15,0\n", "row 4, column 'x' holds '15', but other rows are percentages"),
         ("x y\n1 0\n2 1\n", "only one column"),
     ],
 )

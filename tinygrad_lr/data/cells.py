@@ -13,16 +13,20 @@ _WHOLE_PART = {
     ".": r"\d+|[1-9]\d{0,2}(?:[, '’]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}",  # the last is India's 12,34,567
     ",": r"\d+|[1-9]\d{0,2}(?:[. '’]\d{3})+",
 }
-_NUMBER = {
-    mark: re.compile(
-        rf"(?:[-+−]?(?:[{CURRENCIES}] ?)?|[{CURRENCIES}] ?[-−])"
-        rf"(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?(?: ?[%{CURRENCIES}])?"
-    )
-    for mark, whole in _WHOLE_PART.items()
-}
 _TO_PYTHON = {
-    mark: str.maketrans(f"{mark}−", ".-", f"{thousands} '’%{CURRENCIES}") for mark, thousands in (".,", ",.")
+    mark: str.maketrans(f"{mark}−(", ".--", f"{thousands} '’%){CURRENCIES}")
+    for mark, thousands in (".,", ",.")
 }
+
+
+def _number_pattern(mark: str) -> re.Pattern[str]:
+    currency = rf"(?:[{CURRENCIES}] ?)?"
+    size = rf"(?:(?:{_WHOLE_PART[mark]})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?(?: ?[%{CURRENCIES}])?"
+    in_accounts = rf"{currency}(?:\({currency}{size}\)|{size}-)"  # (5) and 5- are negative
+    return re.compile(rf"(?:[-+−]?{currency}|{currency}[-−]){size}|{in_accounts}")
+
+
+_NUMBER = {mark: _number_pattern(mark) for mark in ".,"}
 
 
 def tidy(text: str) -> str:
@@ -42,10 +46,12 @@ def is_number(text: str) -> bool:
 
 
 def to_number(text: str, decimal: str = ".") -> float:
-    """The number that the text spells, or NaN. As in a spreadsheet, `$1,200` is 1200 and `12%` is 0.12."""
+    """The number that the text spells, or NaN. As in Excel, `($1,200)` is -1200 and `12%` is 0.12."""
     if not _NUMBER[decimal].fullmatch(text):
         return math.nan
-    return float(text.translate(_TO_PYTHON[decimal])) / (100 if text.endswith("%") else 1)
+    if text.endswith("-"):
+        text = f"-{text[:-1]}"
+    return float(text.translate(_TO_PYTHON[decimal])) / (100 if "%" in text else 1)
 
 
 def spell(number: float) -> str:

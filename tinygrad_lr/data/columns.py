@@ -86,7 +86,7 @@ class Column:
 
     def sample(self, count: int) -> "Column":
         """About `count` rows, spread over the whole column."""
-        step = len(self.raw) // count
+        step = max(1, len(self.raw) // count)
         return replace(self, raw=self.raw[::step], row_numbers=self.row_numbers[::step])
 
     def text(self, row: int) -> str:
@@ -117,6 +117,12 @@ class Column:
                             f"{currency}; convert the column to one currency"
                         )
                     currency = sign
+        in_percent = np.array(["%" in text and cells.is_number(text) for text in texts])[codes]
+        if in_percent.any() and (is_bare := ~in_percent & (np.abs(self.numbers) > 1)).any():
+            raise ValueError(
+                f"{self.describe(is_bare.argmax().item())}, but other rows are percentages; "
+                "put a % after all of the column's numbers, or after none"
+            )
 
     def refuse_strays(self) -> None:
         """Stop at the first cell of a number column that is neither a number nor missing."""

@@ -51,7 +51,7 @@ def table_dataset(
             "separate the cells with commas, semicolons or tabs"
         )
     label = real_columns[-1] if target is None else table.column(target)
-    codes, values = _label_values(label)
+    codes, values = _label_values(label, real_columns)
     classes = _order_classes(values, positive)
     y = (codes == values.index(classes[1])).astype(int)
     kinds, choices = choose_features(table, label, features, categorical or [])
@@ -109,21 +109,19 @@ def image_dataset(
     return Dataset(train_rows, test_rows, len(paths), ImageInputs(classes, height, width), notes)
 
 
-def _label_values(label: Column) -> tuple[np.ndarray, list[str]]:
+def _label_values(label: Column, columns: list[Column]) -> tuple[np.ndarray, list[str]]:
     codes, values = label.levels
     if len(values) == 2:
         return codes, values
-    start = f"the label {quoted(label.name)} needs exactly two values, but has {len(values):,}"
+    problem = f"the label {quoted(label.name)} needs exactly two values, but has {len(values):,}"
+    problem += f": {listed(values, 5)}" if values else ""
+    advice = "name another column with --target"
     if len(values) == 3:
         rarest = np.bincount(codes[codes >= 0]).argmin()
-        advice = (
-            f"the rarest is first in row {label.row_numbers[np.argmax(codes == rarest)]}; correct it, or name"
-        )
-    else:
-        advice = "name"
-    raise ValueError(
-        f"{start}{': ' if values else ''}{listed(values, 5)}; {advice} another column with --target"
-    )
+        row = label.row_numbers[np.argmax(codes == rarest)]
+        advice = f"the rarest is first in row {row}; correct it, or {advice}"
+    others = [c.name for c in columns if c is not label and len(c.sample(200).levels[1]) == 2]
+    raise ValueError(f"{problem}; {advice}" + (f", such as {listed(others, 3)}" if others else ""))
 
 
 def _order_classes(values: list[str], positive: str | None) -> list[str]:

@@ -60,7 +60,8 @@ def find_layout(content: bytes, expected: Expected, separator: str | None = None
         if separator == "," and len(rows[first]) == 1 and _are_comma_numbers(rows[first + 1 :]):
             return find_layout(content, expected, ";")
     else:
-        first, has_header = _top_of_table(rows, places)
+        is_prose = [b", " in content[offsets[place] : offsets[place + 1]] for place in places]
+        first, has_header = _top_of_table(rows, places, is_prose)
         has_header &= values.isdisjoint(map(str.casefold, rows[first]))
     start = places[first] + has_header
     header = rows[first] if has_header else None
@@ -110,15 +111,20 @@ def _filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
-def _top_of_table(rows: list[Row], places: list[int]) -> tuple[int, bool]:
+def _top_of_table(rows: list[Row], places: list[int], is_prose: list[bool]) -> tuple[int, bool]:
     """The index of the table's first row, and whether that is a header."""
     usual = sorted(map(_filled, rows))[len(rows) * 3 // 4]
     top = next(index for index, row in enumerate(rows) if _filled(row) >= usual)
-    # Export details ("Author, Ann") are as wide as a narrow table; a blank row sets them apart from it.
+    # A title ("Survey, March") can be as wide as a narrow table. What sets it apart is a blank row, more
+    # cells than the table has, or the spaces after its commas.
     with_numbers = [index for index, row in enumerate(rows[:20]) if any(map(is_number, row))]
     for index in range(top + 1, with_numbers[1] if len(with_numbers) > 1 else 0):
-        after_gap = places[index] > places[index - 1] + 1
-        if after_gap and _filled(rows[index]) >= usual and _is_header(rows[index], rows[index + 1 :]):
+        is_apart = (
+            places[index] > places[index - 1] + 1
+            or _filled(rows[index - 1]) > len(rows[index])
+            or (is_prose[index - 1] and not is_prose[index])
+        )
+        if is_apart and _filled(rows[index]) >= usual and _is_header(rows[index], rows[index + 1 :]):
             return index, True
     # Rows with blank cells may lie above the first full one: data, or a header that leaves a column unnamed.
     while not _is_header(rows[top], rows[top + 1 :]):

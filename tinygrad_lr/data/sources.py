@@ -54,8 +54,9 @@ def _read_workbook(content: bytes, name: str, decimal: str | None, sheet: str | 
     elif not (title := {title.casefold(): title for title in sheets}.get(sheet.casefold(), "")):
         raise ValueError(f"{name} has no sheet {quoted(sheet)}; its sheets are {listed(list(sheets))}")
     rows = sheets[title].to_numpy().tolist()
-    texts = (cells.tidy(cell) for row in rows for cell in row if isinstance(cell, str))
-    decimal = decimal or cells.decimal_mark(texts)
+    texts = {cells.tidy(cell) for row in rows for cell in row if isinstance(cell, str)}
+    spelled = [text for text in texts if ("." in text or "," in text) and cells.is_number(text)]
+    decimal = decimal or (cells.decimal_mark(spelled) if spelled else ".")  # only text can be in doubt
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
         [repr(cell).replace(".", decimal or ".") if isinstance(cell, float) else cell for cell in row]

@@ -160,12 +160,13 @@ def _columns(frame: pd.DataFrame, layout: Layout, decimal: str | None, notes: li
         distinct = (cell for raw in arrays if raw.dtype == object for cell in pd.unique(raw))
         texts = [cells.tidy(cell) for cell in distinct if isinstance(cell, str)]
         decimal = cells.decimal_mark(texts)
-        grouped = next((text for text in texts if "," in text and cells.is_number(text)), None)
-        if decimal is None and layout.separator == "," and grouped:
-            notes.append(
-                f"Took the comma in {quoted(grouped)} for a thousands separator; "
-                "add --decimal comma if it marks decimals."
-            )
+        if decimal is None and layout.separator != ";":
+            mark = "," if layout.separator == "," else "."
+            if example := next((text for text in texts if mark in text and cells.is_number(text)), None):
+                notes.append(
+                    f"Read {quoted(example)} as {cells.spell(cells.to_number(example))}; "
+                    "add --decimal comma if commas mark decimals in this file, and points thousands."
+                )
     # Failing that, go by habit: commas part cells where points mark decimals, and semicolons go with either.
     doubtful_marks = "" if decimal else {",": "", ";": ".,"}.get(layout.separator, ",")
     names = layout.header or [""] * statistics.mode(map(len, layout.sample))
