@@ -36,6 +36,8 @@ def value_and_grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> C
             found = (_GraphSweep if nested else _Sweep)(start).run({result: seed})
         finally:
             MODE.reset(token)
+        if outer.trace:
+            outer.trace.gradients.update(found)
 
         def gradient_of(node: Tensor) -> Any:
             gradient = found[node] if node in found else np.zeros_like(node.value)
@@ -44,10 +46,10 @@ def value_and_grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> C
             return gradient if gradient.value.dtype == node.dtype else gradient.astype(node.dtype)  # type: ignore[attr-defined]
 
         gradients = tuple(map_arrays(gradient_of, watched[position]) for position in positions)
-        return result if nested else np.array(result.value), gradients[0] if isinstance(
-            argnums, int
-        ) else gradients
+        value = result if nested else np.array(result.value)
+        return value, gradients[0] if isinstance(argnums, int) else gradients
 
+    with_gradient.__name__ = f"{getattr(f, '__name__', 'f')}_and_gradient"
     return with_gradient
 
 
@@ -58,20 +60,22 @@ def grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> Callable[..
     12.0
     """
     with_gradient = value_and_grad(f, argnums)
-    return wraps(f)(lambda *args, **kwargs: with_gradient(*args, **kwargs)[1])
+    gradient = wraps(f)(lambda *args, **kwargs: with_gradient(*args, **kwargs)[1])
+    gradient.__name__ = f"{getattr(f, '__name__', 'f')}_gradient"
+    return gradient
 
 
 def map_arrays(function: Callable[[Any], Any], tree: Any) -> Any:
     """Apply a function to each array in nested dicts, lists and tuples. A list of numbers is an array."""
     if isinstance(tree, dict):
         return {key: map_arrays(function, value) for key, value in tree.items()}
-    if isinstance(tree, tuple) or (isinstance(tree, list) and not _only_numbers(tree)):
+    if isinstance(tree, tuple) or (isinstance(tree, list) and not only_numbers(tree)):
         return getattr(tree, "_make", type(tree))(map_arrays(function, value) for value in tree)
     return function(tree)
 
 
-def _only_numbers(tree: Any) -> bool:
-    return all(map(_only_numbers, tree)) if isinstance(tree, list) else isinstance(tree, int | float)
+def only_numbers(tree: Any) -> bool:
+    return all(map(only_numbers, tree)) if isinstance(tree, list) else isinstance(tree, int | float)
 
 
 def _watch(argument: Any) -> Tensor:

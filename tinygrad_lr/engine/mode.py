@@ -5,21 +5,11 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from .node import Node
-
-
-class Trace:
-    """What tl.jit must know about a run, beyond its graph."""
-
-    def __init__(self) -> None:
-        self.bounds: list[tuple[Node, float, float, str]] = []  # a value, its limits, and the complaint
-        self.updates: list[tuple[Any, Node]] = []  # the two sides of each `old += ...`
-
 
 class Mode(NamedTuple):
     tracks: bool = True  # False inside no_grad
     differentiating: bool = False  # inside tl.grad, where an inner gradient must itself be a graph
-    trace: Trace | None = None  # inside tl.jit, where nothing may depend on the values
+    trace: Any = None  # inside tl.jit, where arrays have shapes but no values; see compiler/trace.py
     on_conversion: Callable[[Any], None] | None = None  # told when a tracked Tensor becomes a plain number
     plain_data: bool = False  # inside tl.record, where data may go through any NumPy function
 
@@ -42,8 +32,5 @@ def no_grad() -> AbstractContextManager[None]:
 
 
 def refuse_if_tracing(action: str) -> None:
-    if MODE.get().trace is not None:
-        raise TypeError(
-            f"{action} needs the value of a traced array, which changes from call to call. "
-            "Choose between results with np.where, or do this outside the compiled function"
-        )
+    if trace := MODE.get().trace:
+        trace.refuse(action)

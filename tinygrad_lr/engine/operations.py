@@ -15,7 +15,6 @@ import numpy as np
 from .node import Node
 
 Rule = Callable[..., Any]
-OPERATIONS: dict[str, "Operation"] = {}
 
 
 class Operation:
@@ -37,7 +36,6 @@ class Operation:
         self.name, self.forward, self.formula, self.rules = name, forward, formula, rules
         self.elementwise, self.moves, self.selects = elementwise and not moves, moves, selects
         self.differentiable = any(rules)
-        OPERATIONS[name] = self
 
     def __call__(self, *inputs: Any) -> Any:
         """Run on arrays, or add a node if any input is one."""
@@ -180,3 +178,5 @@ SIGN = Operation("sign", np.sign, "np.sign({0})", None)
 ISNAN = Operation("isnan", np.isnan, "np.isnan({0})", None)
 ISFINITE = Operation("isfinite", np.isfinite, "np.isfinite({0})", None)
 # fmt: on
+
+OPERATIONS = {op.name: op for op in globals().values() if isinstance(op, Operation)}

@@ -8,7 +8,6 @@ that compute the same thing from u with logaddexp. The written graph stays as it
 
 import math
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,14 +26,13 @@ class Exponent:
 
     def __init__(self, u: Any) -> None:
         self.u = u
+        self._logs: dict[int, Any] = {}
 
-    @cached_property
-    def log_falling(self) -> Any:  # log σ(-u)
-        return -ops.LOGADDEXP(0, self.u)
-
-    @cached_property
-    def log_rising(self) -> Any:  # log σ(u)
-        return -ops.LOGADDEXP(0, -self.u)
+    def log_sigmoid(self, sign: int) -> Any:
+        """log σ(u) or log σ(-u), built once however many routes ask."""
+        if sign not in self._logs:
+            self._logs[sign] = -ops.LOGADDEXP(0, -self.u if sign > 0 else self.u)
+        return self._logs[sign]
 
 
 class Form(NamedTuple):
@@ -46,47 +44,47 @@ class Form(NamedTuple):
 # (operation, *what its inputs are): (what its result is, the route to that result, if it needs one)
 _STEPS: dict[tuple[Any, ...], tuple[str, Any]] = {
     (ops.ADD, 1, "e^u"): ("1+e^u", None),
-    (ops.DIVIDE, 1, "1+e^u"): ("σ(-u)", lambda at: np.exp(at.log_falling)),
-    (ops.POWER, "1+e^u", -1): ("σ(-u)", lambda at: np.exp(at.log_falling)),
-    (ops.DIVIDE, "e^u", "1+e^u"): ("σ(u)", lambda at: np.exp(at.log_rising)),
+    (ops.DIVIDE, 1, "1+e^u"): ("σ(-u)", lambda at: np.exp(at.log_sigmoid(-1))),
+    (ops.POWER, "1+e^u", -1): ("σ(-u)", lambda at: np.exp(at.log_sigmoid(-1))),
+    (ops.DIVIDE, "e^u", "1+e^u"): ("σ(u)", lambda at: np.exp(at.log_sigmoid(1))),
     (ops.SUBTRACT, 1, "σ(u)"): ("σ(-u)", None),
     (ops.SUBTRACT, 1, "σ(-u)"): ("σ(u)", None),
     (ops.NEGATIVE, "σ(u)"): ("-σ(u)", None),
     (ops.NEGATIVE, "σ(-u)"): ("-σ(-u)", None),
     (ops.ADD, 1, "-σ(u)"): ("σ(-u)", None),
     (ops.ADD, 1, "-σ(-u)"): ("σ(u)", None),
-    (ops.LOG, "σ(u)"): ("", lambda at: at.log_rising),
-    (ops.LOG, "σ(-u)"): ("", lambda at: at.log_falling),
-    (ops.LOG, "1+e^u"): ("", lambda at: -at.log_falling),
-    (ops.LOG1P, "-σ(u)"): ("", lambda at: at.log_falling),
-    (ops.LOG1P, "-σ(-u)"): ("", lambda at: at.log_rising),
-    (ops.LOG1P, "e^u"): ("", lambda at: -at.log_falling),
+    (ops.LOG, "σ(u)"): ("", lambda at: at.log_sigmoid(1)),
+    (ops.LOG, "σ(-u)"): ("", lambda at: at.log_sigmoid(-1)),
+    (ops.LOG, "1+e^u"): ("", lambda at: -at.log_sigmoid(-1)),
+    (ops.LOG1P, "-σ(u)"): ("", lambda at: at.log_sigmoid(-1)),
+    (ops.LOG1P, "-σ(-u)"): ("", lambda at: at.log_sigmoid(1)),
+    (ops.LOG1P, "e^u"): ("", lambda at: -at.log_sigmoid(-1)),
 }
 _STEPS |= {(ops.ADD, key[2], 1): step for key, step in _STEPS.items() if key[0] is ops.ADD}
 
 
-def evaluate(op: ops.Operation, inputs: tuple[Any, ...], operands: list[Any]) -> tuple[Any, Any, Any]:
+def evaluate(op: ops.Operation, forward: Any, inputs: Any, operands: list[Any]) -> tuple[Any, Any, Any]:
     """The value, form and route of an exponential, or of an operation on a node that has a form."""
     if op is ops.EXP or (op is ops.POWER and _constant(inputs[0], operands[0]) == math.e):
         if not isinstance(inputs[-1], Node) or not _saturated(operands[-1]):
-            return op.forward(*operands), None, None
+            return forward(*operands), None, None
         # The copy holds today's u, should the learner update it before the log is taken.
         form = Form("e^u", Exponent(ops.COPY(inputs[-1])), origin=True)
-        return _quietly(op, operands), form, None
+        return _quietly(forward, operands), form, None
 
     forms = [source.form for source in inputs if isinstance(source, Node) and source.form]
     if forms and op.moves and inputs[0].form:
         moved = Exponent(op(forms[0].exponent.u, *inputs[1:]))
-        return op.forward(*operands), Form(forms[0].kind, moved), None
+        return forward(*operands), Form(forms[0].kind, moved), None
 
     kinds = (getattr(x, "form", None) or [_constant(x, v)] for x, v in zip(inputs, operands, strict=True))
     step = _STEPS.get((op, *(kind[0] for kind in kinds))) if forms else None
     if step is None or not _same(forms[0].exponent.u, forms[-1].exponent.u):
-        return op.forward(*operands), None, None
+        return forward(*operands), None, None
     (kind, build), exponent = step, forms[-1].exponent
     route = build and build(exponent)
     if route is None or kind == "σ(-u)":  # 1 / (1 + e^u) has the right value; only its gradient overflows
-        value = _quietly(op, operands)
+        value = _quietly(forward, operands)
     else:
         value = route.value.astype(operands[-1].dtype, copy=False)
     if value.shape != exponent.u.shape:  # an array of ones stretched it
@@ -95,8 +93,8 @@ def evaluate(op: ops.Operation, inputs: tuple[Any, ...], operands: list[Any]) ->
 
 
 @np.errstate(over="ignore")
-def _quietly(op: ops.Operation, operands: list[Any]) -> Any:
-    return op.forward(*operands)
+def _quietly(forward: Any, operands: list[Any]) -> Any:
+    return forward(*operands)
 
 
 def _saturated(u: Any) -> bool:

@@ -45,15 +45,16 @@ def apply(op: ops.Operation, *inputs: Any) -> Any:
         else:
             operands.append(source.copy("K"))
 
+    mode = MODE.get()
+    forward = op.forward if mode.trace is None else mode.trace.forward(op, inputs)
     try:
         if may_saturate:
-            value, form, route = stable.evaluate(op, inputs, operands)
+            value, form, route = stable.evaluate(op, forward, inputs, operands)
         else:
-            value, form, route = op.forward(*operands), None, None
+            value, form, route = forward(*operands), None, None
     except ValueError as error:
         raise ValueError(_explain(op, operands, error)) from None
 
-    mode = MODE.get()
     if not op.differentiable and mode.trace is None:
         return value
     node = object.__new__(Tensor)
@@ -273,7 +274,7 @@ def require_within(values: Any, low: float, high: float, complaint: str) -> None
     """Raise ValueError unless every value is in [low, high]. Compiled code checks again on every call."""
     if isinstance(values, Node):
         if trace := MODE.get().trace:
-            trace.bounds.append((values, low, high, complaint))
+            return trace.bounds.append((values, low, high, complaint))
         values = values.value
     if values.size and not (low <= values.item(values.argmin()) and values.item(values.argmax()) <= high):
         raise ValueError(complaint)

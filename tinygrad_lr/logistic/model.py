@@ -32,14 +32,19 @@ def binary_cross_entropy(A: Any, y: Any) -> Tensor:
         raise ValueError("binary_cross_entropy needs at least one example")
     require_within(given, 0, 1, "labels must be between 0 and 1; for labels of -1 and 1, pass (y + 1) / 2")
 
-    if_one, if_zero = A, 1 - A
+    if_one = if_zero = A
     if A.form is None and (MODE.get().trace or A.value.min() <= 0 or A.value.max() >= 1):
         # No stable route leads here, so keep a sure and right answer from costing 0 * log(0).
         require_within(A, 0, 1, "probabilities must be between 0 and 1; pass sigmoid(Z), not Z")
-        if_one, if_zero = np.where((y == 0) & (A == 0), 1, A), np.where((y == 1) & (A == 1), 1, if_zero)  # type: ignore[assignment]
-    J = -(y * np.log(if_one) + (1 - y) * np.log(if_zero)).mean()
+        if_one, if_zero = np.where((y == 0) & (A == 0), 1, A), np.where((y == 1) & (A == 1), 0, A)
+    J = -log_likelihood(if_one, y, if_zero).mean()
     J.group = Group("binary_cross_entropy", (A, given))
     return J
+
+
+def log_likelihood(A: Any, y: Any, A_if_zero: Any = None) -> Any:
+    """Each example's y log A + (1 - y) log(1 - A). The second term may be given an A of its own."""
+    return y * np.log(A) + (1 - y) * np.log(1 - (A if A_if_zero is None else A_if_zero))
 
 
 def manual_backprop(X: Any, A: Any, y: Any) -> tuple[np.ndarray, Any]:

@@ -1,0 +1,108 @@
+"""A call's arguments: which are traced, which select the trace, and what the emitted code calls them."""
+
+import inspect
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine.grad import only_numbers
+from ..engine.operands import as_numbers
+from ..engine.tensor import Tensor, leaf
+from .shapes import PYTHON_FLOAT, placeholder
+
+_PLAIN = (int, str, type(None), np.integer, np.bool_)  # these select a trace by their value
+
+
+class HasTensor(Exception):
+    """The call is part of a larger graph, which compiled code could not extend."""
+
+
+def signature(argument: Any) -> Hashable:
+    """What must be the same for two arguments to share a trace."""
+    kind = type(argument)
+    if kind is float:
+        return float
+    if isinstance(argument, _PLAIN):
+        return kind, argument
+    if kind is Tensor:
+        raise HasTensor
+    if _is_array(argument):
+        array = as_numbers(argument)
+        return kind, array.shape, array.dtype, array.flags.fnc
+    if isinstance(argument, dict | tuple | list):
+        return kind, *((key, signature(value)) for key, value in _entries(argument))
+    if hasattr(argument, "__array__") and not isinstance(argument, type):
+        # Labels, masks and the like change what arithmetic means, and compiled code would not follow them.
+        raise TypeError(f"tl.jit takes plain arrays, not a {kind.__name__}; pass np.asarray() of it")
+    return id(argument)  # a function or a settings object, which Captures holds on to and watches
+
+
+class Argument(NamedTuple):
+    """One traced array or float."""
+
+    name: str
+    path: str  # where it is found, as in parameters['W1']
+    given: type
+    by_columns: bool  # laid out in Fortran order
+
+
+class Arguments:
+    """The arguments with a valueless Tensor in place of each array and float."""
+
+    def __init__(self, names: Sequence[str], arguments: Sequence[Any]) -> None:
+        self.traced: dict[Tensor, Argument] = {}
+        self.fixed: dict[str, Any] = {}  # by path, the values that selected the trace
+        self.objects: list[Any] = []
+        self.containers: list[tuple[str, Any, list[Any]]] = []
+        self.values = [self._stand_in(name, name, value) for name, value in zip(names, arguments, strict=True)]
+
+    def _stand_in(self, name: str, path: str, value: Any) -> Any:
+        if isinstance(value, _PLAIN):
+            self.fixed[path] = value
+        elif _is_array(value):
+            array = as_numbers(value)
+            tensor = leaf(placeholder(array.shape, PYTHON_FLOAT if type(value) is float else array.dtype))
+            tensor._data = None
+            self.traced[tensor] = Argument(name, path, type(value), array.flags.fnc)
+            return tensor
+        elif isinstance(value, dict | tuple | list):
+            self.fixed[f"len({path})"] = len(value)
+            inside = {
+                key: self._stand_in(key if type(key) is str else f"{name}{key}", f"{path}[{key!r}]", part)
+                for key, part in _entries(value)
+            }
+            value = inside if isinstance(value, dict) else getattr(value, "_make", type(value))(inside.values())
+            self.containers.append((path, value, _identities(value)))
+        else:
+            self.objects.append(value)
+        return value
+
+    def check_untouched(self) -> None:
+        for path, container, before in self.containers:
+            if _identities(container) != before:
+                raise TypeError(f"tl.jit cannot change its argument {path}; build a new one and return it")
+
+
+def parameter_names(f: Callable[..., Any], count: int) -> list[str]:
+    """What f calls its first positional arguments."""
+    try:
+        parameters = inspect.signature(f).parameters.values()
+    except ValueError:  # a ufunc or another built-in
+        parameters = {}.values()  # type: ignore[assignment]
+    names = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    return [names[at] if at < len(names) else f"x{at}" for at in range(count)]
+
+
+def _is_array(value: Any) -> bool:
+    if type(value) in (np.ndarray, np.memmap) or isinstance(value, float | np.floating):
+        return True
+    return type(value) is list and only_numbers(value) and np.asarray(value).dtype.kind == "f" and bool(value)
+
+
+def _entries(container: Any) -> Any:
+    return container.items() if isinstance(container, dict) else enumerate(container)
+
+
+def _identities(container: Any) -> list[Any]:
+    return [(key, id(value)) for key, value in _entries(container)]

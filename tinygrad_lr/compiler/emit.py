@@ -1,0 +1,204 @@
+"""Writing a program as a Python function."""
+
+import keyword
+import unicodedata
+from collections import Counter
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from .._formula import Text, literal, write
+from ..engine import operations as ops
+from .program import Bound, Program
+from .terms import Term, in_order_of_need
+
+_LONGEST_EXPRESSION = 72
+_SCATTER = """def _scatter(values, shape, key):
+    total = np.zeros(shape, values.dtype)
+    np.add.at(total, key, values)
+    return total"""
+
+
+class Namer:
+    """Turns the learner's names, which may be any text, into distinct Python variables."""
+
+    def __init__(self) -> None:
+        self.taken = {"np", "len", "map", "float", "ValueError", "_scatter"}
+
+    def __call__(self, wish: str) -> str:
+        letters = unicodedata.normalize("NFKC", wish)  # as Python will
+        stem = "".join(letter if f"x{letter}".isidentifier() else "_" for letter in letters).strip("_")[:40]
+        stem = stem if stem.isidentifier() and not keyword.iskeyword(stem) else f"x_{stem}"
+        name, number = stem, 1
+        while name in self.taken:
+            name = f"{stem}_{(number := number + 1)}"
+        self.taken.add(name)
+        return name
+
+
+class Emitter:
+    """`source` is the function's text, and `constants` are the values that it expects to find around it.
+
+    A standalone function has them spelled out instead, and checks its own arguments.
+    """
+
+    def __init__(self, program: Program, name: str, namer: Namer, standalone: bool) -> None:
+        self.program, self.namer, self.standalone = program, namer, standalone
+        self.name = namer(name)
+        self.constants: dict[str, Any] = {}
+        self.header: list[str] = []
+        self.lines: list[str] = []
+        self.texts: dict[Term, Text] = {}
+        self.reads: dict[Term, list[Term]] = {}  # the temporaries in each text that is yet to be used
+        self.spare: list[str] = []  # names of temporaries that are done with; using one again frees its array
+        self.numbers = count(1)
+        self.terms: list[Any] = in_order_of_need([bound.term for bound in program.bounds] + program.returned)
+        self.uses = Counter([source for term in self.terms for source in term.sources] + program.returned)
+        self.uses.update(2 * [bound.term for bound in program.bounds])
+
+        if standalone:
+            self.write_guards()
+        self.write_arguments()
+        for term in self.terms:
+            if term not in self.texts:
+                self.write_term(term)
+            for bound in dict.fromkeys(bound for bound in program.bounds if bound.term is term and term.size):
+                self.write_bound(bound)
+        self.lines.append(f"return {self.nested(program.results, set(), outermost=True)}")
+        body = "".join(f"    {line}\n" for line in self.lines)
+        definition = f'@np.errstate(all="ignore")\ndef {self.name}({", ".join(program.parameters)}):\n{body}'
+        self.source = "\n\n\n".join(["import numpy as np", *dict.fromkeys(self.header), definition])
+
+    def write_guards(self) -> None:
+        program = self.program
+        if program.arguments:
+            paths = ", ".join(argument.path for argument in program.arguments.values())
+            made_for = ", ".join(f"({term.shape}, {_dtype(term.dtype)})" for term in program.arguments)
+            self.lines += [
+                f"if [(a.shape, a.dtype) for a in map(np.asarray, [{paths}])] != [",
+                f"    {made_for}",
+                "]:",
+                '    raise ValueError("this code was made for other shapes or dtypes")',
+            ]
+        if program.fixed:
+            values = [literal(value).text for value in program.fixed.values()]
+            made_for_text = ", ".join(map(" = ".join, zip(program.fixed, values, strict=True)))
+            self.lines += [
+                f"if [{', '.join(program.fixed)}] != [{', '.join(values)}]:",
+                f"    raise ValueError({f'this code was made for {made_for_text}'!r})",
+            ]
+
+    def write_arguments(self) -> None:
+        for term, argument in self.program.arguments.items():
+            text = argument.path
+            if argument.given is list:
+                text = f"np.array({text})"
+            elif argument.given is float and not self.only_meets_arrays(term):
+                text = f"np.float64({text})"
+            name = argument.path if argument.path.isidentifier() else self.namer(argument.name)
+            self.texts[term] = Text(name)
+            if text != name and self.uses[term]:
+                self.lines.append(f"{name} = {text}")
+
+    def only_meets_arrays(self, number: Term) -> bool:
+        """A Python float has no methods of an array, and raises where NumPy gives inf."""
+        return number not in self.program.roots and all(
+            term.op.elementwise and term.shape and any(x.dtype == float and x.shape for x in term.sources)
+            for term in self.terms
+            if number in term.sources
+        )
+
+    def write_term(self, term: Any) -> None:
+        if term.constant:
+            self.texts[term] = self.constant(term.value, term)
+            return
+        text = self.expression(term)
+        is_view = term.op is ops.TRANSPOSE and term.inputs[0].op is None
+        shared = self.uses[term] > 1 and not is_view
+        name = None if is_view else self.program.names.get(term)
+        reads = [temporary for source in term.sources for temporary in self.reads.get(source, ())]
+        if not (shared or name or len(text.text) > _LONGEST_EXPRESSION):
+            self.texts[term], self.reads[term] = text, reads
+            return
+        for temporary in reads:
+            self.uses[temporary] -= 1
+            if not self.uses[temporary]:
+                self.spare.append(self.texts[temporary].text)
+        self.reads[term] = [] if name else [term]
+        name = self.spare.pop() if self.spare and not name else self.namer(name or f"t{next(self.numbers)}")
+        self.lines.append(f"{name} = {text.text}")
+        self.texts[term] = Text(name)
+
+    def expression(self, term: Any) -> Text:
+        inputs = [self.texts[x] if isinstance(x, Term) else _number(x) for x in term.inputs]
+        if term.op is ops.SCATTER:
+            self.header.append(_SCATTER)
+            key = ", ".join(part.text for part in inputs[2:]) or "()"
+            return Text(f"_scatter({inputs[0].text}, {inputs[1].text}, np.s_[{key}])")
+        if term.op.name == "fused":
+            return Text(f"{self.constant(term.op.forward).text}({', '.join(x.text for x in inputs)})")
+        return write(term.op, inputs)
+
+    def constant(self, value: Any, term: Term | None = None) -> Text:
+        if term is not None and self.standalone and not term.shape:
+            return Text(_array(value))
+        name = "_" + self.namer(self.program.names.get(term, "constant"))  # type: ignore[arg-type]
+        self.constants[name] = value[()] if term is not None else value
+        if self.standalone:
+            self.header.append(f"{name} = {_array(value)}" if term is not None else value.source(name))
+        return Text(name)
+
+    def write_bound(self, bound: Bound) -> None:
+        x = self.texts[bound.term].text
+        self.lines += [
+            f"if not {bound.low} <= {x}.item({x}.argmin()) <= {x}.item({x}.argmax()) <= {bound.high}:",
+            f"    raise ValueError({bound.complaint!r})",
+        ]
+
+    def nested(self, results: Any, handed_out: set[Term], outermost: bool = False) -> str:
+        if isinstance(results, Term):
+            owner = results
+            while owner.op and owner.op.moves:
+                owner = owner.inputs[0]
+            # The caller may write into a result, so it shares no memory with anything else.
+            shared = owner.op is None or owner in handed_out or _is_spread(results)
+            handed_out.add(owner)
+            text = self.texts[results]
+            return f"np.array({text.text})" if shared else text.text
+        if isinstance(results, dict):
+            pairs = (f"{literal(key).text}: {self.nested(value, handed_out)}" for key, value in results.items())
+            return f"{{{', '.join(pairs)}}}"
+        if not isinstance(results, tuple | list):
+            return literal(results).text
+        inside = ", ".join(self.nested(value, handed_out) for value in results)
+        if isinstance(results, list):
+            return f"[{inside}]"
+        if hasattr(results, "_make") and not self.standalone:
+            return f"{self.constant(type(results)).text}({inside})"
+        return inside if outermost and len(results) > 1 else f"({inside}{',' * (len(results) == 1)})"
+
+
+def _is_spread(term: Any) -> bool:
+    while term.op and term.op.moves and term.op is not ops.BROADCAST_TO:
+        term = term.inputs[0]
+    return term.op is ops.BROADCAST_TO
+
+
+def _number(value: Any) -> Text:
+    """1.0 reads better as 1, and means the same beside an array of floats."""
+    whole = type(value) is float and abs(value) < 1e15 and repr(value) == f"{int(value)}.0"
+    return literal(int(value) if whole else value)
+
+
+def _dtype(dtype: np.dtype) -> str:
+    return "float" if dtype == float else repr(dtype.name)
+
+
+def _array(value: np.ndarray) -> str:
+    if not value.shape:
+        return f"np.{value.dtype.name}({literal(value[()]).text})"
+    if value.ndim == 1 and value.dtype == int and np.array_equal(value, np.arange(len(value))):
+        return f"np.arange({len(value)})"
+    entries = ", ".join(literal(entry).text for entry in value.flat)
+    return f"np.array([{entries}], {_dtype(value.dtype)})" + f".reshape({value.shape})" * (value.ndim > 1)

@@ -1,0 +1,96 @@
+"""tl.jit: one compiled function for each signature, used only while everything that it assumed still holds."""
+
+from collections.abc import Callable, Hashable
+from functools import update_wrapper
+from threading import Lock
+from types import MethodType
+from typing import Any
+
+import numpy as np
+
+from .._extras import needs_extra
+from ..engine.mode import MODE
+from .arguments import HasTensor, parameter_names, signature
+from .captures import Captures
+from .emit import Emitter, Namer
+from .program import simplify
+from .trace import Call, trace
+
+CACHE_SIZE = 64  # signatures per function; the oldest makes room
+
+
+class Compiled:
+    """Calls like the function that it was made from. `source` shows the code that runs."""
+
+    def __init__(self, f: Callable[..., Any], backend: str) -> None:
+        update_wrapper(self, f, updated=())
+        self._f, self._backend = f, backend
+        self._cache: dict[Hashable, tuple[Callable[..., Any], Captures]] = {}
+        self._lock = Lock()
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        mode = MODE.get()
+        if mode.differentiating or mode.trace:  # the caller needs to see the operations
+            return self._f(*args, **kwargs)
+        values = (*args, *kwargs.values()) if kwargs else args
+        try:
+            key = (*[(x.shape, x.dtype) if type(x) is np.ndarray else signature(x) for x in values], *kwargs)
+        except HasTensor:
+            return self._f(*args, **kwargs)
+        entry = self._cache.get(key)
+        if entry is None or not entry[1].unchanged():
+            entry = self._compile(key, values, list(kwargs))
+        return entry[0](*values)
+
+    def source(self, /, *args: Any, **kwargs: Any) -> str:
+        """The code for arguments like these, as a module that defines one function."""
+        values = (*args, *kwargs.values())
+        try:
+            signature(values)
+        except HasTensor:
+            raise TypeError("source() takes arrays and numbers; pass a Tensor's .data") from None
+        return self._emit(values, list(kwargs), Captures(), standalone=True).source
+
+    def _compile(self, key: Hashable, values: tuple[Any, ...], keywords: list[str]) -> Any:
+        captures = Captures()
+        emitted = self._emit(values, keywords, captures, standalone=False)
+        namespace = dict(emitted.constants)
+        exec(compile(emitted.source, f"<compiled {emitted.name}>", "exec"), namespace)
+        with self._lock:
+            entry = self._cache[key] = namespace[emitted.name], captures
+            if len(self._cache) > CACHE_SIZE:
+                del self._cache[next(iter(self._cache))]
+        return entry
+
+    def _emit(self, values: tuple[Any, ...], keywords: list[str], captures: Captures, standalone: bool) -> Emitter:
+        namer = Namer()
+        names = [*parameter_names(self._f, len(values) - len(keywords)), *keywords]
+        call = Call(self._f, [namer(name) for name in names], values, keywords)
+        program = simplify(trace(call, lambda objects: captures.watch([self._f, *objects]), standalone))
+        if self._backend == "numba":
+            from .fuse import fuse
+
+            program = fuse(program)
+        return Emitter(program, getattr(self._f, "__name__", "f").replace("<lambda>", "f"), namer, standalone)
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __reduce__(self) -> Any:
+        return jit, (self._f, self._backend)
+
+
+def jit(f: Callable[..., Any], backend: str = "numpy") -> Compiled:
+    """Compile f, or a gradient of f, to straight-line NumPy. "numba" fuses its work on rows into one loop.
+
+    >>> print(jit(lambda x: 2 * x + x).source(np.ones(3)).splitlines()[-1].strip())
+    return 3 * x
+    """
+    if not callable(f):
+        raise TypeError(f"tl.jit needs a function, not a {type(f).__name__}")
+    if backend not in ("numpy", "numba"):
+        raise ValueError(f'backend must be "numpy" or "numba", not {backend!r}')
+    if backend == "numba":
+        with needs_extra("fast"):
+            import numba  # noqa: F401
+    return Compiled(f, backend)

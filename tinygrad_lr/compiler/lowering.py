@@ -1,0 +1,58 @@
+"""From the form that suits algebra back to the form that people write: a - b, and x / m."""
+
+from typing import Any
+
+import numpy as np
+
+from ..engine import operations as ops
+from .terms import Identity, Term
+
+_EXP_IS_FINITE = 80.0  # even in float32; and past this, log(1 + e^x) is x to the last digit
+
+
+def plain_arithmetic(term: Term) -> Any:
+    match term:
+        case Term(ops.MULTIPLY, (float(number), Term(ops.DIVIDE, (1, x)))):
+            return ops.DIVIDE(number, x)
+        case Term(ops.MULTIPLY, (float(number), x)) if number == -1:
+            return ops.NEGATIVE(x)
+        case Term(ops.MULTIPLY, (float(number), x)) if 1e-15 < abs(number) < 1:
+            divisor = round(1 / number)
+            if abs(divisor * number - 1) <= 2 * np.finfo(term.dtype).eps and len(repr(number)) > 5:
+                return ops.DIVIDE(x, float(divisor))
+        case Term(ops.ADD, (a, b)) if term.dtype.kind == "f":
+            for first, second in ((a, b), (b, a)):
+                if (subtracted := _without_minus(second)) is not None:
+                    return ops.SUBTRACT(first, subtracted)
+        case Term(ops.BROADCAST_TO, (x, shape)) if x.size == term.size:
+            return ops.RESHAPE(x, shape)
+
+
+def _without_minus(term: Any) -> Any:
+    match term:
+        case float() if term < 0:
+            return -term
+        case Term(ops.NEGATIVE, (x,)):
+            return x
+        case Term(ops.MULTIPLY, (float(number), x)) if number < 0:
+            return ops.MULTIPLY(-number, x)
+        case Term(ops.DIVIDE, (x, float(number))) if number < 0:
+            return ops.DIVIDE(x, -number)
+
+
+def share_exponential(term: Term) -> Any:
+    """log(1 + e^x) from the e^x that the sigmoid needs anyway. np.logaddexp is several times slower."""
+    match term:
+        case Term(ops.LOGADDEXP, (0, x)) if term.dtype.char in "fd":
+            return ops.WHERE(ops.LESS(x, _EXP_IS_FINITE), ops.LOG1P(ops.EXP(x)), x)
+
+
+def implicit_conversions(term: Any) -> Any:
+    """A - y, where NumPy would convert whole-number labels by itself."""
+    if term.op.elementwise and len(term.inputs) == len(term.sources) == 2:
+        for at, (source, other) in enumerate((term.inputs, term.inputs[::-1])):
+            if source.op is ops.ASTYPE and source.shape and other.shape and other.dtype == source.dtype == float:
+                return term.op(*(x.inputs[0] if place == at else x for place, x in enumerate(term.inputs)))
+
+
+LOWERINGS: list[Identity] = [plain_arithmetic, share_exponential, implicit_conversions]
