@@ -1,0 +1,135 @@
+"""Newton's method, with two savings on large tables, where a Hessian costs many gradients.
+
+It starts from a rough fit to a sample of the rows, and it reuses a Hessian, corrected as in L-BFGS, for
+as long as that makes good progress. It always ends on the exact Hessian of all rows, which proves that
+the optimum was reached and gives the standard errors.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .design import Design
+from .objective import InverseHessian, Objective, Point
+from .settings import Settings
+
+FLAT = 1e-9  # a decrement below this is either the optimum, or a cost that falls for ever
+WELL_CONDITIONED = 1e7  # up to this inflation, standard errors keep eight digits
+SMALL_TABLE = 60_000  # up to this many cells, a Hessian costs less than the step that it saves
+SLOW = 0.25  # a step that leaves more than this share of the decrement calls for a new Hessian
+
+
+class State(NamedTuple):
+    """A point with its exact Hessian, and Newton's step from there."""
+
+    point: Point
+    inverse: InverseHessian
+    step: np.ndarray
+    decrement: float  # twice the fall in cost that the step promises
+    drift: float | None  # the step's largest change to a logit; only measured once the cost is flat
+
+
+class Outcome(NamedTuple):
+    theta: np.ndarray
+    state: State  # the last one, which is at theta or within the tolerance of it
+    costs: list[float]
+    converged: bool
+    interrupted: bool = False
+
+
+def minimise(objective: Objective, settings: Settings, interrupts: Callable[[State], bool]) -> Outcome:
+    """Go to the optimum, unless `interrupts` says to stop on the way or the steps run out."""
+    design, goal = objective.design, max(settings.tol, 1e-9) ** 2
+    point, inverse = _start(objective)
+    costs: list[float] = []
+    history: list[tuple[np.ndarray, np.ndarray]] = []
+    previous = np.inf
+    while True:
+        if point.inverse is not None:
+            inverse, history = point.inverse, []
+        step = -_solve(inverse, history, point.gradient)
+        decrement = abs(float(point.gradient @ step))
+        if point.inverse is not None:
+            drift = _drift(design, point.theta, step) if decrement <= max(goal, FLAT) else None
+            state = State(point, inverse, step, decrement, drift)
+            if interrupts(state):
+                return Outcome(point.theta, state, costs or [point.cost], False, interrupted=True)
+            # The cost can be flat while the logits of a few rare rows still have far to go.
+            is_still = drift is not None and drift <= min(max(100 * settings.tol, 1e-7), 1e-3)
+            if is_still and (decrement <= goal or previous <= decrement):  # or else only rounding is left
+                if len(costs) < settings.steps:
+                    settings.note_step(costs, point.cost)
+                return Outcome(point.theta + step, state, costs, True)
+            if len(costs) >= settings.steps:
+                return Outcome(point.theta, state, costs, False)
+
+        settings.note_step(costs, point.cost)
+        rate = decrement / previous if previous else 1.0
+        is_due = rate > SLOW or decrement * rate <= goal / 10 and previous < np.inf or decrement <= goal
+        with_hessian = is_due or design.m * design.n <= SMALL_TABLE or len(costs) >= settings.steps
+        reached = _line_search(objective, point, step, with_hessian)
+        if reached.inverse is None:
+            history.append((reached.theta - point.theta, reached.gradient - point.gradient))
+        point, previous = reached, decrement
+
+
+def _start(objective: Objective) -> tuple[Point, InverseHessian]:
+    """A first point on all rows, and a Hessian to use there."""
+    design = objective.design
+    theta, size = design.intercept_only(), max(2000, 25 * design.n, design.m // 40)
+    if 4 * size <= design.m:
+        on_sample = replace(objective, design=design.sample(size))
+        rough = plain = on_sample.at(theta, with_hessian=True)
+        for _ in range(8):
+            assert rough.inverse is not None
+            step = -rough.inverse.solve(rough.gradient)
+            if not -rough.gradient @ step > rough.cost * design.n / size:  # the rest is the sample's noise
+                break
+            rough = _line_search(on_sample, rough, step, with_hessian=True)
+        assert rough.inverse is not None
+        is_usable = rough.inverse.inflation <= WELL_CONDITIONED  # not if the sample missed a rare column
+        point = objective.at(rough.theta, with_hessian=not is_usable)
+        if point.cost <= plain.cost:
+            return point, point.inverse or rough.inverse
+    point = objective.at(theta, with_hessian=True)
+    assert point.inverse is not None
+    return point, point.inverse
+
+
+def _solve(
+    inverse: InverseHessian, history: list[tuple[np.ndarray, np.ndarray]], gradient: np.ndarray
+) -> np.ndarray:
+    """Solve with an old Hessian, corrected to agree with each (move, change in the gradient) since."""
+    if not history:
+        return inverse.solve(gradient)
+    *earlier, (move, change) = history
+    curvature = move @ change
+    if not curvature > 0:
+        return _solve(inverse, earlier, gradient)
+    along = move @ gradient / curvature
+    rest = _solve(inverse, earlier, gradient - along * change)
+    return rest + (along - change @ rest / curvature) * move
+
+
+def _line_search(objective: Objective, start: Point, step: np.ndarray, with_hessian: bool) -> Point:
+    """Take the step, or as much of it as lowers the cost."""
+    point = objective.at(start.theta + step, with_hessian)
+    for _ in range(30):
+        # Near the optimum, costs differ by rounding alone, but the slope still shows an overshoot.
+        if point.cost <= start.cost or point.gradient @ step <= -0.5 * (start.gradient @ step) <= FLAT * 100:
+            break
+        step = step / 4
+        point = objective.at(start.theta + step)
+    else:
+        return objective.at(start.theta, with_hessian=True)
+    return objective.at(point.theta, True) if with_hessian and point.inverse is None else point
+
+
+def _drift(design: Design, theta: np.ndarray, step: np.ndarray) -> float:
+    """The largest change that a step makes to a logit. For a large logit, it is relative."""
+    changes = np.abs(design.logits(step))
+    if changes.max() > 1e-4:  # otherwise it is too small to be worth a second pass
+        changes /= 1 + np.abs(design.logits(theta))
+    return float(changes.max())
