@@ -2,16 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
+from ..compiler.jit import jit
 from ..engine.grad import grad, value_and_grad
-from .model import sigmoid
-
-jit = lambda f: f  # noqa: E731 until the compiler lands
-
-
-def log_likelihood(A: Any, y: Any) -> Any:
-    return y * np.log(A) + (1 - y) * np.log(1 - A)
+from .model import log_likelihood, sigmoid
 
 
 def total_loss(A: Any, y: Any, weights: Any) -> Any:

@@ -16,6 +16,20 @@ BLOCK_ROWS = (1024, 16_384)  # fewer would slow the products down; more would pu
 KEPT_CELLS = 1 << 22  # up to this size, converted blocks are kept from one pass to the next
 
 
+def row_slices(m: int, n: int) -> list[slice]:
+    """The blocks of a table with m rows and n columns."""
+    size = min(max(BLOCK_CELLS // max(n, 1), BLOCK_ROWS[0]), BLOCK_ROWS[1])
+    return [slice(start, start + size) for start in range(0, m, size)]
+
+
+def spread_out(m: int, size: int) -> np.ndarray:
+    """Up to `size` of m rows, from first to last. The steps vary, in case the table repeats a pattern."""
+    if size >= m:
+        return np.arange(m)
+    order = np.arange(size - 1)
+    return np.append((order + order * 0.6180339887498949 % 1) * ((m - 1) / (size - 1)), m - 1).astype(np.intp)
+
+
 class Block(NamedTuple):
     X: np.ndarray
     y: np.ndarray
@@ -60,11 +74,7 @@ class Design:
         return replace(self, rows=positions if self.rows is None else self.rows[positions])
 
     def sample(self, size: int) -> "Design":
-        """Rows from all over the table. The steps between them vary, in case the table repeats a pattern."""
-        if size >= self.m:
-            return self
-        order = np.arange(size)
-        return self.subset(((order + order * 0.6180339887498949 % 1) * (self.m / size)).astype(np.intp))
+        return self if size >= self.m else self.subset(spread_out(self.m, size))
 
     def blocks(self) -> Iterator[Block] | list[Block]:
         return self._kept_blocks if self.m * self.n <= KEPT_CELLS else self._read_blocks()
@@ -74,9 +84,8 @@ class Design:
         return list(self._read_blocks())
 
     def _read_blocks(self) -> Iterator[Block]:
-        size = min(max(BLOCK_CELLS // max(self.n, 1), BLOCK_ROWS[0]), BLOCK_ROWS[1])
-        for start in range(0, self.m, size):
-            rows = slice(start, start + size) if self.rows is None else self.rows[start : start + size]
+        for positions in row_slices(self.m, self.n):
+            rows = positions if self.rows is None else self.rows[positions]
             X = self.X[rows]
             if self.scaling is not None:
                 X = X - self.scaling[0]

@@ -109,14 +109,16 @@ def _fit_wide(design: Design, settings: Settings) -> Solution:
     space = RowSpace(design, standardise=not settings.l2, is_penalised=settings.l2 != 0)
     l2 = min(1, design.total / design.m) if settings.l2 is None else settings.l2
     names = [""] * (space.design.n + 1)
-    reduced = find_optimum(space.design, settings.with_l2(l2), names)
+    reduced = find_optimum(space.design, replace(settings, l2=l2), names)
     notes, warnings = reduced.notes, reduced.warnings
     shape = f"There are more features ({design.n:,}) than rows ({design.m:,})"
     if settings.l2 is None:
         notes = [f"{shape}, so every term has the penalty l2 = 1, standardised, and no standard error."]
     elif settings.l2 == 0:
         notes = [f"{shape}, so the terms are collinear and have no standard errors."]
-        warnings = [_separation_warning("the features", settings) if "separation" in w else w for w in warnings]
+        warnings = [
+            _separation_warning("the features", settings) if "separation" in w else w for w in warnings
+        ]
     return without_errors(
         space.expand(reduced.theta), reduced.costs, reduced.loss, notes=notes, warnings=warnings
     )

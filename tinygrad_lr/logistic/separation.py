@@ -67,7 +67,7 @@ def fewest_terms(design: Design, theta: np.ndarray, terms: set[int], settings: S
     """
     assert design.scaling is not None
     offset, scale = design.scaling
-    settings = replace(settings, verbose=False, steps=100, _started=math.inf, _bar=None)
+    settings = settings.quiet()
 
     def separate(chosen: list[int]) -> bool:
         columns = np.array(chosen) - 1

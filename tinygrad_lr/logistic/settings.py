@@ -1,11 +1,15 @@
 """What a solver is told, and how it reports its steps."""
 
+import math
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
+import numpy as np
+
+DEFAULT_STEPS = {"newton": 200, "gd": 2000}
 PATIENCE = 1.0  # seconds of work before a progress bar appears
 
 
@@ -19,6 +23,28 @@ class Settings:
     verbose: bool = False
     _started: float = field(default_factory=time.monotonic)
     _bar: Any = None
+
+    @classmethod
+    def checked(cls, solver: Any, l2: Any, learning_rate: Any, max_iter: Any, tol: Any, verbose: Any) -> Self:
+        """The settings for an estimator's arguments, or an error that names the bad one."""
+        if not (isinstance(solver, str) and solver in DEFAULT_STEPS):
+            raise ValueError(f"solver must be 'newton' or 'gd', not {solver!r}")
+        is_auto = isinstance(l2, str) and l2 == "auto"
+        steps = DEFAULT_STEPS[solver] if max_iter is None else max_iter
+        for name, given, is_valid, wanted in (
+            ("l2", l2, is_auto or _is_amount(l2), "'auto' or a number of 0 or more"),
+            ("learning_rate", learning_rate, _is_amount(learning_rate) and learning_rate, "a number above 0"),
+            ("max_iter", steps, _is_amount(steps) and steps >= 1 and steps % 1 == 0, "a count of 1 or more"),
+            ("tol", tol, _is_amount(tol), "a number of 0 or more"),
+        ):
+            if not is_valid:
+                raise ValueError(f"{name} must be {wanted}, not {given!r}")
+        l2 = None if is_auto else float(l2)
+        return cls(solver, l2, float(learning_rate), int(steps), float(tol), bool(verbose))
+
+    def quiet(self) -> "Settings":
+        """Settings for a trial fit, which is no step of the real one."""
+        return replace(self, steps=DEFAULT_STEPS["newton"], verbose=False, _started=math.inf, _bar=None)
 
     def note_step(self, costs: list[float], cost: float) -> None:
         """Add the cost before a step to `costs`, and show it to whoever is waiting."""
@@ -43,3 +69,8 @@ class Settings:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+def _is_amount(given: Any) -> bool:
+    is_number = isinstance(given, int | float | np.integer | np.floating) and not isinstance(given, bool)
+    return is_number and 0 <= given < 1e300

@@ -1,0 +1,108 @@
+"""The table of a fit's estimates, as arrays, as text and as HTML."""
+
+import math
+import shutil
+import textwrap
+from html import escape
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from .fitted import Fitted, name_terms
+
+MOST_ROWS = 200  # a longer table, as of an image's pixels, shows only its head
+HEAD_ROWS = 20
+_HALF_WIDTH = NormalDist().inv_cdf(0.975)  # of a 95 % interval, in standard errors
+_CELL = "padding:0.2em 0 0.2em 1em;text-align:right;white-space:nowrap"
+_NAME = "padding:0.2em 0;text-align:left;font-weight:normal"
+
+
+class Summary:
+    """One entry per term in each array, with NaN where a figure would not be valid; `notes` says why.
+
+    The arrays are `estimates`, `std_errors`, `z_values`, `p_values` (two-sided), `intervals` (95 %, of
+    shape (terms, 2)) and `odds_ratios`.
+    """
+
+    def __init__(self, fitted: Fitted) -> None:
+        solution, shown = fitted.solution, slice(0 if fitted.has_intercept else 1, None)
+        self.terms = name_terms(fitted.names, fitted.n)[shown]
+        self.estimates = solution.theta[shown].copy()
+        self.std_errors = solution.std_errors[shown].copy()
+        with np.errstate(all="ignore"):
+            self.z_values = self.estimates / self.std_errors
+            self.odds_ratios = np.exp(self.estimates)
+            self.intervals = self.estimates[:, None] + np.outer(self.std_errors, [-_HALF_WIDTH, _HALF_WIDTH])
+        self.p_values = np.array([math.erfc(abs(z) / math.sqrt(2)) for z in self.z_values.tolist()])
+        self.deviance = fitted.deviance
+        self.rows = fitted.rows
+        self.notes = [*solution.warnings, *solution.notes]
+        self._positive = str(fitted.classes[1])
+
+    def __repr__(self) -> str:
+        grid = [[_printable(name), *cells] for name, *cells in self._grid()]
+        first, *rest = (max(map(len, column)) for column in zip(*grid, strict=True))
+        table = ["  ".join([name.ljust(first), *map(str.rjust, cells, rest)]) for name, *cells in grid]
+        width = shutil.get_terminal_size((10_000, 0)).columns  # a file or a pipe gets whole lines
+        remarks = [
+            textwrap.fill(_printable(remark), width, subsequent_indent="  ", break_on_hyphens=False)
+            for remark in self._remarks()
+        ]
+        return "\n".join([*table, *remarks])
+
+    def _repr_html_(self) -> str:
+        (corner, *titles), *rows = self._grid()
+        head = "".join(f'<th scope="col" style="{_CELL}">{title}</th>' for title in titles)
+        body = "".join(
+            f'<tr><th scope="row" style="{_NAME}">{escape(name)}</th>'
+            + "".join(f'<td style="{_CELL}">{escape(cell)}</td>' for cell in cells)
+            + "</tr>"
+            for name, *cells in rows
+        )
+        # The two classes keep notebooks from reading "$" in a name as mathematics.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore"><div style="overflow-x:auto">'
+            '<table style="border-collapse:collapse;font-variant-numeric:tabular-nums">'
+            '<thead><tr style="border-bottom:1px solid #8888">'
+            f'<th scope="col" style="padding:0.2em 0;text-align:left">{corner}</th>{head}</tr></thead>'
+            f"<tbody>{body}</tbody></table></div>"
+            + "".join(f'<p style="margin:0.5em 0">{escape(remark)}</p>' for remark in self._remarks())
+            + "</div>"
+        )
+
+    def _grid(self) -> list[list[str]]:
+        """The titles, then a row for each term. A column with no valid figure is left out."""
+        columns: list[tuple[str, np.ndarray, Any]] = [
+            ("estimate", self.estimates, _digits(6)),
+            ("std. error", self.std_errors, _digits(6)),
+            ("z", self.z_values, "{:.2f}".format),
+            ("p", self.p_values, lambda p: "<0.0001" if p < 1e-4 else f"{p:.4f}"),
+            ("95 % from", self.intervals[:, 0], _digits(4)),
+            ("to", self.intervals[:, 1], _digits(4)),
+            ("odds ratio", self.odds_ratios, _digits(5)),
+        ]
+        columns = [column for column in columns if not np.isnan(column[1]).all()]
+        terms = self.terms if len(self.terms) <= MOST_ROWS else self.terms[:HEAD_ROWS]
+        rows = [
+            [term, *("-" if np.isnan(values[row]) else spell(values[row]) for _, values, spell in columns)]
+            for row, term in enumerate(terms)
+        ]
+        return [["Term", *(title for title, _, _ in columns)], *rows]
+
+    def _remarks(self) -> list[str]:
+        remarks = [f"... and {len(self.terms) - HEAD_ROWS:,} more terms."] * (len(self.terms) > MOST_ROWS)
+        remarks.append(f"The estimates are log-odds of the class {self._positive!r}.")
+        if not math.isnan(self.deviance):
+            deviance = f"{self.deviance:.4f}" if self.deviance >= 0.1 else f"{self.deviance:.4g}"
+            remarks[-1] += f" The deviance is {deviance} on {self.rows:,} rows."
+        return [*remarks, *self.notes]
+
+
+def _digits(count: int) -> Any:
+    return lambda number: f"{number + 0.0:#.{count}g}".rstrip(".") if number else "0"
+
+
+def _printable(text: str) -> str:
+    """A line break or an escape code in a name must not act on the terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
