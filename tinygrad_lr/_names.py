@@ -9,16 +9,18 @@ from typing import Any
 
 from .engine.node import Node
 
+_LIBRARIES = ("tinygrad_lr", "numpy", "pandas", "contextlib")
+
 
 @contextmanager
 def watching_locals(on_return: Callable[[FrameType], None] | None = None) -> Iterator[dict[Node, str]]:
     """Yield a dict that, once the block ends, has the variable that held each node in the functions called.
 
     A caller's name wins over its helpers': `A`, and not the `s` inside `sigmoid`. A loop gives one name to
-    several nodes, unless it also files them under keys, as in `cache["Z1"]`.
+    several nodes, unless it also files them under keys or attributes, as in `cache["Z1"]` and `self.Z`.
     """
     names: dict[Node, str] = {}
-    keys: dict[Node, str] = {}
+    keys: dict[Node, tuple[str, int]] = {}  # and the depth of the call that filed it
     depths: dict[Node, int] = {}
     depth = 0
 
@@ -40,7 +42,8 @@ def watching_locals(on_return: Callable[[FrameType], None] | None = None) -> Ite
                 attributes = getattr(frame.f_locals.get("self"), "__dict__", None)
                 for held in (*frame.f_locals.values(), attributes, argument):
                     if isinstance(held, dict):
-                        keys.update((node, key) for key, node in _nodes_in(held))
+                        for key, node in _nodes_in(held):
+                            keys.setdefault(node, (key, depth))
             if on_return:
                 on_return(frame)
             depth -= 1
@@ -55,7 +58,9 @@ def watching_locals(on_return: Callable[[FrameType], None] | None = None) -> Ite
     finally:
         sys.setprofile(previous)
     uses = Counter(names.values())
-    names.update({node: key for node, key in keys.items() if node not in names or uses[names[node]] > 1})
+    for node, (key, filed_at) in keys.items():
+        if node not in names or uses[names[node]] > 1 or filed_at < depths[node]:
+            names[node] = key
 
 
 def _nodes_in(variables: Mapping[Any, Any]) -> list[tuple[str, Node]]:
@@ -68,7 +73,7 @@ def _nodes_in(variables: Mapping[Any, Any]) -> list[tuple[str, Node]]:
 
 def is_ours(frame: FrameType) -> bool:
     """Whether the frame runs library code, whose variables mean nothing to the learner."""
-    return str(frame.f_globals.get("__name__")).partition(".")[0] in ("tinygrad_lr", "numpy", "contextlib")
+    return str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES
 
 
 def callers_variables() -> dict[str, Any]:

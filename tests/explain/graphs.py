@@ -70,8 +70,8 @@ def many_rows(m=1_000_000):
 
 def by_hand():
     W, b = tl.Tensor([[0.5, -0.25]], True, "W"), tl.Tensor(0.1, True, "b")
-    Z = (W @ X.T + b).named("Z")
-    return tl.binary_cross_entropy(tl.sigmoid(Z).named("A"), y).named("J")
+    Z = (W @ tl.Tensor(X, name="X").T + b).named("Z")
+    return tl.binary_cross_entropy(tl.sigmoid(Z).named("A"), tl.Tensor(y, name="y")).named("J")
 
 
 def oddly_named():

@@ -42,12 +42,13 @@ def test_a_box_shows_the_shape_formula_value_and_gradient():
 
 
 def test_parameters_data_and_operations_differ_in_outline():
-    nodes = pygraphviz.AGraph(string=tl.draw(graphs.rows()).source).nodes()
+    graph = pygraphviz.AGraph(string=tl.draw(graphs.rows()).source)
+    nodes = graph.nodes()
     assert len({(node.attr["shape"], node.attr["style"], node.attr["peripheries"]) for node in nodes}) == 3
 
 
 def test_folds_open():
-    assert "exp" in lines_by_name(tl.draw(graphs.by_hand(), unfold="A"))["t4"][0]
+    assert lines_by_name(tl.draw(graphs.by_hand(), unfold="A"))["t4"][:2] == [" (1, 3) · exp", "= np.exp(t3)"]
     everything = tl.draw(graphs.by_hand(), unfold=True).svg
     assert all(f"· {name}<" in everything for name in ("matmul", "add", "exp", "log", "sum"))
     assert ">sigmoid<" in everything
@@ -70,7 +71,7 @@ def test_a_large_array_shows_a_corner_and_a_summary():
     x.data[-1, -1] = np.nan
     lines = lines_by_name(tl.draw(x))["x"]
     assert lines[1].split() == ["[", "0", "1", "2", "…"]
-    assert lines[-1] == "0 to 9998, mean 4999, 1 not finite"
+    assert lines[-2] == "0 to 9998, mean 4999, 1 not finite"
 
 
 @np.errstate(all="ignore")

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 import tinygrad_lr as tl
 from tests.explain import graphs
 
-LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 360, "height": 740}
+LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 320, "height": 740}
 PLACES = "boxes => boxes.map(box => JSON.stringify(box.getBoundingClientRect()))"
 SPILLED_TEXT = """boxes => boxes.flatMap(box => [...box.querySelectorAll("text")].filter(text => {
     const outline = box.firstElementChild.getBBox(), line = text.getBBox();
@@ -94,7 +94,7 @@ def test_a_backward_step_shows_its_operands_their_shapes_and_its_paths(show):
     expect(box(page, "W").locator("text.gradient")).to_be_visible()
     expect(box(page, "b").locator("text.gradient")).to_be_hidden()
     press(page, "Back", "Back")
-    assert np.reshape(numbers(page, ".tl-path"), (2, 3)).sum(axis=0) == close_to(steps[8].value)
+    assert np.reshape(numbers(page, ".tl-share"), (2, 3)).sum(axis=0) == close_to(steps[8].value)
 
 
 def test_the_slider_the_keys_and_the_address_agree(show):

@@ -129,6 +129,16 @@ def test_a_loop_names_every_layer(filed, expected):
     assert type(parameters["W1"]) is np.ndarray
 
 
+def test_an_attribute_wins_over_a_helpers_variable():
+    class Model:
+        def forward(self, w):
+            self.Z = w * 2
+            self.A = sigmoid(self.Z)
+            return self.A.sum()
+
+    assert names(tl.record(Model().forward, np.ones(2), wrt="w")) == ["w", "Z", "A", "J"]
+
+
 def test_lists_and_nested_dicts_name_their_leaves():
     def forward(layers, **more):
         return sum(layer["W"].sum() for layer in layers) * more["scale"]

@@ -116,7 +116,7 @@ def test_the_text_follows_a_change_to_the_rule(monkeypatch):
         (graphs.rows, ["dZ = dA * A * (1 - A)", "dW = dZ @ X", "db = dZ.sum()"]),
         (
             graphs.by_hand,
-            ["J = binary_cross_entropy(A, y)", "dA = dJ / 3 * (1 - y) / (1 - A) - dJ / 3 * y / A"],
+            ["J = binary_cross_entropy(A, y)", "dA = -dJ / 3 * y / A + dJ / 3 * (1 - y) / (1 - A)"],
         ),
         (graphs.columns, ["Z = w.T @ X + b", "dw = X @ dZ.T"]),
         (graphs.two_layers, ["dA1 = W2.T @ dZ2", "db1 = dZ1.sum(axis=1, keepdims=True)"]),

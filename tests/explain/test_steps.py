@@ -22,7 +22,7 @@ def warned(J):
 
 def test_it_goes_forward_and_then_backward():
     steps = tl.steps(graphs.by_hand())
-    assert [step.name for step in steps if step.phase == "forward"] == list("WXbZAyJ")
+    assert [step.name for step in steps if step.phase == "forward"] == list("XWbZAyJ")
     assert [(step.phase, step.name) for step in steps[7:]] == [("backward", name) for name in "JAZWb"]
     dW, db = tl.manual_backprop(X, find(steps, "A").value, y)
     np.testing.assert_allclose(steps[-2].value, dW)
@@ -48,7 +48,7 @@ def test_the_graph_is_left_as_it_was():
     steps = tl.steps(J, learning_rate=0.5)
     np.testing.assert_array_equal(W.grad, gradient)
     np.testing.assert_array_equal(W.data, [[-0.5, -1.25]])
-    np.testing.assert_array_equal(steps[0].value, [[0.5, -0.25]])
+    np.testing.assert_array_equal(find(steps, "W").value, [[0.5, -0.25]])
     with pytest.raises(ValueError, match="read-only"):
         find(steps, "Z").value[:] = 0
 
@@ -134,7 +134,46 @@ def test_plain_arrays_take_the_names_of_their_variables():
         graphs.forward_on_rows, np.ones((1, 2)), 0, pd.DataFrame(X * 2), pd.Series(y), wrt=["W", "b"]
     )
     assert find(tl.steps(J), "dW").rule == "dW = dZ @ X"
+    assert "other" not in [step.name for step in tl.steps(J)]  # a variable of pandas's own
+    assert tl.steps(tl.record(lambda w, x: w @ x, [1, 2], [4, 5], wrt="w"))[-1].rule == "dw = dJ * x"
     assert tl.steps(tl.Tensor([1, 2], True) @ np.array([4, 5]))[2].rule == "J = param1 @ data1"
+
+
+def test_unnamed_tensors_take_the_names_of_their_variables():
+    W = tl.Tensor([[0.5, -0.25]], True)
+    Z = W @ X.T
+    A = tl.sigmoid(Z)
+    loss = tl.binary_cross_entropy(A, y)
+    assert [step.rule for step in tl.steps(loss)][-2:] == ["dZ = dA * A * (1 - A)", "dW = dZ @ X"]
+    assert [node.name for node in (W, Z, A, loss)] == [None] * 4
+
+
+def test_the_turns_of_a_loop_are_told_apart():
+    def forward(b, x):
+        total = 0
+        for entry in x:
+            z = entry + b
+            total = total + z**2
+        return total
+
+    steps = tl.steps(tl.record(forward, 1.0, [2.0, 3.0], wrt="b"))
+    assert steps[-1].rule == "db = dz_1 + dz_2"
+    assert [step.name for step in steps if step.phase == "forward"].count("z") == 2
+
+
+@pytest.mark.parametrize("m", [4, 7, 1000])
+def test_one_over_m_is_written_as_a_fraction(m):
+    steps = tl.steps(graphs.many_rows(m))
+    assert find(steps, "J").rule.startswith(f"J = -1 / {m} * ")
+    assert find(steps, "dA").rule.startswith(f"dA = -dJ / {m} * ")
+
+
+def test_a_rule_that_is_too_long_says_what_its_inner_names_are():
+    Z = tl.Tensor([0.5, 1.0], True, "Z")
+    steps = tl.steps(np.clip(1 / (1 + np.exp(-Z)), 1e-12, 1 - 1e-12).sum())
+    assert "1e-12), 0.999999999999)" in find(steps, "J").rule
+    assert steps[-1].rule == "dZ = -dt1"
+    assert "t1 is -Z" in notes(steps[-1])
 
 
 @pytest.mark.parametrize("J", [tl.Tensor([1, 2], True) * 2, tl.Tensor([1, 2]).sum(), tl.Tensor([])])
@@ -162,7 +201,7 @@ def test_a_narrowed_view_still_shows_whole_gradients(graph):
         ({"learning_rate": -1}, "positive number"),
         ({"learning_rate": float("nan")}, "positive number"),
         ({"start_at": tl.Tensor(1.0)}, "nodes of this graph"),
-        ({"unfold": "Q"}, "the boxes are W, X, b, Z, A, y, J"),
+        ({"unfold": "Q"}, "the boxes are X, W, b, Z, A, y, J"),
         ({"last": 0}, "1 or more"),
     ],
 )

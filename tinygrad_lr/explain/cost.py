@@ -1,13 +1,11 @@
 """Finding the cost among the results of a recorded function, even after it became a plain number."""
 
-import inspect
-import linecache
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from .._names import is_ours
+from .._lines import learners_line
 from ..engine.node import Node
 from ..engine.tensor import Tensor
 
@@ -22,12 +20,7 @@ class CostFinder:
         self.read: list[Tensor] = []  # by .item(), which is deliberate
 
     def on_conversion(self, tensor: Tensor) -> None:
-        frame: Any = inspect.currentframe()
-        while is_ours(frame) and frame.f_back:
-            frame = frame.f_back
-        file, number = frame.f_code.co_filename, frame.f_lineno
-        code = linecache.getline(file, number, frame.f_globals).strip()
-        line = f"line {number} of {file}" + (f", `{code}`," if code else "")
+        line = learners_line()
         if tensor.size != 1:
             raise _lost_gradient(line)
         self.converted.setdefault(tensor, line)

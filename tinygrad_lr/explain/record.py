@@ -90,8 +90,8 @@ def _record(
         return leaves[name]
 
     def data(name: str, value: Any) -> Any:
-        is_numbers = type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "fiub"
-        return leaf(_kept(name, value), False, name) if is_numbers else value
+        is_array = type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "fiub"
+        return leaf(_kept(name, value), False, name) if is_array else value
 
     kept = {
         name: _map(lambda key, old: _kept(key, new_values.get(key, old)), name, value)
@@ -168,7 +168,7 @@ def _map(function: Callable[[str, Any], Any], name: str, value: Any, nested: boo
             inner = f"{name}[{key}]" if not isinstance(key, str) else f"{name}.{key}" if nested else key
             rebuilt[key] = _map(function, inner, entry, True)
         return rebuilt
-    if isinstance(value, tuple) or (isinstance(value, list) and not _is_plain(value)):
+    if isinstance(value, tuple) or (isinstance(value, list) and not is_numbers(value)):
         labels = [f"{name}[{index}]" for index in range(len(value))]
         labels = labels if nested else getattr(value, "_fields", labels)
         entries = (_map(function, label, entry, True) for label, entry in zip(labels, value, strict=True))
@@ -176,8 +176,9 @@ def _map(function: Callable[[str, Any], Any], name: str, value: Any, nested: boo
     return function(name, copy.deepcopy(value) if isinstance(value, list) else value)
 
 
-def _is_plain(value: Any) -> bool:
-    return all(map(_is_plain, value)) if isinstance(value, list) else isinstance(value, int | float)
+def is_numbers(value: Any) -> bool:
+    """Whether this is a number, or nested lists of nothing but numbers."""
+    return all(map(is_numbers, value)) if isinstance(value, list) else isinstance(value, int | float)
 
 
 def _by_name(call: inspect.BoundArguments) -> dict[str, Any]:

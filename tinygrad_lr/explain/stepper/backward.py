@@ -8,7 +8,7 @@ import numpy as np
 from ...engine.operations import BROADCAST_TO, INDEX
 from ..view.items import Item
 from ..view.rules import Path, Rules, total
-from ..view.terms import array, gradient_name, write
+from ..view.terms import Term, array, gradient_name, pieces, write
 from ..view.view import View
 from .forward import warnings
 from .step import Contribution, Note, Step
@@ -26,7 +26,9 @@ def backward_steps(view: View) -> Iterator[Step]:
         return
     result, label = view.result, gradient_name(view.result.name)
     note = Note("plain", f"The backward pass starts here: {result.name} changes one for one with itself.")
-    yield Step("backward", result.name, f"{label} = 1", view.gradient(result), label, result, notes=[note])
+    yield Step(
+        "backward", result.own_name, f"{label} = 1", view.gradient(result), label, result, notes=[note]
+    )
 
     done: set[Item] = set(view.folds)
     for head in sorted((item for item in view.folds if _users(view, item)), key=turn):
@@ -68,24 +70,32 @@ def _on_the_way(view: View, head: Item, done: set[Item]) -> list[Item]:
 def _step(view: View, rules: Rules, item: Item, parts: list[Item]) -> Step:
     node: Any = item.node
     paths, label = rules.paths(node), gradient_name(item.name)
-    if sum(path.term.size for path in paths[:_MOST_PATHS]) > _LONGEST_RULE:
+    if too_long := sum(path.term.size for path in paths[:_MOST_PATHS]) > _LONGEST_RULE:
         paths = view.opened.paths(node)
-    addends = [
-        Contribution(_through(view, path), write(path.term).text, path.share) for path in paths[:_MOST_PATHS]
-    ]
-    terms = [path.term for path in paths[:_MOST_PATHS]]
+    addends = [Contribution(_through(view, path), path.term, path.share) for path in paths[:_MOST_PATHS]]
     if rest := paths[_MOST_PATHS:]:
         with np.errstate(all="ignore"):
-            terms.append(array("other_paths", sum(path.share for path in rest)))
-        addends.append(Contribution(f"{len(rest):,} more", "other_paths", terms[-1].value))
-    term = total(terms)
+            others = array("other_paths", sum(path.share for path in rest))
+        addends.append(Contribution(f"{len(rest):,} more", others, others.value))
+    term = total([addend.term for addend in addends])
 
     notes = warnings(view, parts, "backward", item)
     notes += [Note("plain", text) for text in dict.fromkeys(_remarks(view, item, parts))]
+    if too_long and rules is view.folded and (inner := _inner_names(view, term)):
+        notes.append(
+            Note("plain", f"The whole rule is too long to read; step into it for the rest. {inner}.")
+        )
     rule = f"{label} = {write(term).text}"
-    step = Step("backward", item.name, rule, view.gradient(item), label, item, term, notes=notes)
+    step = Step("backward", item.own_name, rule, view.gradient(item), label, item, term, notes=notes)
     step.paths = addends if len(paths) > 1 else []
     return step
+
+
+def _inner_names(view: View, term: Term) -> str:
+    """What the names in a rule stand for, where they have no box of their own."""
+    items = dict.fromkeys(piece.item or piece.slope_of for piece in pieces(term) if isinstance(piece, Term))
+    hidden = [item for item in items if item and item.op and item not in view.folds]
+    return "; ".join(f"{item.name} is {write(view.folded.formula(item)).text}" for item in hidden)
 
 
 def _through(view: View, path: Path) -> str:

@@ -55,4 +55,4 @@ def _step(view: View, rules: Rules, item: Item, parts: list[Item], fold: Item | 
         notes.append(Note("plain", _STABLE_ROUTE))
     if overflow_is_handled(item) and non_finite(item.value):
         notes.append(Note("plain", "This overflow does no harm: a stable route goes around it."))
-    return Step("forward", item.name, rule, item.value, item.name, item, term, fold, notes)
+    return Step("forward", item.own_name, rule, item.value, item.name, item, term, fold, notes)

@@ -16,7 +16,7 @@ from ..view import boxes, numbers
 from ..view.dot import INKS, to_dot
 from ..view.items import Item
 from ..view.layout import render
-from ..view.terms import gradient_name, write
+from ..view.terms import Term, gradient_name, pieces, write
 from ..view.view import View
 from .step import Step
 
@@ -83,13 +83,19 @@ class _Data:
             "fold": step.fold and step.fold.number,
             "rule": step.rule,
             "label": step.label,
-            "pieces": [p if isinstance(p, str) else [p.name, self._array(p.value)] for p in step.pieces],
+            "pieces": self._pieces(step.pieces),
             "value": self._array(step.value),
             "learner": self._array(step.learner),
-            "paths": [[path.through, path.formula, self._array(path.value)] for path in step.paths],
+            "paths": [
+                [path.through, self._pieces(pieces(path.term)), self._array(path.value)]
+                for path in step.paths
+            ],
             "notes": step.notes,
             "inside": [self._step(inner) for inner in step.inside],
         }
+
+    def _pieces(self, cut: list[str | Term]) -> list[Any]:
+        return [piece if isinstance(piece, str) else [piece.name, self._array(piece.value)] for piece in cut]
 
     def _array(self, values: Any) -> int | None:
         if values is None:

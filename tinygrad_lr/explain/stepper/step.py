@@ -9,7 +9,7 @@ import numpy as np
 
 from ..view import numbers
 from ..view.items import Item
-from ..view.terms import Term, pieces
+from ..view.terms import Term, pieces, write
 
 
 class Note(NamedTuple):
@@ -21,8 +21,12 @@ class Contribution(NamedTuple):
     """One of several paths that add up."""
 
     through: str
-    formula: str
+    term: Term
     value: Any
+
+    @property
+    def formula(self) -> str:
+        return write(self.term).text
 
 
 @dataclass(eq=False, repr=False)

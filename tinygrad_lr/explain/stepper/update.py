@@ -25,7 +25,7 @@ def update_steps(view: View, J: Tensor, learning_rate: float) -> Iterator[Step]:
             with np.errstate(all="ignore"):
                 moved[item.node] = value = item.value - learning_rate * gradient
             rule = f"{item.name} ← {write(term).text}"
-            yield Step("update", item.name, rule, value, f"new {item.name}", item, term)
+            yield Step("update", item.own_name, rule, value, f"new {item.name}", item, term)
     yield _cost_after(view, J, moved)
 
 
@@ -44,8 +44,8 @@ def _cost_after(view: View, J: Tensor, moved: dict[Any, Any]) -> Step:
     if after <= before:
         verdict = Note("plain", f"The cost fell {change}." if after < before else "The cost did not change.")
     else:
-        verdict = Note("warning", f"The cost went {change}. Try a smaller learning rate.")
-    name, notes = view.result.name, [verdict, *notes]
-    return Step(
-        "update", name, f"{name} after the update", cost.value, f"new {name}", view.result, notes=notes
-    )
+        advice = "Try a smaller learning rate." if np.isfinite(before) else "It was not finite to begin with."
+        verdict = Note("warning", f"The cost went {change}. {advice}")
+    result, notes = view.result, [verdict, *notes]
+    rule, label = f"{result.name} after the update", f"new {result.name}"
+    return Step("update", result.own_name, rule, cost.value, label, result, notes=notes)

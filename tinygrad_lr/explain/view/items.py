@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -12,6 +14,9 @@ import numpy as np
 from ...engine import operations as ops
 from ...engine.node import Node
 from ...engine.operands import COPY_LIMIT, spot_check
+from ..record import is_numbers
+
+_LONGEST_LIST = 1_000
 
 
 @dataclass(eq=False)
@@ -30,12 +35,24 @@ class Item:
         return only_items(self.inputs)
 
     @property
+    def own_name(self) -> str:
+        """The node's name as the learner gave it, before anything was done to it for display."""
+        return (self.node.name if self.node is not None else None) or self.name
+
+    @property
     def kind(self) -> str:
         if self.op is not None:
             return "operation"
         if self.node is not None and self.node.op is not None:
             return "earlier"  # the view was narrowed, and ends here
         return "parameter" if self.node is not None and self.node.requires_grad else "data"
+
+
+class OneOver(float):
+    """A factor such as -1 / m in front of a sum of m entries, which Python has already made a decimal."""
+
+    def __neg__(self) -> OneOver:
+        return OneOver(-float(self))
 
 
 def only_items(inputs: tuple[Any, ...]) -> list[Item]:
@@ -47,7 +64,10 @@ def collect(nodes: list[Node], variables: Mapping[str, Any]) -> list[Item]:
     items: list[Item] = []
     found: dict[Node, Item] = {}
     arrays = _PlainArrays(variables)
-    held = {id(value): name for name, value in variables.items() if isinstance(value, Node)}
+    held = {value: name for name, value in reversed([*variables.items()]) if isinstance(value, Node)}
+
+    def name_of(node: Node) -> str:
+        return printable(node.name or held.get(node, ""))
 
     def place(item: Item) -> Item:
         if item.number < 0:
@@ -60,11 +80,11 @@ def collect(nodes: list[Node], variables: Mapping[str, Any]) -> list[Item]:
     def input_for(source: Any, operand: Any, in_label: bool = True) -> Any:
         """An Item, or the number itself if it is unnamed and can sit inside the label."""
         if isinstance(source, Node):
-            name = source.name or held.get(id(source), "")
+            name = name_of(source)
             if source not in found:
                 if not (name or source.requires_grad or source.op) and in_label and operand.size == 1:
                     return operand.item()
-                found[source] = Item(operand, printable(name), node=source)
+                found[source] = Item(operand, name, node=source)
             return found[source]
         if not isinstance(operand, np.ndarray):
             return operand
@@ -80,13 +100,23 @@ def collect(nodes: list[Node], variables: Mapping[str, Any]) -> list[Item]:
             continue
         given = zip(node.inputs, node.operands, strict=True)
         inputs = tuple(input_for(source, operand, node.op.elementwise) for source, operand in given)
-        item = found[node] = place(Item(node.value, printable(node.name or ""), node.op, inputs, node))
+        if node.op is ops.MULTIPLY:
+            inputs = (_factor(*inputs), _factor(*inputs[::-1]))
+        item = found[node] = place(Item(node.value, name_of(node), node.op, inputs, node))
         if node.group:
             item.call = (
                 node.group.label,
                 tuple(input_for(x, getattr(x, "value", x)) for x in node.group.inputs),
             )
-    return items or [place(Item(nodes[-1].value, printable(nodes[-1].name or ""), node=nodes[-1]))]
+    return items or [place(Item(nodes[-1].value, name_of(nodes[-1]), node=nodes[-1]))]
+
+
+def _factor(factor: Any, other: Any) -> Any:
+    if isinstance(factor, float) and isinstance(other, Item) and other.op is ops.SUM and other.node:
+        entries = other.node.operands[0].size // max(other.value.size, 1)
+        if entries > 2 and abs(factor) == 1 / entries:
+            return OneOver(factor)
+    return factor
 
 
 def name_the_rest(items: list[Item]) -> None:
@@ -104,6 +134,16 @@ def name_the_rest(items: list[Item]) -> None:
             item.name = "" if name in taken else name
 
 
+def number_repeats(items: list[Item]) -> None:
+    """Tell apart the values that one variable held in turn, so that a rule does not read db = dz + dz."""
+    uses = Counter(item.name for item in items)
+    turns: Counter[str] = Counter()
+    for item in items[:-1]:
+        if item.name and item.op and uses[item.name] > 1:
+            turns[item.name] += 1
+            item.name += f"_{turns[item.name]}"
+
+
 def printable(text: str) -> str:
     """Line breaks and control characters written out, as no picture or terminal can hold them."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
@@ -115,8 +155,7 @@ class _PlainArrays:
     def __init__(self, variables: Mapping[str, Any]) -> None:
         self.known: dict[Any, list[Item]] = {}
         for name, value in variables.items():
-            if type(value).__name__ in ("DataFrame", "Series") and np.prod(value.shape) <= COPY_LIMIT:
-                value = np.asarray(value)
+            value = _as_array(value)
             if type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "fiub" and value.size > 1:
                 self._remember(Item(value, name))
 
@@ -147,6 +186,16 @@ class _PlainArrays:
     def _remember(self, item: Item) -> Item:
         self.known.setdefault(_fingerprint(item.value), []).append(item)
         return item
+
+
+def _as_array(value: Any) -> Any:
+    """A small table or list of numbers as the array that an operation would have made of it."""
+    if type(value).__name__ in ("DataFrame", "Series") and value.size <= COPY_LIMIT:
+        return np.asarray(value)
+    if type(value) is list and len(value) <= _LONGEST_LIST and is_numbers(value):
+        with suppress(ValueError):  # its rows differ in length
+            return np.array(value)
+    return value
 
 
 def _fingerprint(array: np.ndarray) -> tuple[Any, ...]:

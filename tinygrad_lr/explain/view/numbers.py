@@ -32,7 +32,8 @@ def corner(values: Any, rows: int = 6, columns: int = 8, digits: int = 4) -> Cor
     if values.size <= 1:
         return Corner([[number(values.item(), digits + 2) if values.size else "empty"]], True)
     matrix = np.atleast_2d(values[(0,) * (values.ndim - 2)])
-    tall, wide = matrix.shape[0] > rows, matrix.shape[1] > columns
+    tall = matrix.shape[0] > rows
+    wide = matrix.shape[1] > (min(columns, 4) if tall else columns)
     shown = matrix[: max(min(rows - 1, 3), 1) if tall else rows, : min(columns - 1, 4) if wide else columns]
     cells = [[number(entry, digits) for entry in row] + [ACROSS] * wide for row in shown]
     if tall or matrix.size < values.size:

@@ -37,6 +37,8 @@ class Rules:
         if label and all(source in self.named for source in item.sources if source.op):
             label, inputs = "", item.inputs  # the composite has been opened
         terms = tuple(map(self.value, inputs))
+        if item.op is ops.RESHAPE and terms[0].shape == item.value.shape:  # as in np.squeeze(cost)
+            return Term(item.value.shape, ops.COPY, terms[:1], item=item)
         return Term(item.value.shape, None if label else item.op, terms, label, item=item)
 
     def value(self, source: Any) -> Term:
@@ -68,7 +70,12 @@ class Rules:
         """With `swept_only`, just the part that a stable route did not carry already."""
         item = self.items.get(node)
         if item and item in self.named and not swept_only:
-            return array(gradient_name(item.name), self.flow.gradients[node])
+            return Term(
+                node.value.shape,
+                name=gradient_name(item.name),
+                value=self.flow.gradients[node],
+                slope_of=item,
+            )
         if (node, swept_only) not in self._gradients:
             self._gradients[node, swept_only] = total([path.term for path in self.paths(node, swept_only)])
         return self._gradients[node, swept_only]

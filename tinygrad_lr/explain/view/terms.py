@@ -15,10 +15,10 @@ import numpy as np
 from ... import _formula
 from ..._formula import Text
 from ...engine import operations as ops
-from .items import Item
+from .items import Item, OneOver
 
 _PLAIN_NAME = re.compile(r"[\w.\[\]'′]+")
-_SMALL_DENOMINATOR = 10**7
+_LARGEST_DENOMINATOR = 10**8
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,7 @@ class Term:
     name: str = ""  # of the array, or of the composite
     value: Any = None  # the array, or the constant
     item: Item | None = None  # whose value this is, if anyone's
+    slope_of: Item | None = None  # whose gradient this is, if anyone's
 
     @cached_property
     def size(self) -> int:
@@ -72,6 +73,11 @@ def write(term: Term, spell: Callable[[Term], Text] = by_name) -> Text:
         return _constant(term.value)
     if term.op is ops.NEGATIVE and inputs[0].binding == _formula.PRODUCT and inputs[0].text[0] != "-":
         return Text(f"-{inputs[0].text}", _formula.PRODUCT)
+    if term.op is ops.SCATTER:  # outside square brackets, a slice needs np.s_
+        inputs = [
+            Text(f"np.s_[{given.text}]") if isinstance(inner.value, slice) else given
+            for inner, given in zip(term.inputs, inputs, strict=True)
+        ]
     return _formula.write(term.op, inputs)
 
 
@@ -95,13 +101,24 @@ def _with_transposes_done(term: Term) -> Term:
     return Term(term.shape, term.op, tuple(map(_with_transposes_done, term.inputs)), term.name)
 
 
-def _constant(value: Any) -> Text:
+def as_fraction(value: Any) -> Fraction | None:
     """Python worked out -1 / m before the graph saw it. Give it back as -1 / 3, not as sixteen digits."""
-    if isinstance(value, float | np.floating) and math.isfinite(value) and float(f"{value:.6g}") != value:
-        if value == math.e:
-            return Text("np.e")
-        fraction = Fraction(float(value)).limit_denominator(_SMALL_DENOMINATOR)
-        if abs(fraction.numerator) < 1000 and float(fraction) == value:
-            return Text(f"{fraction.numerator} / {fraction.denominator}", _formula.PRODUCT)
-        value = float(f"{value:.6g}")
+    if not (isinstance(value, float | np.floating) and math.isfinite(value)):
+        return None
+    if _rounded(value) == value and not isinstance(value, OneOver):
+        return None
+    fraction = Fraction(float(value)).limit_denominator(_LARGEST_DENOMINATOR)
+    return fraction if abs(fraction.numerator) < 1000 and float(fraction) == value else None
+
+
+def _constant(value: Any) -> Text:
+    if fraction := as_fraction(value):
+        return Text(f"{fraction.numerator} / {fraction.denominator}", _formula.PRODUCT)
+    if isinstance(value, float | np.floating):
+        return Text("np.e") if value == math.e else _formula.literal(_rounded(value))
     return _formula.literal(value)
+
+
+def _rounded(value: Any) -> float:
+    """Six digits, unless it looks typed, as 1 - 1e-12 does."""
+    return float(value) if len(repr(float(value))) <= 15 else float(f"{value:.6g}")

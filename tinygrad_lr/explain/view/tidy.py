@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...engine import operations as ops
-from .terms import Term
+from .terms import Term, as_fraction
 
 
 def tidy(op: ops.Operation, inputs: tuple[Term, ...], shape: tuple[int, ...]) -> Term:
@@ -18,7 +18,7 @@ def tidy(op: ops.Operation, inputs: tuple[Term, ...], shape: tuple[int, ...]) ->
 def _no_change(term: Term) -> Term | None:
     first = term.inputs[0]
     same = term.op in (ops.COPY, ops.RESHAPE, ops.BROADCAST_TO) and first.shape == term.shape
-    return first if same else None
+    return first if same or (term.op is ops.MULTIPLY and term.inputs[1].equals(1)) else None
 
 
 def _late_broadcast(term: Term) -> Term | None:
@@ -43,12 +43,9 @@ def _unspread(term: Term) -> Term:
 def _division(term: Term) -> Term | None:
     """g * (1 / m) is g / m."""
     factor = term.inputs[-1]
-    if term.op is not ops.MULTIPLY or factor.name or not isinstance(factor.value, float):
-        return None
-    if 1e-15 < factor.value < 1 and float(f"{factor.value:.3g}") != factor.value == 1 / round(
-        1 / factor.value
-    ):
-        return Term(term.shape, ops.DIVIDE, (term.inputs[0], Term(value=round(1 / factor.value))))
+    fraction = as_fraction(factor.value) if term.op is ops.MULTIPLY and not factor.name else None
+    if fraction and fraction.numerator == 1:
+        return Term(term.shape, ops.DIVIDE, (term.inputs[0], Term(value=fraction.denominator)))
     return None
 
 

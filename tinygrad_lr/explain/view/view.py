@@ -9,7 +9,7 @@ from ...engine.tensor import Tensor
 from ..record import recording_of
 from .flow import Flow
 from .folds import fold, inside
-from .items import Item, collect, name_the_rest
+from .items import Item, collect, name_the_rest, number_repeats
 from .marks import Mark, find_marks
 from .rules import Rules
 
@@ -31,6 +31,8 @@ class View:
         self.items = collect(_newest(nodes, last), _variables(J))
         self.result = self.items[-1]
         heads = {item for item in self.items if item.name or item.node in kept}
+        if recording_of(J):
+            number_repeats(self.items)
         name_the_rest(self.items)
         self.owners = fold(self.items, heads)
         for item in self._opened(unfold):

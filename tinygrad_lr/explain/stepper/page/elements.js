@@ -15,6 +15,10 @@ function button(label, onClick, title) {
   return made;
 }
 
+function operator(text) {
+  return element("span", "tl-operator", text);
+}
+
 // An array as a matrix in brackets, with its name and shape above it and any summary below.
 function matrix(name, array, role = "") {
   const grid = element("span", array.shape === "()" ? "tl-cells" : "tl-cells tl-brackets");

@@ -11,6 +11,7 @@ class Stage {
     this.host = host;
     this.title = element("span", "tl-stage-title");
     this.window = element("div", "tl-window");
+    this.hint = element("span", "tl-hint");
     const zoom = element(
       "span",
       "tl-zoom",
@@ -18,7 +19,7 @@ class Stage {
       button("+", () => this.zoom(ZOOM_STEP), "Zoom in"),
       button("Fit", () => this.fit(0), "Fit the whole graph"),
     );
-    host.append(element("div", "tl-stage-bar", ...buttons, this.title, zoom), this.window);
+    host.append(element("div", "tl-stage-bar", ...buttons, this.title, this.hint, zoom), this.window);
     this.listen(onChoose);
     // A notebook attaches its output after the script has run, so wait to be given a width.
     new ResizeObserver(() => {
@@ -89,6 +90,8 @@ class Stage {
     this.scale = scale;
     this.svg.style.width = `${width * scale}px`;
     this.svg.style.height = `${height * scale}px`;
+    const whole = width * scale <= this.window.offsetWidth;
+    this.hint.textContent = whole ? "Click a box to see its values" : "Drag to see the rest";
   }
 
   // Zoom about a point of the window, by default its middle.

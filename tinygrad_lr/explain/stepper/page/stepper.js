@@ -29,7 +29,7 @@ class Stepper {
     };
     this.overview = new Stage(this.find(".tl-overview"), choose);
     this.inside = new Stage(this.find(".tl-inside"), choose, button("↑ Whole graph", () => this.act("leave")));
-    this.overview.load(this.data.overview, "Click a box to see its values", this.data.nodes);
+    this.overview.load(this.data.overview, "", this.data.nodes);
     this.slider = this.find('input[type="range"]');
     this.slider.max = this.data.steps.length - 1;
     this.listen();
@@ -171,7 +171,7 @@ class Stepper {
     control("play").textContent = this.timer === null ? "Play" : "Pause";
     control("practice").ariaPressed = this.practice.on;
     this.slider.value = timeline.index;
-    this.slider.ariaValueText = this.find(".tl-count").textContent = `Step ${timeline.address} of ${this.slider.max}`;
+    this.slider.ariaValueText = this.find(".tl-count > :last-child").textContent = `${timeline.address} of ${this.slider.max}`;
   }
 
   showChosen(gradientShown) {
