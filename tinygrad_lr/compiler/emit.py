@@ -143,7 +143,7 @@ class Emitter:
     def constant(self, value: Any, term: Term | None = None) -> Text:
         if term is not None and self.standalone and not term.shape:
             return Text(_array(value))
-        name = "_" + self.namer(self.program.names.get(term, "constant"))  # type: ignore[arg-type]
+        name = "_" + self.namer("loop" if term is None else self.program.names.get(term, "constant"))
         self.constants[name] = value[()] if term is not None else value
         if self.standalone:
             self.header.append(f"{name} = {_array(value)}" if term is not None else value.source(name))

@@ -34,7 +34,7 @@ class Compiled:
             return self._f(*args, **kwargs)
         values = (*args, *kwargs.values()) if kwargs else args
         try:
-            key = (*[(x.shape, x.dtype) if type(x) is np.ndarray else signature(x) for x in values], *kwargs)
+            key = (*[(x.shape, x.strides, x.dtype) if type(x) is np.ndarray else signature(x) for x in values], *kwargs)
         except HasTensor:
             return self._f(*args, **kwargs)
         entry = self._cache.get(key)
@@ -68,7 +68,7 @@ class Compiled:
         call = Call(self._f, [namer(name) for name in names], values, keywords)
         program = simplify(trace(call, lambda objects: captures.watch([self._f, *objects]), standalone))
         if self._backend == "numba":
-            from .fuse import fuse
+            from .fused.kernel import fuse
 
             program = fuse(program)
         return Emitter(program, getattr(self._f, "__name__", "f").replace("<lambda>", "f"), namer, standalone)

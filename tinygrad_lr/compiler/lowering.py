@@ -12,7 +12,7 @@ _EXP_IS_FINITE = 80.0  # even in float32; and past this, log(1 + e^x) is x to th
 
 def plain_arithmetic(term: Term) -> Any:
     match term:
-        case Term(ops.MULTIPLY, (float(number), Term(ops.DIVIDE, (1, x)))):
+        case Term(ops.MULTIPLY, (float(number), Term(ops.DIVIDE, (1, x)))) if number > 0:
             return ops.DIVIDE(number, x)
         case Term(ops.MULTIPLY, (float(number), x)) if number == -1:
             return ops.NEGATIVE(x)

@@ -91,7 +91,7 @@ def _run(call: Call, watch: Any, with_names: bool) -> tuple[Program, list[Any]]:
     }
     labelled = [node for node in tracing.gradients if node.name or node in names] if with_names else []
     # A route goes around A, but A's name is still wanted for the same value in the gradient.
-    named = [node for node in ancestors(*roots) if node.name or node in names] if with_names else []
+    named = [x for x in ancestors(*roots, *tracing.gradients) if x.name or x in names] if with_names else []
     for node in (*_needed(roots), *_needed(named)):
         if node not in terms:
             terms[node] = _term(graph, node, terms, tracing)
