@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -41,7 +42,7 @@ class LogisticRegression(BinaryClassifier):
         l2: float | str = "auto",
         learning_rate: float = 0.5,
         max_iter: int | None = None,
-        tol: float = 1e-6,
+        tol: float = 1e-8,
         fit_intercept: bool = True,
         class_weight: str | Mapping[Any, float] | None = None,
         verbose: bool = False,
@@ -129,6 +130,12 @@ class LogisticRegression(BinaryClassifier):
         if not (np.isfinite(offset).all() and np.isfinite(scale).all() and scale.all()):
             raise ValueError("offset and scale must be finite, and no scale may be 0")
         return copy.copy(self)._adopt(fitted.unscaled(np.full(fitted.n, offset), np.full(fitted.n, scale)))
+
+    def relabelled(self, classes: Sequence[Any]) -> Self:
+        """A copy that calls class 0 and class 1 by these two labels, in this order."""
+        if np.shape(classes) != (2,) or classes[0] == classes[1]:
+            raise ValueError(f"classes must be two different labels, not {classes!r}")
+        return copy.copy(self)._adopt(replace(self._current(), classes=np.array(classes)))
 
     def save(self, path: FilePath) -> None:
         """Write the model as JSON, for `tl.load`. If that fails, a file already there is left as it was."""

@@ -16,6 +16,7 @@ from .objective import InverseHessian, Objective, Point
 from .settings import Settings
 
 FLAT = 1e-9  # a decrement below this is either the optimum, or a cost that falls for ever
+ROUNDING = 1e-16  # a decrement below this that has stopped falling is only noise
 WELL_CONDITIONED = 1e7  # up to this inflation, standard errors keep eight digits
 SMALL_TABLE = 60_000  # up to this many cells, a Hessian costs less than the step that it saves
 SLOW = 0.25  # a step that leaves more than this share of the decrement calls for a new Hessian
@@ -58,7 +59,8 @@ def minimise(objective: Objective, settings: Settings, interrupts: Callable[[Sta
                 return Outcome(point.theta, state, costs or [point.cost], False, interrupted=True)
             # The cost can be flat while the logits of a few rare rows still have far to go.
             is_still = drift is not None and drift <= min(max(100 * settings.tol, 1e-7), 1e-3)
-            if is_still and (decrement <= goal or previous <= decrement):  # or else only rounding is left
+            is_stuck = previous <= decrement and (is_still or decrement <= ROUNDING)
+            if (is_still and decrement <= goal) or is_stuck:
                 if len(costs) < settings.steps:
                     settings.note_step(costs, point.cost)
                 return Outcome(point.theta + step, state, costs, True)
@@ -67,7 +69,7 @@ def minimise(objective: Objective, settings: Settings, interrupts: Callable[[Sta
 
         settings.note_step(costs, point.cost)
         rate = decrement / previous if previous else 1.0
-        is_due = rate > SLOW or decrement * rate <= goal / 10 and previous < np.inf or decrement <= goal
+        is_due = rate > SLOW or (decrement * rate <= goal / 10 and previous < np.inf) or decrement <= goal
         with_hessian = is_due or design.m * design.n <= SMALL_TABLE or len(costs) >= settings.steps
         reached = _line_search(objective, point, step, with_hessian)
         if reached.inverse is None:

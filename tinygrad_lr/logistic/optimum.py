@@ -145,7 +145,7 @@ def _separation_warning(names: str, settings: Settings) -> str:
     remedy = (
         "Only what is named here has the penalty l2 = 1, standardised, and it has no standard error."
         if settings.l2 is None
-        else "With l2 = 0 these weights are merely where the solver stopped; leave l2 at auto to get useful ones."
+        else "With l2 = 0 these weights are only where the solver stopped; leave l2 at auto for useful ones."
     )
     return (
         f"Found separation by {names}: the class of some or all rows is predicted perfectly, "

@@ -20,7 +20,7 @@ class RowSpace:
             self._scale = np.where(columns.spread > 0, 1.0, np.inf)
         sizes = (columns.spread / self._scale)[columns.spread > 0]
 
-        # Products of rows are several times faster than QR, but lose a column that is far smaller than others.
+        # Products of rows are several times faster than QR, but lose small columns beside huge ones.
         self._axes: np.ndarray | None = None
         if is_penalised and sizes.size and sizes.max() < 1e3:
             products = sum(X @ X.T for _, X in self._column_blocks())
