@@ -68,6 +68,6 @@ def pictures(tmp_path):
     for name, low in (("night", 0), ("day", 120)):
         (tmp_path / "pictures" / name).mkdir(parents=True)
         for index in range(15):
-            pixels = random.integers(low, low + 130, (6, 8, 3), dtype=np.uint8)
+            pixels = random.integers(low, low + 130, (9, 8, 3), dtype=np.uint8)
             Image.fromarray(pixels).save(tmp_path / "pictures" / name / f"{index:02}.png")
     return tmp_path / "pictures"

@@ -1,4 +1,8 @@
+import io
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +100,14 @@ def test_labels_never_become_formulas(cli, loans, labels, written):
     assert {row["prediction"] for row in cli.predict("model.json", "loans.csv")} == written
 
 
+def test_the_csv_is_utf_8_whatever_the_console(cli, loans):
+    loans.assign(repaid=np.where(loans.repaid == "Yes", "是", "否")).to_csv("loans.csv", index=False)
+    cli.train("loans.csv", "--save", "model.json")
+    command = [sys.executable, "-m", "tinygrad_lr", "predict", "model.json", "loans.csv"]
+    done = subprocess.run(command, capture_output=True, env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    assert set(pd.read_csv(io.BytesIO(done.stdout)).prediction) == {"是", "否"}
+
+
 def test_images_keep_their_place_and_their_names_stay_text(cli, pictures):
     cli.train(pictures, "--save", "model.json")
     (pictures / "day" / "01.png").write_text("not an image")
@@ -123,6 +135,17 @@ def test_a_model_saved_from_python(cli, loans, named):
     rows = cli.predict("model.json", "loans.csv" if named else "new.csv")
     np.testing.assert_allclose(probabilities(rows), model.predict_proba(given)[:, 1])
     assert [row["prediction"] for row in rows] == model.predict(given).tolist()
+
+
+@pytest.mark.parametrize(("labels", "positive"), [(("Yes", "No"), "No"), ((1, 0), 0), ((2, -1), 2)])
+def test_python_loads_a_model_with_the_files_own_units_and_labels(cli, loans, labels, positive):
+    table = loans[["income", "age"]].assign(y=np.where(loans.repaid == "Yes", *labels))
+    table.to_csv("t.csv", index=False)
+    options = ["--positive", positive, "--scale", "standard", "--test-size", 0]
+    result = cli.train("t.csv", "--save", "model.json", *options)
+    model = tl.load("model.json")
+    assert model.classes_[1] == positive
+    assert model.score(table[["income", "age"]], table.y) == result["train_accuracy"] > 0.7
 
 
 def test_a_version_1_file_still_scores(cli):

@@ -102,6 +102,7 @@ def test_the_text_tells_the_choices_and_the_figures(cli, loans):
         f"{100 * result['baseline_accuracy']:.4f} %",
         f"{result['test_auc']:.4f}",
         "predicted Yes",
+        "log-odds of the class 'No'",
         "home=rent",
     ):
         assert part in text
@@ -118,12 +119,12 @@ def test_separation_is_named_once(cli):
 
 def test_a_folder_of_images_with_odd_ones_and_strays(cli, pictures):
     Image.new("L", (30, 30), 20).save(pictures / "night" / "grey.JPG")
-    Image.new("RGBA", (8, 6), (0, 0, 0, 0)).save(pictures / "day" / "clear.png")
+    Image.new("RGBA", (8, 9), (0, 0, 0, 0)).save(pictures / "day" / "clear.png")
     for stray in ("README.txt", "day/Thumbs.db", "day/._00.png", ".DS_Store"):
         (pictures / stray).write_text("not an image")
     result = cli.train(pictures)
     assert (result["rows_used"], result["classes"]) == (32, ["day", "night"])
-    assert len(result["coefficients"]) == 1 + 6 * 8 * 3
+    assert len(result["coefficients"]) == 1 + 9 * 8 * 3
     assert result["test_accuracy"] == 1
     assert "Skipped 2 stray files" in " ".join(result["notes"])
     assert len(cli.run("train", pictures).splitlines()) < 80

@@ -11,9 +11,11 @@ from tinygrad_lr.cli.arguments import make_parser
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Bad input ends in one line on standard error."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show every name
     options = make_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Not every console can show every name, but a CSV must keep them all, wherever it is sent.
+        encoding = "utf-8" if options.command == "predict" else None
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         _run(options)
         sys.stdout.flush()

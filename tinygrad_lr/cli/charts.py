@@ -34,7 +34,7 @@ class Chart(NamedTuple):
 
 
 def charts(results: Results) -> list[Chart]:
-    model, inputs, (X, y) = results.model, results.data.inputs, results.data.train
+    model, inputs = results.model, results.data.inputs
     part = results.judged_on
     judged = results.scores[part]
     found = [
@@ -58,10 +58,9 @@ def charts(results: Results) -> list[Chart]:
         size = (inputs.height, inputs.width)
         caption = "The weights, laid out as the pixels that they multiply."
         found.append(_chart("Weights", caption, lambda ax: plots.image_weights(model, size, ax=ax)))
-    elif X.shape[1] == 2:
-        rows = _spread(len(y))
+    elif model.n_features_in_ == 2:
         caption = "Training rows, and the line on which the probability is one half."
-        found.append(_chart("Decision line", caption, lambda ax: _decision_line(results, rows, ax)))
+        found.append(_chart("Decision line", caption, lambda ax: _decision_line(results, ax)))
     else:
         caption = "How far the log-odds move when a term rises by one standard deviation."
         found.append(_chart("Largest effects", caption, lambda ax: _effects(results, ax)))
@@ -117,9 +116,10 @@ def _roc_curve(scores: Scores, ax: Axes) -> None:
     ax.set(xlabel="false positive rate", ylabel="true positive rate")
 
 
-def _decision_line(results: Results, rows: np.ndarray, ax: Axes) -> None:
+def _decision_line(results: Results, ax: Axes) -> None:
     X, y = results.data.train
-    plots.decision_line(results.model, X[rows], y[rows], ax=ax)
+    rows = _spread(len(y))
+    plots.decision_line(results.model, X[rows], results.model.classes_[y[rows]], ax=ax)
 
 
 def _effects(results: Results, ax: Axes) -> None:

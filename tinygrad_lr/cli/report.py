@@ -32,7 +32,7 @@ def render_report(results: Results) -> str:
         coefficients=results.summary._repr_html_(),
         charts="\n".join(map(_figure, charts(results))),
         stepper_rows=len(rows),
-        stepper=steps(results.model.graph(X[rows], y[rows]))._repr_html_(),
+        stepper=steps(results.model.graph(X[rows], results.model.classes_[y[rows]]))._repr_html_(),
     )
 
 

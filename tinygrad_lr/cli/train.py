@@ -1,6 +1,7 @@
 """`tinygrad-lr train`: read, split, scale, fit, and tell the results."""
 
 import json
+import re
 import sys
 import warnings
 from argparse import Namespace
@@ -69,7 +70,7 @@ def fit_and_score(data: Dataset, options: Namespace) -> Results:
     is_descent = options.solver == "gd"
     scale = options.scale or ("standard" if is_descent and isinstance(data.inputs, TableInputs) else "none")
     with warnings.catch_warnings(record=True, action="always") as caught:
-        model = _fit(data, scale, options)
+        model = _fit(data, scale, options).relabelled(_as_labels(data.inputs.classes))
     alerts = list(dict.fromkeys(str(warning.message) for warning in caught or []))
     if options.learning_rate is not None and not is_descent:
         alerts.append(
@@ -101,3 +102,9 @@ def _fit(data: Dataset, scale: str, options: Namespace) -> LogisticRegression:
         return model.fit(X, y, feature_names=data.inputs.terms)
     scaling = fit_scaling(np.vstack([X, data.test.X]) if scale == "global-minmax" else X, scale)
     return model.fit(scaling.apply(X), y, feature_names=data.inputs.terms).unscaled(*scaling)
+
+
+def _as_labels(classes: list[str]) -> list[str] | list[int]:
+    """Whole numbers stay numbers, so that `tl.load(...).predict(X)` compares equal to the file's column."""
+    are_whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in classes)
+    return list(map(int, classes)) if are_whole else classes

@@ -78,7 +78,11 @@ def encode(
     X = np.empty((len(rows), width), order="F")  # it is filled a column at a time
     start = 0
     for feature, cells in zip(features, values, strict=True):
-        block, chosen = X[:, start : start + len(feature.terms)], cells[rows, None]
-        block[:] = chosen if feature.levels is None else chosen == np.arange(1, len(feature.levels))
-        start += block.shape[1]
+        if feature.levels is None:
+            cells.take(rows, out=X[:, start], mode="clip")  # in the default mode it would copy twice
+        else:
+            chosen = cells[rows]
+            for level in range(1, len(feature.levels)):
+                X[:, start + level - 1] = chosen == level
+        start += len(feature.terms)
     return X, reasons
