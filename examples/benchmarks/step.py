@@ -65,8 +65,15 @@ def with_backward(cost: Callable[..., Any], leaves: list[Any], X: Any, y: Any) -
 
 def contestants(weights: list[Any], X: Any, y: Any) -> dict[str, Callable[[], Any]]:
     cost, ours = partial(textbook_cost, np), [tl.Tensor(w, requires_grad=True) for w in weights]
-    in_torch = [torch.tensor(w, requires_grad=True) for w in weights], torch.from_numpy(X), torch.from_numpy(y)
-    in_jax, jax_step = jax.device_put((weights, X, y)), jax.jit(jax.value_and_grad(partial(textbook_cost, jax.numpy)))
+    in_torch = (
+        [torch.tensor(w, requires_grad=True) for w in weights],
+        torch.from_numpy(X),
+        torch.from_numpy(y),
+    )
+    in_jax, jax_step = (
+        jax.device_put((weights, X, y)),
+        jax.jit(jax.value_and_grad(partial(textbook_cost, jax.numpy))),
+    )
     return {
         "Tensor": partial(with_backward, cost, ours, X, y),
         "tl.jit": partial(tl.jit(tl.value_and_grad(cost)), weights, X, y),
@@ -104,16 +111,23 @@ def run(case: str, m: int, n: int, turns: int) -> None:
     # In saturation the peers' textbook formula gives NaN. They are still timed, but cannot be the best peer.
     finite = [name for name in jobs if np.isfinite(results[name]).all() or name.startswith(("Tensor", "tl."))]
     for name in finite:
-        np.testing.assert_allclose(results[name], results["PyTorch fused"], rtol=1e-8, atol=1e-12, err_msg=name)
+        np.testing.assert_allclose(
+            results[name], results["PyTorch fused"], rtol=1e-8, atol=1e-12, err_msg=name
+        )
 
     seconds = medians(jobs, turns)
-    best = min((name for name in ("hand NumPy", "PyTorch fused", "jax.jit") if name in finite), key=seconds.get)
+    best = min(
+        (name for name in ("hand NumPy", "PyTorch fused", "jax.jit") if name in finite), key=seconds.get
+    )
     print(f"\n{case}, {m:,} x {n:,}; the best peer is {best}. Ratios above 1 are in our favour.")
     for name in jobs:
         rivals = {"Tensor": ["PyTorch", "autograd"], "tl.jit": ["jax.jit", best], "tl.jit numba": [best]}
-        ratios = [f"{seconds[rival] / seconds[name]:.2f}x {rival}" for rival in dict.fromkeys(rivals.get(name, []))]
+        ratios = [
+            f"{seconds[rival] / seconds[name]:.2f}x {rival}" for rival in dict.fromkeys(rivals.get(name, []))
+        ]
         notes = ", ".join(ratios) if name in finite else "not finite"
-        print(f"  {name:14}{seconds[name] * 1e6:12,.1f} µs   first call {first_call[name] * 1e3:7,.1f} ms   {notes}")
+        first = f"first call {first_call[name] * 1e3:7,.1f} ms"
+        print(f"  {name:14}{seconds[name] * 1e6:12,.1f} µs   {first}   {notes}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """A call's arguments: which are traced, which select the trace, and what the emitted code calls them."""
 
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ class HasTensor(Exception):
     """The call is part of a larger graph, which compiled code could not extend."""
 
 
-def signature(argument: Any) -> Hashable:
+def signature(argument: Any) -> Any:
     """What must be the same for two arguments to share a trace."""
     kind = type(argument)
     if kind is float:
@@ -55,7 +55,9 @@ class Arguments:
         self.fixed: dict[str, Any] = {}  # by path, the values that selected the trace
         self.objects: list[Any] = []
         self.containers: list[tuple[str, Any, list[Any]]] = []
-        self.values = [self._stand_in(name, name, value) for name, value in zip(names, arguments, strict=True)]
+        self.values = [
+            self._stand_in(name, name, value) for name, value in zip(names, arguments, strict=True)
+        ]
 
     def _stand_in(self, name: str, path: str, value: Any) -> Any:
         if isinstance(value, _PLAIN):
@@ -72,7 +74,9 @@ class Arguments:
                 key: self._stand_in(key if type(key) is str else f"{name}{key}", f"{path}[{key!r}]", part)
                 for key, part in _entries(value)
             }
-            value = inside if isinstance(value, dict) else getattr(value, "_make", type(value))(inside.values())
+            value = (
+                inside if isinstance(value, dict) else getattr(value, "_make", type(value))(inside.values())
+            )
             self.containers.append((path, value, _identities(value)))
         else:
             self.objects.append(value)
@@ -89,7 +93,7 @@ def parameter_names(f: Callable[..., Any], count: int) -> list[str]:
     try:
         parameters = inspect.signature(f).parameters.values()
     except ValueError:  # a ufunc or another built-in
-        parameters = {}.values()  # type: ignore[assignment]
+        parameters = {}.values()
     names = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
     return [names[at] if at < len(names) else f"x{at}" for at in range(count)]
 

@@ -9,7 +9,8 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
-from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from numbers import Number
+from types import CodeType, EllipsisType, FunctionType, MemberDescriptorType, MethodType, ModuleType, NoneType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -18,15 +19,18 @@ from ..engine.node import Node
 from ..engine.operands import COPY_LIMIT
 
 _MOST_CHECKS = 10_000
-_UNCHANGING = (int, float, complex, str, bytes, range, slice, type(None), type(...), np.generic, np.dtype, np.ufunc)
+_UNCHANGING = (Number, str, bytes, range, slice, NoneType, EllipsisType, np.generic, np.dtype, np.ufunc)
 # Libraries whose functions depend on their arguments alone. Clocks, files and dice are not among them.
-_PURE = set(
-    "tinygrad_lr numpy builtins math cmath operator functools itertools collections typing dataclasses "
-    "copy enum abc numbers contextlib statistics warnings logging types".split()
-)
-_IMPURE = {"input", "open", "eval", "exec", "globals", "__import__", "load", "loadtxt", "genfromtxt", "fromfile"}
+_PURE = {
+    "tinygrad_lr", "numpy", "builtins", "math", "cmath", "operator", "functools", "itertools", "collections",
+    "typing", "dataclasses", "copy", "enum", "abc", "numbers", "contextlib", "statistics", "warnings",
+    "logging", "types",
+}  # fmt: skip
+_IMPURE = {"input", "open", "eval", "exec", "globals", "load", "loadtxt", "genfromtxt", "fromfile"}
 # A name that is only counted up or appended to cannot affect the result: n += 1, n[0] += 1, o.n += 1.
-_TALLY = re.compile(r"LOAD_\w+:append |LOAD_\w+:\S* (BINARY_OP:\+= STORE_(GLOBAL|DEREF)|COPY: COPY:)|COPY: LOAD_ATTR")
+_TALLY = re.compile(
+    r"LOAD_\w+:append |LOAD_\w+:\S* (BINARY_OP:\+= STORE_(GLOBAL|DEREF)|COPY: COPY:)|COPY: LOAD_ATTR"
+)
 _MISSING = object()
 
 
@@ -65,7 +69,9 @@ class Captures:
         if isinstance(value, _UNCHANGING) or value is _MISSING or id(value) in self._seen:
             return
         self._seen[id(value)] = value
-        if isinstance(value, Node) or (hasattr(value, "__array__") and not isinstance(value, np.ndarray | type)):
+        if isinstance(value, Node) or (
+            hasattr(value, "__array__") and not isinstance(value, np.ndarray | type)
+        ):
             _refuse(name, f"is a {type(value).__name__}")
         elif isinstance(value, np.ndarray):
             if value.size > COPY_LIMIT or value.dtype == object:
@@ -132,7 +138,7 @@ class Captures:
             for base in value.__bases__:
                 self._visit(name, base)
         else:
-            # A built-in method, such as rng.normal or settings.get, stands for the object that it is bound to.
+            # A built-in method, such as rng.normal or settings.get, stands for its object.
             self._visit(name, getattr(value, "__self__", None))
             self._visit(name, vars(value).get("__wrapped__") if hasattr(value, "__dict__") else None)
             self._visit(name, type(value))
@@ -150,21 +156,26 @@ class Captures:
         wanted = set(own) if self._attributes & {"getattr", "vars", "__dict__"} else set()
         wanted |= self._attributes
         if isinstance(owner, type):  # Python calls these without naming them
-            wanted |= {key for key in own if key[:2] == "__" and isinstance(own[key], FunctionType)} - {"__init__"}
+            wanted |= {key for key in own if key[:2] == "__" and isinstance(own[key], FunctionType)} - {
+                "__init__"
+            }
         for attribute in wanted - followed:
             followed.add(attribute)
-            if isinstance(getattr(type(owner), attribute, None), MemberDescriptorType) and attribute[:2] != "__":
+            is_known = attribute in own or hasattr(type(owner), attribute)  # a class's may be shadowed later
+            if (
+                isinstance(getattr(type(owner), attribute, None), MemberDescriptorType)
+                and attribute[:2] != "__"
+            ):
                 self._read(f"{name}.{attribute}", partial(getattr, owner, attribute, _MISSING))
-            elif attribute in own or hasattr(type(owner), attribute):  # a class's may be shadowed later
-                if attribute[:2] != "__" or isinstance(own.get(attribute), FunctionType):
-                    self._read(f"{name}.{attribute}", partial(own.get, attribute, _MISSING))
+            elif isinstance(own.get(attribute), FunctionType) or (is_known and attribute[:2] != "__"):
+                self._read(f"{name}.{attribute}", partial(own.get, attribute, _MISSING))
 
 
 @lru_cache(1024)
 def _names_read(code: CodeType) -> tuple[set[tuple[str, str]], set[str]]:
     """The outer variables that the code reads, and every word that it could use as an attribute."""
     steps = list(dis.get_instructions(code))
-    spelled = [f"{step.opname}:{step.argrepr.replace('NULL|self', '').strip(' +') if 'LOAD' in step.opname else step.argrepr} " for step in steps]
+    spelled = [f"{step.opname}:{step.argval if 'LOAD' in step.opname else step.argrepr} " for step in steps]
     variables = {
         (step.opname, step.argval)
         for at, step in enumerate(steps)

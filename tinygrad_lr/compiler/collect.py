@@ -5,7 +5,6 @@ A sum is multiplied out into a polynomial, and put together again. The result is
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from functools import reduce
 from itertools import count, product
 from typing import Any
 
@@ -23,7 +22,7 @@ def collect(graph: Graph, results: list[Term]) -> dict[Any, Any]:
     """Map every term that the results need to its collected form."""
     terms: list[Any] = ancestors(*results)
     # Cancelling changes the last digits of the largest term. A log or a quotient could magnify that.
-    delicate = set(ancestors(*(source for term in terms for source in _nonlinear_inputs(term))))
+    delicate: set[Any] = set(ancestors(*(source for term in terms for source in _nonlinear_inputs(term))))
     whole = {_bare(x) for term in terms if not _continues_sum(term) for x in term.sources}
     whole |= delicate | set(map(_bare, results))
     finished: set[Term] = set()
@@ -84,7 +83,9 @@ class _Sum:
     def opens(self, term: Term) -> bool:
         """Multiplying out (x - 1e9)(x - 1e9) would lose every digit, so of finished sums only 1 - x opens."""
         match term:
-            case Term(ops.MULTIPLY) | Term(ops.ADD, (-1, _)) | Term(ops.ADD, (1, Term(ops.MULTIPLY, (-1, _)))):
+            case (
+                Term(ops.MULTIPLY) | Term(ops.ADD, (-1, _)) | Term(ops.ADD, (1, Term(ops.MULTIPLY, (-1, _))))
+            ):
                 return True
         return term.op is ops.ADD and term not in self.finished
 

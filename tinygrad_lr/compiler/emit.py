@@ -167,7 +167,9 @@ class Emitter:
             text = self.texts[results]
             return f"np.array({text.text})" if shared else text.text
         if isinstance(results, dict):
-            pairs = (f"{literal(key).text}: {self.nested(value, handed_out)}" for key, value in results.items())
+            pairs = (
+                f"{literal(key).text}: {self.nested(value, handed_out)}" for key, value in results.items()
+            )
             return f"{{{', '.join(pairs)}}}"
         if not isinstance(results, tuple | list):
             return literal(results).text
@@ -192,7 +194,7 @@ def _number(value: Any) -> Text:
 
 
 def _dtype(dtype: np.dtype) -> str:
-    return "float" if dtype == float else repr(dtype.name)
+    return "float" if dtype == "float64" else repr(dtype.name)
 
 
 def _array(value: np.ndarray) -> str:

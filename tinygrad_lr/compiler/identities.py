@@ -16,7 +16,7 @@ LINEAR = (ops.MULTIPLY, ops.MATMUL, ops.DIVIDE, ops.SUM, ops.RESHAPE, ops.TRANSP
 
 def fold_constants(term: Term) -> Any:
     if term.op is not ops.BROADCAST_TO and all(source.constant for source in term.sources):
-        return term.graph.constant(term.op.forward(*values_of(term.inputs)))  # type: ignore[union-attr]
+        return term.graph.constant(term.op.forward(*values_of(term.inputs)))
 
 
 def inline_numbers(term: Any) -> Any:
@@ -56,7 +56,7 @@ def merge_moves(term: Any) -> Any:
     if term.shape == (1,) * (len(term.shape) - len(x.shape)) + x.shape:
         simplest = (ops.BROADCAST_TO, x, term.shape)
     elif x.size in x.shape and term.shape == x.shape[::-1]:
-        simplest = (ops.TRANSPOSE, x, None)  # type: ignore[assignment]
+        simplest = (ops.TRANSPOSE, x, None)
     else:
         simplest = (ops.RESHAPE, x, term.shape)
     return None if simplest == (term.op, *term.inputs) else term.graph.build(*simplest)
@@ -65,7 +65,9 @@ def merge_moves(term: Any) -> Any:
 def convert_first(term: Term) -> Any:
     """1 - y is the same before or after whole-number labels become floats."""
     match term:
-        case Term(ops.ASTYPE, (Term(ops.ADD | ops.SUBTRACT | ops.NEGATIVE as op, inputs) as whole, "float64")):
+        case Term(
+            ops.ASTYPE, (Term(ops.ADD | ops.SUBTRACT | ops.NEGATIVE as op, inputs) as whole, "float64")
+        ):
             if whole.dtype == "int64" and all(x.op is None or x.op.moves for x in whole.sources):
                 return op(*(ops.ASTYPE(x, "float64") if isinstance(x, Term) else float(x) for x in inputs))
 
@@ -144,7 +146,9 @@ def factor_out(term: Any) -> Any:
         (first, a), (second, b) = map(factors, term.inputs)
         number = first if first == second else abs(first)
         if abs(first) == abs(second) and number != 1 and is_moderate(number):
-            return ops.MULTIPLY(number, ops.ADD(ops.MULTIPLY(first / number, a), ops.MULTIPLY(second / number, b)))
+            return ops.MULTIPLY(
+                number, ops.ADD(ops.MULTIPLY(first / number, a), ops.MULTIPLY(second / number, b))
+            )
     elif term.op in LINEAR:
         numbers, rest = zip(*map(_factors_under_broadcast, term.inputs), strict=True)
         if all(map(is_moderate, numbers)) and any(number != 1 for number in numbers):

@@ -1,4 +1,4 @@
-"""tl.jit: one compiled function for each signature, used only while everything that it assumed still holds."""
+"""tl.jit: one compiled function for each signature, used only while all that it assumed still holds."""
 
 from collections.abc import Callable, Hashable
 from functools import update_wrapper
@@ -34,7 +34,10 @@ class Compiled:
             return self._f(*args, **kwargs)
         values = (*args, *kwargs.values()) if kwargs else args
         try:
-            key = (*[(x.shape, x.strides, x.dtype) if type(x) is np.ndarray else signature(x) for x in values], *kwargs)
+            key = (
+                *[(x.shape, x.strides, x.dtype) if type(x) is np.ndarray else signature(x) for x in values],
+                *kwargs,
+            )
         except HasTensor:
             return self._f(*args, **kwargs)
         entry = self._cache.get(key)
@@ -62,7 +65,9 @@ class Compiled:
                 del self._cache[next(iter(self._cache))]
         return entry
 
-    def _emit(self, values: tuple[Any, ...], keywords: list[str], captures: Captures, standalone: bool) -> Emitter:
+    def _emit(
+        self, values: tuple[Any, ...], keywords: list[str], captures: Captures, standalone: bool
+    ) -> Emitter:
         namer = Namer()
         names = [*parameter_names(self._f, len(values) - len(keywords)), *keywords]
         call = Call(self._f, [namer(name) for name in names], values, keywords)

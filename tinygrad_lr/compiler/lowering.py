@@ -51,7 +51,12 @@ def implicit_conversions(term: Any) -> Any:
     """A - y, where NumPy would convert whole-number labels by itself."""
     if term.op.elementwise and len(term.inputs) == len(term.sources) == 2:
         for at, (source, other) in enumerate((term.inputs, term.inputs[::-1])):
-            if source.op is ops.ASTYPE and source.shape and other.shape and other.dtype == source.dtype == float:
+            if (
+                source.op is ops.ASTYPE
+                and source.shape
+                and other.shape
+                and other.dtype == source.dtype == float
+            ):
                 return term.op(*(x.inputs[0] if place == at else x for place, x in enumerate(term.inputs)))
 
 

@@ -1,4 +1,4 @@
-"""Placeholders: arrays with a shape and a dtype but no memory, so that compiling costs the same at any size."""
+"""Placeholders: arrays with a shape and a dtype but no memory, so compiling is as quick at any size."""
 
 from typing import Any
 

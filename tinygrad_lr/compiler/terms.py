@@ -27,7 +27,7 @@ class Term(Node):
         self.shape, self.dtype, self.size = value.shape, value.dtype, value.size
         self.order, self.name, self.constant = next(_counter), None, False
 
-    def apply(self, op: ops.Operation, *inputs: Any) -> Term:  # type: ignore[override]
+    def apply(self, op: ops.Operation, *inputs: Any) -> Term:
         return self.graph.build(op, *inputs)
 
     @property
@@ -67,7 +67,9 @@ class Graph:
         equal = equal if isinstance(equal, Term) else self.constant(np.array(equal, term.dtype))
         return equal if equal.shape == term.shape else ops.BROADCAST_TO(equal, term.shape)
 
-    def rebuild(self, terms: Iterable[Any], improve: Callable[[Any, Any], Term] | None = None) -> dict[Any, Any]:
+    def rebuild(
+        self, terms: Iterable[Any], improve: Callable[[Any, Any], Term] | None = None
+    ) -> dict[Any, Any]:
         """Build the terms again in this graph, oldest first, and map each to its new self."""
         new: dict[Term, Term] = {}
         for term in terms:

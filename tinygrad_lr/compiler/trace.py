@@ -137,7 +137,11 @@ def _term(graph: Graph, node: Node, terms: dict[Node, Term], tracing: Trace) -> 
         return ops.ASTYPE(terms[node.route], node.value.dtype.name)
     op, count = node.op, len(node.op.rules)
     inputs = [
-        terms[source] if isinstance(source, Node) else graph.constant(kept) if type(kept) is np.ndarray else kept
+        terms[source]
+        if isinstance(source, Node)
+        else graph.constant(kept)
+        if type(kept) is np.ndarray
+        else kept
         for source, kept in zip(node.inputs, node.operands, strict=True)
     ]
     # NumPy's promotion is spelled out, so that no identity can change the precision of a step.
@@ -151,10 +155,16 @@ def _term(graph: Graph, node: Node, terms: dict[Node, Term], tracing: Trace) -> 
 
 
 def _check_updates(
-    tracing: Trace, roots: list[Node], returned: list[Any], arguments: Arguments, captured: Sequence[np.ndarray]
+    tracing: Trace,
+    roots: list[Node],
+    returned: list[Any],
+    arguments: Arguments,
+    captured: Sequence[np.ndarray],
 ) -> None:
     """`a += b` was traced as `a = a + b`. That is the same only if nothing else looks at the old array."""
-    updates = [(old, new) for old, new in tracing.updates if old.ndim and not getattr(old, "requires_grad", 0)]
+    updates = [
+        (old, new) for old, new in tracing.updates if old.ndim and not getattr(old, "requires_grad", 0)
+    ]
     if not updates:
         return
     last_use = {id(_owner(source)): node.order for node in ancestors(*roots) for source in node.inputs}

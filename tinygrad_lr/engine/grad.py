@@ -33,7 +33,7 @@ def value_and_grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> C
                 watched[position] = map_arrays(_watch, args[position])
             result = _one_number(f(*watched, **kwargs))
             seed = leaf(np.ones_like(result.value)) if nested else np.ones_like(result.value)[()]
-            found = (_GraphSweep if nested else _Sweep)(start).run({result: seed})
+            found = (_GraphSweep if nested else Sweep)(start).run({result: seed})
         finally:
             MODE.reset(token)
         if outer.trace:
@@ -91,10 +91,7 @@ def _one_number(result: Any) -> Tensor:
     if not isinstance(result, Tensor | np.ndarray | np.number | int | float):
         raise TypeError(f"a gradient needs a function that returns one number, not {type(result).__name__}")
     if np.size(result) != 1:
-        raise ValueError(
-            f"a gradient needs a function that returns one number, not shape {np.shape(result)}; "
-            "return its .sum() or .mean()"
-        )
+        raise ValueError(f"a gradient needs one number, not shape {np.shape(result)}; take .sum() or .mean()")
     return result if isinstance(result, Tensor) else Tensor(result)
 
 
@@ -105,22 +102,9 @@ def _refuse_conversion(tensor: Tensor) -> None:
     )
 
 
-class _Sweep(Sweep):
-    """Goes no further back than the function's own arguments."""
-
-    def __init__(self, start: int) -> None:
-        super().__init__()
-        self.start = start
-
-    def follows(self, node: Any, position: int, source: Node) -> bool:
-        return source.order > self.start and super().follows(node, position, source)
-
-
-class _GraphSweep(_Sweep):
+class _GraphSweep(Sweep):
     """Runs the rules on Tensors, so that the gradient is a graph that can be differentiated or compiled."""
 
     def rule(self, node: Any, position: int, gradient: Any) -> Any:
-        inputs = (
-            x if isinstance(x, Node) else kept for x, kept in zip(node.inputs, node.operands, strict=True)
-        )
+        inputs = (x if isinstance(x, Node) else node.operands[at] for at, x in enumerate(node.inputs))
         return node.op.rules[position](gradient, node, *inputs)

@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-if TYPE_CHECKING:
-    from .operations import Operation
-    from .stable import Form
+from typing import Any, NamedTuple
 
 
 class Group(NamedTuple):
@@ -20,12 +16,9 @@ class Group(NamedTuple):
 class Node:
     """Nodes point only at older nodes, so a graph has no cycles and is freed as soon as it is dropped."""
 
-    __slots__ = (
-        "borrowed", "form", "group", "inputs", "name", "op", "operands", "order", "requires_grad", "route",
-        "value",
-    )  # fmt: skip
+    __slots__ = "op inputs operands value name requires_grad order group borrowed form route".split()  # noqa: SIM905
 
-    op: Operation | None  # None on a leaf
+    op: Any  # a row of the table in operations.py; None on a leaf
     inputs: tuple[Any, ...]  # as they were given: nodes, constants, and settings such as an axis
     operands: list[Any]  # the values that the inputs had at the time
     value: Any  # an array or a NumPy scalar
@@ -34,7 +27,7 @@ class Node:
     order: int  # counts up as nodes are made, so every node comes after its inputs
     group: Group | None
     borrowed: tuple[tuple[int, bytes], ...]  # see operands.py
-    form: Form | None  # see stable.py
+    form: Any  # see stable.py
     route: Node | None  # see stable.py
 
     apply: Callable[..., Any]  # apply(op, *inputs) makes the next node; see tensor.py

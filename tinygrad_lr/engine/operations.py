@@ -21,18 +21,13 @@ class Operation:
     """One row: a name, the NumPy function, how it is written, and one rule per array input.
 
     Inputs past the last rule are settings, such as an axis. In the formula, {rest} stands for all of them.
+    An operation that `moves` only rearranges entries. One that `selects` ignores some, whose gradient is 0.
     """
 
     def __init__(
-        self,
-        name: str,
-        forward: Callable[..., Any],
-        formula: str,
-        *rules: Rule | None,
-        elementwise: bool = True,
-        moves: bool = False,  # it only rearranges entries
-        selects: bool = False,  # it ignores some entries, whose gradient is then exactly zero
-    ) -> None:
+        self, name: str, forward: Callable[..., Any], formula: str, *rules: Rule | None,
+        elementwise: bool = True, moves: bool = False, selects: bool = False,
+    ) -> None:  # fmt: skip
         self.name, self.forward, self.formula, self.rules = name, forward, formula, rules
         self.elementwise, self.moves, self.selects = elementwise and not moves, moves, selects
         self.differentiable = any(rules)
@@ -111,7 +106,7 @@ MATMUL = Operation("matmul", np.matmul, "{0} @ {1}", _matmul_left, _matmul_right
 ADD = Operation("add", operator.add, "{0} + {1}", lambda g, out, a, b: g, lambda g, out, a, b: g)
 EXP = Operation("exp", np.exp, "np.exp({0})", lambda g, out, x: g * out)
 LOG = Operation("log", np.log, "np.log({0})", lambda g, out, x: g / x)
-SUM = Operation("sum", lambda x, axis, keepdims: np.add.reduce(x, axis, None, None, keepdims),
+SUM = Operation("sum", lambda x, axis, keepdims: np.add.reduce(x, axis, keepdims=keepdims),
     "{0}.sum(axis={1}, keepdims={2})",
     lambda g, out, x, axis, keepdims: BROADCAST_TO(_with_axis(g, x, axis, keepdims), x.shape),
     elementwise=False)
@@ -147,7 +142,7 @@ WHERE = Operation("where", np.where, "np.where({0}, {1}, {2})",
     None,
     lambda g, out, condition, a, b: np.where(condition, g, 0),
     lambda g, out, condition, a, b: np.where(condition, 0, g), selects=True)
-MAX = Operation("max", lambda x, axis, keepdims: np.maximum.reduce(x, axis, None, None, keepdims),
+MAX = Operation("max", lambda x, axis, keepdims: np.maximum.reduce(x, axis, keepdims=keepdims),
     "{0}.max(axis={1}, keepdims={2})", _max_rule, elementwise=False, selects=True)
 
 # Moving entries about.
@@ -155,11 +150,11 @@ RESHAPE = Operation("reshape", lambda x, shape: x.reshape(shape), "{0}.reshape({
     lambda g, out, x, shape: g.reshape(x.shape), moves=True)
 TRANSPOSE = Operation("transpose", lambda x, axes: x.transpose(axes), "{0}.transpose({1})",
     lambda g, out, x, axes: g.T if axes is None else g.transpose(np.argsort(axes).tolist()), moves=True)
-BROADCAST_TO = Operation("broadcast_to", _broadcast_to, "np.broadcast_to({0}, {1})",
+BROADCAST_TO: Operation = Operation("broadcast_to", _broadcast_to, "np.broadcast_to({0}, {1})",
     lambda g, out, x, shape: g, moves=True)
 INDEX = Operation("index", lambda x, *key: x[key], "{0}[{rest}]",
     lambda g, out, x, *key: SCATTER(g, x.shape, *key), moves=True, selects=True)
-SCATTER = Operation("scatter", _scatter, "scatter({0}, {rest})",
+SCATTER: Operation = Operation("scatter", _scatter, "scatter({0}, {rest})",
     lambda g, out, values, shape, *key: g[key], elementwise=False, selects=True)
 ASTYPE = Operation("astype", lambda x, dtype: x.astype(dtype), "{0}.astype({1})", lambda g, out, x, dtype: g)
 COPY = Operation("copy", lambda x: x, "{0}", lambda g, out, x: g, moves=True)

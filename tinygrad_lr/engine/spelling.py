@@ -30,7 +30,7 @@ def _equality(op: ops.Operation) -> Callable[..., Any]:
     return lambda self, other: NotImplemented if other is None or type(other) is str else op(self, other)
 
 
-def _asking(function: Callable[..., Any]) -> Callable[..., Any]:
+def _asking(function: Any) -> Callable[..., Any]:
     """A function that only reads the values, such as argmax. Its answer is plain NumPy."""
 
     def ask(*args: Any, **kwargs: Any) -> Any:
@@ -46,10 +46,8 @@ def _values(given: Any) -> Any:
     return given.data if isinstance(given, Node) else given  # type: ignore[attr-defined]
 
 
-def _tracked(given: Any) -> bool:
-    return (
-        any(map(_tracked, given)) if type(given) in (list, tuple) else getattr(given, "requires_grad", False)
-    )
+def _tracked(given: Any) -> Any:
+    return any(map(_tracked, given)) if type(given) in (list, tuple) else getattr(given, "requires_grad", 0)
 
 
 def _dot(a: Any, b: Any) -> Any:
@@ -139,11 +137,8 @@ class ArraySpelling(Node):
         return self.reshape(self.value.squeeze(axis).shape)
 
     def transpose(self, axes: Any = None, *more: int) -> Any:
-        if axes is None:
-            return self.T
-        return self.apply(
-            ops.TRANSPOSE, self, normalize_axis_tuple((axes, *more) if more else axes, self.ndim)
-        )
+        axes = None if axes is None else normalize_axis_tuple((axes, *more) if more else axes, self.ndim)
+        return self.apply(ops.TRANSPOSE, self, axes)
 
     def swapaxes(self, axis1: int, axis2: int) -> Any:
         axes = list(range(self.ndim))
@@ -164,10 +159,8 @@ class ArraySpelling(Node):
             if list(kwargs) == ["out"] and kwargs["out"][0] is inputs[0] and len(inputs) == 2:
                 plain = not _tracked(inputs) and MODE.get().trace is None
                 return _asking(ufunc)(*inputs, **kwargs) if plain else self.updated(op, *inputs)
-        name = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
-        return _unsupported(
-            getattr(ufunc, method), name + "".join(f"({key}=)" for key in kwargs), inputs, kwargs
-        )
+        name = f"{ufunc.__name__}.{method}".removesuffix(".__call__") + "".join(f"({key}=)" for key in kwargs)
+        return _unsupported(getattr(ufunc, method), name, inputs, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if function in _FUNCTIONS:
@@ -178,8 +171,8 @@ class ArraySpelling(Node):
     @staticmethod
     def updated(op: Callable[..., Any], old: Any, other: Any) -> Any:
         """`old += other` as a new node."""
-        new, trace = op(old, other), MODE.get().trace
-        if trace is not None:
+        new = op(old, other)
+        if trace := MODE.get().trace:
             trace.updates.append((old, new))
         return new
 
@@ -200,11 +193,7 @@ def _unsupported(function: Callable[..., Any], name: str, args: Any, kwargs: Any
 
 
 _UFUNCS: dict[Any, Callable[..., Any]] = {
-    **{
-        getattr(np, name): op
-        for name, op in ops.OPERATIONS.items()
-        if isinstance(getattr(np, name, 0), np.ufunc)
-    },
+    **{vars(np)[name]: op for name, op in ops.OPERATIONS.items() if type(vars(np).get(name)) is np.ufunc},
     np.square: lambda x: x**2,
     np.reciprocal: lambda x: 1 / x,
     np.positive: ops.COPY,

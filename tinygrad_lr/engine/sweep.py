@@ -16,7 +16,8 @@ class Sweep:
 
     takes_routes = True  # False gives the textbook chain rule, overflow and all
 
-    def __init__(self) -> None:
+    def __init__(self, start: int = -1) -> None:
+        self.start = start  # nodes that are no newer than this are left alone
         self.gated: set[Node] = set()  # nodes with entries that a `where` or the like may have ignored
         self.routed: list[Node] = []  # nodes whose gradient took a stable route
 
@@ -39,7 +40,7 @@ class Sweep:
             for position, source in enumerate(sources):
                 if isinstance(source, Node) and source.requires_grad and self.follows(node, position, source):
                     share = gradient if stable else self.send(node, position, gradient)
-                    if node in self.gated or node.op.selects:  # type: ignore[union-attr]
+                    if node in self.gated or node.op.selects:
                         self.gated.add(source)
                     if source in gradients:
                         gradients[source] = gradients[source] + share  # two paths meet, and add up
@@ -54,7 +55,7 @@ class Sweep:
 
     def follows(self, node: Any, position: int, source: Node) -> bool:
         """Whether the gradient goes along this edge."""
-        return node.op.rules[position] is not None or source is node.route
+        return source.order > self.start and (source is node.route or node.op.rules[position] is not None)
 
     def rule(self, node: Any, position: int, gradient: Any) -> Any:
         """The operation's own rule for one input, before broadcasting is undone."""

@@ -11,7 +11,6 @@ import numpy as np
 from . import operations as ops
 from . import stable
 from .mode import MODE, no_grad, refuse_if_tracing
-from .node import Node
 from .operands import COPY_LIMIT, as_floats, as_numbers, spot_check
 from .spelling import ArraySpelling
 from .sweep import Sweep
@@ -61,9 +60,8 @@ def apply(op: ops.Operation, *inputs: Any) -> Any:
     node.value, node.form, node.order = value, form, next(_counter)
     node.name = node.group = node._data = node._grad = node._swept = None
     node.requires_grad = tracked and mode.tracks and op.differentiable
-    if mode.tracks or mode.trace is not None:
-        node.op, node.inputs, node.operands, node.borrowed, node.route = op, inputs, operands, borrowed, route
-    else:
+    node.op, node.inputs, node.operands, node.borrowed, node.route = op, inputs, operands, borrowed, route
+    if not mode.tracks and mode.trace is None:
         node.op, node.inputs, node.operands, node.borrowed, node.route = None, (), [], (), None
     if borrowed and op.moves:
         node._data = value  # a view of a borrowed array can change too
@@ -223,16 +221,12 @@ class Tensor(ArraySpelling):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         values = self._converted()
         if self.requires_grad and self.size > 1:
-            raise TypeError(
-                "converting this Tensor to an array would lose its gradient; use .data for its values"
-            )
+            raise TypeError("an array would lose this Tensor's gradient; use .data for its values")
         return np.array(values, dtype, copy=copy if values is self._data else True)
 
     def __float__(self) -> float:
         if self.size != 1:
-            raise TypeError(
-                f"only a one-element Tensor converts to a number, and this has shape {self.shape}"
-            )
+            raise TypeError(f"only a one-element Tensor converts to a number, not one of shape {self.shape}")
         return float(self._converted().item())
 
     def __int__(self) -> int:
@@ -265,16 +259,5 @@ class Tensor(ArraySpelling):
             raise TypeError("a graph cannot follow assignment to entries; use np.where(mask, new, old)")
         self.data[key] = values
 
-    __iadd__, __isub__, __imul__, __itruediv__ = map(
-        _in_place, (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.DIVIDE)
-    )
-
-
-def require_within(values: Any, low: float, high: float, complaint: str) -> None:
-    """Raise ValueError unless every value is in [low, high]. Compiled code checks again on every call."""
-    if isinstance(values, Node):
-        if trace := MODE.get().trace:
-            return trace.bounds.append((values, low, high, complaint))
-        values = values.value
-    if values.size and not (low <= values.item(values.argmin()) and values.item(values.argmax()) <= high):
-        raise ValueError(complaint)
+    __iadd__, __isub__ = _in_place(ops.ADD), _in_place(ops.SUBTRACT)
+    __imul__, __itruediv__ = _in_place(ops.MULTIPLY), _in_place(ops.DIVIDE)

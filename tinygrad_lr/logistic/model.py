@@ -7,7 +7,7 @@ import numpy as np
 from ..engine.mode import MODE
 from ..engine.node import Group
 from ..engine.operands import as_numbers
-from ..engine.tensor import Tensor, require_within
+from ..engine.tensor import Tensor
 
 
 def sigmoid(z: Any) -> Tensor:
@@ -25,17 +25,17 @@ def binary_cross_entropy(A: Any, y: Any) -> Tensor:
     if y.shape != A.shape:
         if not (_is_vector(A) and _is_vector(y) and A.size == y.size):
             raise ValueError(
-                f"binary_cross_entropy needs one label per probability, but got shapes {A.shape} and {y.shape}"
+                f"binary_cross_entropy needs one label per probability, not shapes {A.shape} and {y.shape}"
             )
         y = y.reshape(A.shape)
     if A.size == 0:
         raise ValueError("binary_cross_entropy needs at least one example")
-    require_within(given, 0, 1, "labels must be between 0 and 1; for labels of -1 and 1, pass (y + 1) / 2")
+    _require_within(given, 0, 1, "labels must be between 0 and 1; for labels of -1 and 1, pass (y + 1) / 2")
 
     if_one = if_zero = A
     if A.form is None and (MODE.get().trace or A.value.min() <= 0 or A.value.max() >= 1):
         # No stable route leads here, so keep a sure and right answer from costing 0 * log(0).
-        require_within(A, 0, 1, "probabilities must be between 0 and 1; pass sigmoid(Z), not Z")
+        _require_within(A, 0, 1, "probabilities must be between 0 and 1; pass sigmoid(Z), not Z")
         if_one, if_zero = np.where((y == 0) & (A == 0), 1, A), np.where((y == 1) & (A == 1), 0, A)
     J = -log_likelihood(if_one, y, if_zero).mean()
     J.group = Group("binary_cross_entropy", (A, given))
@@ -55,13 +55,23 @@ def manual_backprop(X: Any, A: Any, y: Any) -> tuple[np.ndarray, Any]:
     X, A, y = (as_numbers(given.data if isinstance(given, Tensor) else given) for given in (X, A, y))
     if X.ndim != 2 or not (_is_vector(A) and _is_vector(y) and 0 < len(X) == A.size == y.size):
         raise ValueError(
-            "manual_backprop needs X of shape (m, n), with one row per example, and m values each in A and y; "
+            "manual_backprop needs X of shape (m, n), one row per example, and m values each in A and y; "
             f"got {X.shape}, {A.shape} and {y.shape}"
         )
     m = len(X)
     dZ = A - y.reshape(A.shape).astype(np.result_type(A, 1.0))
     dW = dZ @ X if dZ.shape in ((m,), (1, m)) else X.T @ dZ.reshape(m, 1)
     return dW / m, dZ.sum() / m
+
+
+def _require_within(values: Any, low: float, high: float, complaint: str) -> None:
+    """Raise ValueError unless every value is in [low, high]. Compiled code checks again on every call."""
+    if isinstance(values, Tensor):
+        if trace := MODE.get().trace:
+            return trace.bounds.append((values, low, high, complaint))
+        values = values.value
+    if values.size and not (low <= values.item(values.argmin()) and values.item(values.argmax()) <= high):
+        raise ValueError(complaint)
 
 
 def _is_vector(array: Any) -> bool:

@@ -85,7 +85,7 @@ class Kernel:
         for term in self.plan.inside:
             depth = 1 + max(depths.get(_behind_moves(source), 0) for source in term.sources)
             reads = sum(np.prod(list(loop_lengths(reader).values())) for reader in readers[term])
-            if term.op.elementwise and term not in self.outputs and reads <= term.size:  # type: ignore[union-attr]
+            if term.op.elementwise and term not in self.outputs and reads <= term.size:
                 depths[term] = depth % _DEEPEST_FORMULA
         return [term for term in self.plan.inside if not depths.get(term)]
 
@@ -99,7 +99,9 @@ class Kernel:
         # The innermost loop runs along memory, so that it can use vector instructions.
         order = sorted(lengths, key=lambda v: 1 if v == "i" else 2 * self.is_like_data(lengths[v]))
         loops = [
-            f"for r in range(count):\n    i = np.uint64(first + r)" if v == "i" else f"for {v} in range({lengths[v]}):"
+            "for r in range(count):\n    i = np.uint64(first + r)"
+            if v == "i"
+            else f"for {v} in range({lengths[v]}):"
             for v in order
         ]
         if term.op.elementwise:
@@ -107,7 +109,7 @@ class Kernel:
         else:
             value = " * ".join(self.entry(*read).within(7) for read in zip(term.sources, reads, strict=True))
         start, combine = ("-np.inf", "np.maximum") if term.op is ops.MAX else ("0.0", "scalars.add")
-        name = self.store(term, start)
+        self.store(term, start)
         target = self.entry(term, index).text
         if term.op.elementwise:
             return self.nest(loops, f"{target} = {value}")
@@ -116,7 +118,9 @@ class Kernel:
         else:
             finish = f"{target} = {combine}({target}, total)"
             if term in plan.row_axis:
-                self.nest([loop for loop, v in zip(loops, order, strict=True) if v in index], f"{target} = {start}")
+                self.nest(
+                    [loop for loop, v in zip(loops, order, strict=True) if v in index], f"{target} = {start}"
+                )
         if order[-1] in index:
             return self.nest(loops, finish.replace("total", value))
         inner = _indented([loops[-1]], f"total = {combine}(total, {value})")
@@ -128,7 +132,7 @@ class Kernel:
     def is_like_data(self, length: int) -> bool:
         return self.plan.rows_are_contiguous and length == self.plan.width
 
-    def store(self, term: Term, start: str) -> str:
+    def store(self, term: Term, start: str) -> None:
         name = self.stored[term] = f"t{len(self.stored)}"
         if term not in self.plan.row_axis:  # totals are kept in float64, as there may be millions of rows
             self.setup.append(f"{name} = np.full({term.shape or 1}, {start})")
@@ -136,7 +140,6 @@ class Kernel:
             width = term.size // self.plan.rows
             shape = (self.block, width) if self.is_like_data(width) else (width, self.block)
             self.setup.append(f"{name} = np.empty({shape}, np.{term.dtype.type.__name__})")
-        return name
 
     def entry(self, term: Any, index: Index, depth: int = 0) -> Text:
         """One entry of a term, as code."""

@@ -26,9 +26,9 @@ class Plan:
         after: set[Term] = set()
         for term in terms:
             sources = term.sources
-            if any(x in after or (x in self.inside and x not in self.row_axis) for x in sources):
-                after.add(term)
-            elif any(x in self.row_axis for x in sources) and not self.take(term):
+            if any(x in after or (x in self.inside and x not in self.row_axis) for x in sources) or (
+                any(x in self.row_axis for x in sources) and not self.take(term)
+            ):
                 after.add(term)
 
     def take(self, term: Any) -> bool:
@@ -97,7 +97,9 @@ def source_indices(term: Any, index: Index) -> list[Index]:
         return [index if term.inputs[1] == (0, 1) else index[::-1]]
     summed = () if op.moves else reduced_axes(term.inputs[1], len(shapes[0]))
     kept = (variable for variable, n in zip(index, term.shape, strict=True) if n != 1)
-    return [tuple("0" if n == 1 else "pq"[at] if at in summed else next(kept) for at, n in enumerate(shapes[0]))]
+    return [
+        tuple("0" if n == 1 else "pq"[at] if at in summed else next(kept) for at, n in enumerate(shapes[0]))
+    ]
 
 
 def loop_lengths(term: Term) -> dict[str, int]:

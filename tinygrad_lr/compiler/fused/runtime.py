@@ -15,18 +15,19 @@ import numpy as np
 
 from . import scalars
 
+_CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 _SMALLEST_SHARE = 150_000  # entries of the data; waking a thread for fewer takes longer than it saves
 
 
 class RowLoop:
-    """Calls `loop(start, stop, *per_row_results, *inputs)` and returns its totals, then its per-row results."""
+    """Calls `loop(start, stop, *per_row_results, *inputs)` and returns the totals, then those results."""
 
     def __init__(
         self, text: str, rows: int, size: int, totals: list[tuple[str, str]], per_row: list[tuple[Any, str]]
     ) -> None:
         self.text, self.settings = text, (rows, size, totals, per_row)
         self.loop, self.totals, self.per_row = _compiled(text), totals, per_row
-        cores = max(1, min(numba.config.NUMBA_NUM_THREADS, size // _SMALLEST_SHARE, rows))
+        cores = max(1, min(_CORES, size // _SMALLEST_SHARE, rows))
         self.first, *self.others = pairwise(rows * core // cores for core in range(cores + 1))
         self.is_finished = not self.others and all(dtype == "float64" for _, dtype in totals)
 
@@ -41,7 +42,8 @@ class RowLoop:
 
     def source(self, name: str) -> str:
         settings = ", ".join(map(repr, self.settings))
-        return f'from {__name__} import RowLoop as _RowLoop\n\n{name} = _RowLoop("""\n{self.text}""", {settings})'
+        definition = f'{name} = _RowLoop("""\n{self.text}""", {settings})'
+        return f"from {__name__} import RowLoop as _RowLoop\n\n{definition}"
 
 
 @lru_cache(64)  # the text does not depend on the number of rows, so a last, shorter batch reuses it
@@ -54,4 +56,4 @@ def _compiled(text: str) -> Callable[..., Any]:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process, as threads do not survive a fork."""
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS - 1, "tinygrad_lr")
+    return ThreadPoolExecutor(_CORES - 1, "tinygrad_lr")

@@ -17,7 +17,9 @@ _LN2_LOW = 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2.0**52  # adding this rounds to a whole number, and leaves that in the lowest bits
 _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, 0, -1))
 _LOG_SERIES = tuple(2 / n for n in range(21, 0, -2))
-_ONE_BITS, _ROOT_HALF_BITS, _ROUNDER_BITS = (int(np.float64(x).view(np.int64)) for x in (1, 0.5**0.5, _ROUNDER))
+_ONE_BITS, _ROOT_HALF_BITS, _ROUNDER_BITS = (
+    int(np.float64(x).view(np.int64)) for x in (1, 0.5**0.5, _ROUNDER)
+)
 
 
 @numba.njit(forceinline=True, fastmath={"reassoc", "contract"})
