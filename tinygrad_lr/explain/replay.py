@@ -1,6 +1,6 @@
 """Building a graph again at other values of its leaves."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ from ..engine.mode import using
 from ..engine.node import Group, Node, ancestors
 from ..engine.operands import check_borrowed
 from ..engine.tensor import apply, leaf
+
+Rebuild = Callable[[Any, list[Any]], Any]  # (an old node, its new inputs) -> the new node
 
 
 def values_in(J: Node) -> dict[Any, Any]:
@@ -22,12 +24,19 @@ def values_in(J: Node) -> dict[Any, Any]:
     return values
 
 
+def as_written(node: Any, inputs: list[Any]) -> Any:
+    return apply(node.op, *inputs)
+
+
 @np.errstate(all="ignore")  # the new nodes show any overflow themselves
-def replay(J: Node, new_values: Mapping[Any, Any]) -> dict[Any, Any]:
+def replay(
+    J: Node, new_values: Mapping[Any, Any], rebuild: Rebuild = as_written, dtype: Any = None
+) -> dict[Any, Any]:
     """Run J's operations again, and map each old node to its new one. Names and groups are kept.
 
     A node in `new_values` becomes a leaf with that value, in its own shape and dtype. Plain arrays in the
-    graph, such as a mask that came from a comparison, stay as they were.
+    graph, such as a mask that came from a comparison, stay as they were. `rebuild` may change an
+    operation, and `dtype` changes the precision of the tracked leaves.
     """
     new: dict[Any, Any] = {}
 
@@ -36,13 +45,14 @@ def replay(J: Node, new_values: Mapping[Any, Any]) -> dict[Any, Any]:
 
     with using(tracks=True):
         for node, value in values_in(J).items():
+            precision = dtype if dtype and node.requires_grad else value.dtype
             if node in new_values:
-                again = leaf(np.array(new_values[node], value.dtype).reshape(value.shape))
+                again = leaf(np.array(new_values[node], precision).reshape(value.shape))
             elif node.op is None:
-                again = leaf(value)
+                again = leaf(np.asarray(value, precision))
             else:
                 check_borrowed(node)
-                again = apply(node.op, *map(moved, node.inputs, node.operands))
+                again = rebuild(node, list(map(moved, node.inputs, node.operands)))
                 if node.group:
                     again.group = Group(node.group.label, tuple(moved(x, x) for x in node.group.inputs))
             again.name, again.requires_grad = node.name, node.requires_grad

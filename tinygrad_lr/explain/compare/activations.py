@@ -1,0 +1,86 @@
+"""Finding a graph's activations, however they are spelled, and their derivatives."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...engine import operations as ops
+from ...engine.sweep import Sweep
+from ..replay import replay
+from .edges import constant, data_inputs, tracked_inputs
+
+_AFFINE = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.DIVIDE, ops.NEGATIVE, ops.COPY)
+
+
+@dataclass
+class Activation:
+    """A = f(Z)."""
+
+    Z: Any
+    A: Any
+    mixes: bool  # like softmax, where each entry depends on the others
+
+    @cached_property
+    def slope(self) -> Any:
+        return self._slope_at(self.Z.value)
+
+    @cached_property
+    def slope_at_output(self) -> Any:
+        return self._slope_at(self.A.value)
+
+    def _slope_at(self, values: Any) -> Any:
+        new = replay(self.A, {self.Z: values})
+        Z, A = new[self.Z], new[self.A]
+        if self.mixes:
+            return A.value * (1 - A.value)  # the diagonal of softmax's Jacobian, which is what people write
+        return Sweep().run({A: np.ones_like(A.value)})[Z]
+
+    def __str__(self) -> str:
+        kind = "softmax" if self.mixes else "tanh" if self.A.op is ops.TANH else "activation"
+        if self.A.group:
+            kind = self.A.group.label
+        elif not self.mixes and np.allclose(2 * self.A.value - 1, np.tanh(self.Z.value / 2), atol=1e-5):
+            kind = "sigmoid"
+        return f"the {kind} of {self.Z.name}" if self.Z.name else f"the {kind}"
+
+
+def find_activations(nodes: list[Any]) -> Iterator[Activation]:
+    """Follow each run of operations that depend on one value alone, up to the one that bends it."""
+    grouped = {
+        x for node in nodes if node.group for x in node.group.inputs if getattr(x, "requires_grad", False)
+    }
+    start: dict[Any, Any] = {}
+    curved: set[Any] = set()
+    mixed: set[Any] = set()
+    for node in nodes:
+        sources = [source for _, source in tracked_inputs(node)]
+        starts = {start[source] for source in sources}
+        start[node] = node
+        if len(starts) != 1 or node.op is ops.MATMUL or any(x.dtype != bool for _, x in data_inputs(node)):
+            continue
+        Z = starts.pop()
+        if node.op in (ops.SUM, ops.MAX) or mixed.intersection(sources):
+            mixed.add(node)
+        if node.op not in _AFFINE or curved.intersection(sources):
+            curved.add(node)
+        if _ends_activation(node) and node.shape == Z.shape:
+            yield Activation(Z, node, node in mixed)
+        elif node in mixed or node in curved or not (node.name or node in grouped):
+            if node in mixed or node.shape == Z.shape:
+                start[node] = Z
+                continue
+        mixed.discard(node)
+        curved.discard(node)
+
+
+def _ends_activation(node: Any) -> bool:
+    if node.op is ops.DIVIDE:
+        return 1 in dict(tracked_inputs(node))
+    if node.op is ops.POWER:
+        return constant(node, 1) == -1
+    if node.op is ops.MULTIPLY:  # Z * (Z > 0)
+        return any(data_inputs(node))
+    return node.op in (ops.TANH, ops.MAXIMUM, ops.WHERE, ops.LOGADDEXP)

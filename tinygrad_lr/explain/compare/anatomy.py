@@ -1,0 +1,156 @@
+"""The parts of a graph at which people slip: its averages, its activations and its branches."""
+
+import math
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...engine import operations as ops
+from ...engine.node import Node, ancestors
+from .activations import Activation, find_activations
+from .edges import Edge, constant, tracked_inputs
+
+
+class Average(NamedTuple):
+    node: Node  # the one that divides
+    count: float
+    axes: frozenset[int]  # the lengths whose product is the count
+
+
+class Anatomy:
+    def __init__(self, J: Node) -> None:
+        self.J = J
+        self.written: list[Any] = [node for node in ancestors(J) if node.requires_grad]
+        self.uses: dict[Node, list[Edge]] = {node: [] for node in self.written}
+        self.sees_data: set[Node] = set()  # as the cross-entropy does, and an L2 term does not
+        for node in self.written:
+            tracked = dict(tracked_inputs(node))
+            for position, source in tracked.items():
+                self.uses[source].append(Edge(node, position))
+            arrays = [x for position, x in enumerate(node.operands) if position not in tracked]
+            if self.sees_data.intersection(tracked.values()) or any(getattr(x, "ndim", 0) for x in arrays):
+                self.sees_data.add(node)
+
+        routes = {node: node.route for node in self.written if node.route is not None}
+        self.swept: list[Any] = [node for node in ancestors(J, *routes.values()) if node.requires_grad]
+        self.bypassed = {node: _inside_pattern(node) for node in routes}
+
+    def after(self, start: Node) -> set[Node]:
+        """The node and all that is computed from it, stable routes included."""
+        found = {start}
+        for node in self.swept:
+            if node.route in found or any(source in found for _, source in tracked_inputs(node)):
+                found.add(node)
+        return found
+
+    def between(self, start: Node, walls: Collection[Node]) -> list[Any]:
+        """The node and what is computed from it, as far as the walls, oldest first."""
+        found, pending = {start}, [start]
+        while pending:
+            fresh = {edge.user for edge in self.uses.get(pending.pop(), ())} - found
+            found |= fresh
+            pending += [user for user in fresh if user not in walls]
+        return sorted(found, key=lambda node: node.order)
+
+    def backward_order(self) -> dict[Node, tuple[int, ...]]:
+        """Sort keys for the order in which courses work: dZ2, dW2, db2, dA1, dZ1, dW1, db1."""
+        products = np.cumsum([node.op is ops.MATMUL for node in self.written])
+        layer = dict(zip(self.written, products.tolist(), strict=True))
+        feeds: dict[Node, tuple[int, int]] = {}  # the first named node that it feeds, and through which layer
+        for node in reversed(self.written):
+            onward = [
+                (user.order, layer[user])
+                if user.name
+                else feeds[user]
+                if user.op.moves
+                else (feeds[user][0], layer[user])
+                for user, _ in self.uses[node]
+            ]
+            feeds[node] = min(onward, default=(node.order + 1, 0))
+        return {
+            node: (-named, -depth, node.op is not None, node.order) for node, (named, depth) in feeds.items()
+        }
+
+    @cached_property
+    def activations(self) -> list[Activation]:
+        return list(find_activations(self.written))
+
+    @cached_property
+    def dimensions(self) -> list[int]:
+        """Every length that a learner could read off a shape."""
+        shapes = [np.shape(x) for node in self.written for x in node.operands if isinstance(x, np.ndarray)]
+        return sorted({length for shape in shapes for length in shape if length > 1})
+
+    @cached_property
+    def totals(self) -> list[Average]:
+        """The sums over the data that end in one number."""
+        summed = ((node, _summed(node)) for node in self.written if node in self.sees_data and node.size == 1)
+        return [Average(node, math.prod(axes), frozenset(axes)) for node, axes in summed if axes]
+
+    @cached_property
+    def averages(self) -> list[Average]:
+        return list(self._averages())
+
+    def _averages(self) -> Iterator[Average]:
+        sums: dict[Node, set[tuple[int, ...]]] = {}  # the lengths of the axes that each sum so far removed
+        for node in self.written:
+            sums[node] = set().union(*(sums[source] for _, source in tracked_inputs(node)))
+            if node in self.sees_data and (axes := _summed(node)):
+                sums[node].add(axes)
+            if (divisor := _divisor(node)) is None:
+                continue
+            if node in self.sees_data:
+                known = sums[node] | {(n,) for axes in (*sums[node], node.shape) for n in axes if n > 1}
+            else:
+                known = {_summed(node.inputs[0])} - {()} if node.op is ops.DIVIDE else set()
+            # Squared error is often divided by 2m.
+            fits = [a for k in (1, 2) for a in known if math.isclose(k * math.prod(a), divisor, rel_tol=1e-6)]
+            if fits:
+                yield Average(node, math.prod(fits[0]), frozenset(fits[0]))
+            elif node.op is ops.DIVIDE and node.size == 1 and sums[node] and divisor > 2:
+                yield Average(node, divisor, frozenset())  # by the sum of some weights
+
+    def averages_after(self, node: Node) -> list[Average]:
+        later = self.after(node) - {node}
+        return [average for average in self.averages if average.node in later]
+
+    def conventions(self, node: Any) -> list[float]:
+        """What the gradient may be multiplied by: courses write dZ per example, and leave 1/m for dW."""
+        if node.op is None or node.size == 1:
+            return [1]
+        counts = {count for average in self.averages_after(node) for count in (average.count, *average.axes)}
+        return [1, *sorted(counts - {1}, reverse=True)]
+
+
+def _inside_pattern(routed: Node) -> set[Node]:
+    """The nodes that this node's stable route goes around."""
+    found: set[Node] = set()
+    pending = [routed]
+    while pending:
+        fresh = {source for _, source in tracked_inputs(pending.pop()) if source.form} - found
+        found |= fresh
+        pending += [source for source in fresh if not (source.form and source.form.origin)]
+    return found
+
+
+def _summed(node: Any) -> tuple[int, ...]:
+    """The lengths of the axes that a sum or a dot product removes."""
+    if node.op is ops.MATMUL and node.size == 1:
+        lengths = node.operands[0].shape[-1:]
+    elif node.op is ops.SUM:
+        x, axis = node.operands[:2]
+        lengths = x.shape if axis is None else np.take(x.shape, np.ravel(axis).astype(int)).tolist()
+    else:
+        return ()
+    return tuple(length for length in lengths if length > 1)
+
+
+def _divisor(node: Any) -> float | None:
+    """The m of x / m or of (-1 / m) * x."""
+    if node.op is ops.DIVIDE and (number := constant(node, 1)):
+        return abs(number)
+    if node.op is ops.MULTIPLY and (number := constant(node, 0) or constant(node, 1)):
+        return 1 / abs(number)
+    return None

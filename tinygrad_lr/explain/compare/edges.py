@@ -1,0 +1,40 @@
+"""Small questions about a node's inputs."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...engine.node import Node
+
+
+class Edge(NamedTuple):
+    user: Any
+    position: int
+
+
+def tracked_inputs(node: Any) -> Iterator[tuple[int, Any]]:
+    """The inputs that a gradient goes back to, with their positions."""
+    for position, (source, rule) in enumerate(
+        zip(node.inputs, node.op.rules if node.op else (), strict=False)
+    ):
+        if rule is not None and isinstance(source, Node) and source.requires_grad:
+            yield position, source
+
+
+def data_inputs(node: Any) -> Iterator[tuple[int, np.ndarray]]:
+    """The arrays among the inputs that get no gradient, with their positions."""
+    for position, (source, operand) in enumerate(zip(node.inputs, node.operands, strict=True)):
+        if (
+            isinstance(operand, np.ndarray)
+            and operand.size > 1
+            and not getattr(source, "requires_grad", False)
+        ):
+            yield position, operand
+
+
+def constant(node: Any, position: int) -> float | None:
+    """The input at this position, if it is one fixed number."""
+    operand = node.operands[position]
+    fixed = not getattr(node.inputs[position], "requires_grad", False) and np.size(operand) == 1
+    return float(np.asarray(operand).item()) if fixed else None

@@ -1,0 +1,64 @@
+"""Where right code may differ from autodiff: the slope at a kink, and the epsilon that guards a log."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...engine import operations as ops
+from ...engine.tensor import apply
+from ..replay import as_written
+from .edges import constant, data_inputs, tracked_inputs
+
+_LARGEST_GUARD = 1.1e-5
+
+
+class Habits(NamedTuple):
+    tie: float | None = None  # the slope of ReLU at exactly 0; None leaves it to the engine
+    ignores_guards: bool = False  # the cost has log(A + 1e-8) or a clip, and the gradient does not
+
+
+def possible_habits(nodes: list[Any]) -> list[Habits]:
+    kinked = any(np.any(_on_kink(node)) for node in nodes)
+    guarded = any(map(_is_guard, nodes))
+    ties = [0.0, 1.0, None] if kinked else [None]
+    return [Habits(tie, ignores) for ignores in (False, True)[: 1 + guarded] for tie in ties]
+
+
+def at_kink(node: Any, position: int, gradient: Any, share: Any, tie: float) -> Any:
+    """The share, with the slope on one side wherever the operation has two."""
+    on_kink = _on_kink(node)
+    if on_kink is False:
+        return share
+    last = max(dict(tracked_inputs(node)))
+    slope = 2 * tie - 1 if node.op is ops.ABSOLUTE else tie if position == last else 1 - tie
+    return np.where(on_kink, gradient * slope, share)
+
+
+def _on_kink(node: Any) -> Any:
+    if node.op in (ops.MAXIMUM, ops.MINIMUM, ops.WHERE):
+        return np.equal(*node.operands[-2:])
+    if node.op is ops.ABSOLUTE:
+        return node.operands[0] == 0
+    if node.op is ops.MULTIPLY:  # Z * (Z > 0)
+        for position, mask in data_inputs(node):
+            Z = node.operands[1 - position]
+            if mask.dtype == bool and (np.array_equal(mask, Z > 0) or np.array_equal(mask, Z >= 0)):
+                return Z == 0
+    return False
+
+
+def without_guards(node: Any, inputs: list[Any]) -> Any:
+    if _is_guard(node):
+        return apply(ops.COPY, inputs[next(tracked_inputs(node))[0]])
+    return as_written(node, inputs)
+
+
+def _is_guard(node: Any) -> bool:
+    """Whether it keeps a probability off 0 or 1."""
+    if node.op not in (ops.ADD, ops.MAXIMUM, ops.MINIMUM) or not node.requires_grad:
+        return False
+    number = constant(node, 0) or constant(node, 1)
+    if number is None or not 0 < (1 - number if node.op is ops.MINIMUM else number) <= _LARGEST_GUARD:
+        return False
+    guarded = node.operands[next(tracked_inputs(node))[0]]
+    return bool(np.all((guarded >= 0) & (guarded <= 1)))

@@ -1,0 +1,192 @@
+"""The learner's gradients beside the right ones, at one value of the parameters."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...engine.node import Node
+from ...engine.sweep import Sweep
+from ..replay import replay, values_in
+from .anatomy import Anatomy
+from .bent import Bent, Slip
+from .habits import Habits, without_guards
+from .learner import Answer
+from .rounding import MARGIN, Noise, Squares
+
+RIGHT, WRONG, INHERITED, UNRELIABLE = "right", "wrong", "inherited", "unreliable"
+
+
+class Verdict(NamedTuple):
+    status: str
+    error: float  # the largest, in the learner's units
+    factor: float = 1  # m for a gradient that is written per example
+    reason: str = ""  # why it is unreliable
+
+
+def aligned(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray | None:
+    """The values in this shape, if only axes of length 1 were added or dropped. (n, 1) is not (1, n)."""
+    same = values.shape == shape or (
+        values.ndim != len(shape) and values.squeeze().shape == tuple(n for n in shape if n != 1)
+    )
+    return values.reshape(shape) if same else None
+
+
+def largest(values: Any) -> float:
+    """The size of the largest finite entry."""
+    sizes = np.abs(values)
+    top = float(sizes.max(initial=0))
+    return top if np.isfinite(top) else float(np.max(sizes, initial=0, where=np.isfinite(sizes)))
+
+
+class Point:
+    def __init__(self, answer: Answer, habits: Habits) -> None:
+        self.answer, self.habits, self.yours = answer, habits, answer.gradients
+        self.J, self.nodes = answer.J, answer.nodes
+        if habits.ignores_guards:
+            new = replay(self.J, {}, without_guards)
+            self.J, self.nodes = new[self.J], {name: new.get(node, node) for name, node in self.nodes.items()}
+        self.anatomy, self.values = Anatomy(self.J), values_in(self.J)
+
+        arrays = [*self.yours.values(), *(x for node in self.anatomy.written for x in node.operands)]
+        kinds = {x.dtype for x in arrays if isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "f"}
+        self.precision = max(map(np.finfo, {*kinds, np.dtype(float)}), key=lambda found: found.eps)
+        self.tolerance = max(float(self.precision.eps) ** 0.5, 1e-6)
+
+        self._sound: dict[Any, Any] = {}
+        self._after = {name: self.anatomy.after(node) for name, node in self.nodes.items()}
+        self._noise: dict[bool, dict[Node, Any]] = {}
+        self.right = {name: self.swept(name, ()) for name in self.nodes}
+        self.conventions = {name: self.anatomy.conventions(node) for name, node in self.nodes.items()}
+        self.verdicts = {name: self._judge(name) for name in self.nodes}
+
+    def swept(self, name: str, slips: Sequence[Slip]) -> np.ndarray:
+        """The gradient that comes out when these slips are made."""
+        node = self.nodes[name]
+        found = Bent(self.anatomy, self._after[name], slips, self.habits.tie, self._sound).gradient_at(node)
+        return np.zeros(node.shape) if found is None else np.asarray(found)
+
+    def builds_on(self, name: str, other: str) -> bool:
+        return name != other and self.nodes[other] in self._after[name]
+
+    def noise(self, name: str) -> np.ndarray:
+        """How far rounding could move each entry."""
+        node = self.nodes[name]
+        routes = not any(node in inside for inside in self.anatomy.bypassed.values())
+        if routes not in self._noise:
+            sweep = Noise(self.anatomy.swept, self._plain(Sweep(), routes), self.precision)
+            self._noise[routes] = self._plain(sweep, routes, seed=0)
+        variance = np.broadcast_to(self._noise[routes].get(node, 0.0), node.shape)
+        return np.where(np.isnan(variance), np.inf, MARGIN * np.sqrt(variance)) + self.precision.tiny
+
+    def _plain(self, sweep: Sweep, routes: bool, seed: int = 1) -> dict[Node, Any]:
+        sweep.takes_routes = routes
+        return sweep.run({self.J: self.J.seed() * seed})
+
+    @cached_property
+    def _textbook(self) -> dict[Node, Any]:
+        return self._plain(Sweep(), routes=False)
+
+    @cached_property
+    def _term_sizes(self) -> dict[Node, Any]:
+        return self._plain(Squares(), routes=True)
+
+    def overflows(self, name: str) -> bool:
+        """Whether right code, written as the textbook has it, could give NaN or infinity here."""
+        return not (
+            np.isfinite(self.J.value).all() and np.isfinite(self._textbook.get(self.nodes[name], 0)).all()
+        )
+
+    def error(self, name: str, factor: float) -> float:
+        right = self.right[name] * np.float64(factor)
+        yours = aligned(self.yours[name], right.shape)
+        return (
+            np.inf if yours is None else float(np.where(yours == right, 0, abs(yours - right)).max(initial=0))
+        )
+
+    def _judge(self, name: str) -> Verdict:
+        right = self.right[name]
+        yours = aligned(self.yours[name], right.shape)
+        if yours is None:
+            return Verdict(WRONG, np.inf)
+        factors = sorted(self.conventions[name], key=lambda factor: largest(yours - right * factor))
+        verdicts = []
+        for factor in factors:
+            status, reason = self._status(name, np.divide(yours, factor, dtype=float))
+            verdicts.append(Verdict(status, self.error(name, factor), factor, reason))
+            if status == RIGHT:
+                break
+        return min(verdicts, key=lambda verdict: (RIGHT, UNRELIABLE, WRONG).index(verdict.status))
+
+    def _status(self, name: str, yours: np.ndarray) -> tuple[str, str]:
+        right, node = self.right[name], self.nodes[name]
+        # A small entry has its own small tolerance, whatever the size of its neighbours.
+        allowed = np.minimum(self.tolerance * largest(right), max(self.tolerance, 1e-3) * np.abs(right))
+        error = np.where(yours == right, 0, np.abs(yours - right))
+        if (error <= allowed).all():
+            return RIGHT, ""
+
+        finite = np.isfinite(yours) & np.isfinite(right)
+        if not (np.isfinite(yours).all() or self.overflows(name)):
+            return WRONG, ""
+        noise = self.noise(name)
+        if (finite & (error > allowed + noise)).any():
+            strayed = np.nan_to_num(np.abs(self._textbook.get(node, 0) - right), posinf=0)
+            if (finite & (error > allowed + noise + 2 * strayed)).any():
+                return WRONG, ""
+            return UNRELIABLE, "the textbook chain rule loses its digits in saturation"
+        if not np.isfinite(error).all():
+            return UNRELIABLE, "the textbook formulas give NaN or infinity"
+        # At an optimum the gradient is all rounding, yet the terms that cancel in it have been checked.
+        terms = max(largest(right), largest(self._term_sizes.get(node, 0)) ** 0.5)
+        if (error <= allowed + 0.01 * terms).all():
+            return RIGHT, ""
+        return UNRELIABLE, "rounding, in saturation or at a kink, is as large as the gradient"
+
+    def is_slightly_off(self, name: str) -> bool:
+        """Whether a gradient that passed still differs by more than rounding, as with a small L2 term."""
+        verdict, right = self.verdicts[name], self.right[name]
+        if verdict.error <= 30 * self.precision.eps * verdict.factor * largest(right):
+            return False
+        yours = self.yours[name].reshape(right.shape) / verdict.factor
+        return bool((np.abs(yours - right) > self.noise(name)).any())
+
+    def reproduces(self, name: str, predicted: np.ndarray, factor: float = 1) -> bool:
+        """Whether the learner's numbers are these, times the factor."""
+        yours, right = self.yours[name], self.right[name]
+        fitted = aligned(predicted, yours.shape)
+        if fitted is None or _plainly_differ(yours, fitted, factor):
+            return False
+        fitted = fitted * np.float64(factor)
+        finite = np.isfinite(yours) & np.isfinite(fitted)
+        if (
+            not finite.all()
+            and (np.isfinite(yours) != np.isfinite(fitted)).any()
+            and not self.overflows(name)
+        ):
+            return False
+        if np.isfinite(yours).any() and not finite.any():
+            return False
+        error, size = np.where(finite, np.abs(yours - fitted), 0), largest(fitted)
+        same_shape = aligned(right, yours.shape)
+        if same_shape is not None and (self.verdicts[name].status == WRONG or self.is_slightly_off(name)):
+            # Being close is not enough: it must account for the difference from the right gradient.
+            if largest(error) > 0.05 * largest(yours - same_shape * self.verdicts[name].factor):
+                return False
+        allowed = self.tolerance * (np.where(finite, np.abs(fitted), 0) + 0.01 * size)
+        if (error <= allowed).all():
+            return True
+        noise = self.noise(name) * max(factor, size / (largest(right) or np.inf))
+        noise = noise.max() if same_shape is None else noise.reshape(yours.shape)
+        return bool((error <= allowed + np.minimum(noise, 0.01 * size)).all())
+
+
+def _plainly_differ(yours: np.ndarray, predicted: np.ndarray, factor: float) -> bool:
+    """A quick look at the entry that is largest, which turns most guesses away."""
+    if not yours.size:
+        return False
+    spot = np.abs(yours.flat[:256]).argmax()
+    theirs, ours = float(yours.flat[spot]), float(predicted.flat[spot]) * factor
+    gap = abs(theirs - ours)
+    return 0.1 * abs(theirs) < gap < np.inf and (yours.size <= 256 or gap > 0.1 * factor * largest(predicted))

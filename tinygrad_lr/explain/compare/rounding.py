@@ -1,0 +1,116 @@
+"""How far rounding alone can move each entry of a gradient, in any reasonable way of computing it.
+
+Errors are taken as independent, so their squares add up. They go forward through the values, and then
+backward through the gradients, along the same rules as everything else.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...engine import operations as ops
+from ...engine.node import Node
+from ...engine.sweep import Sweep, unbroadcast
+from .edges import tracked_inputs
+
+MARGIN = 8  # standard deviations
+
+
+def _squared(values: Any) -> Any:
+    return np.square(values, dtype=float)
+
+
+def _growth(terms: int) -> float:
+    """What adding up this many terms, in the worst order, does to the square of their rounding error."""
+    return terms * (1 + terms / 1000)
+
+
+class Squares(Sweep):
+    """Sends squares backward. From a seed of 1, that gives the size of the terms that a gradient sums."""
+
+    def send(self, node: Any, position: int, gradient: Any) -> Any:
+        return self.spread(node, position, gradient)
+
+    def spread(self, node: Any, position: int, squares: Any) -> Any:
+        squares = np.broadcast_to(squares, node.shape)
+        if node.op is ops.MATMUL:
+            share = node.op.rules[position](squares, None, *map(_squared, node.operands))
+        elif node.op.elementwise:
+            share = np.where(squares == 0, 0, _squared(self.rule(node, position, np.sqrt(squares))))
+        else:
+            share = self.rule(node, position, squares)
+        return self.gather(node, position, share)
+
+    def gather(self, node: Any, position: int, share: Any) -> Any:
+        shape = node.operands[position].shape
+        return share if share.shape == shape else unbroadcast(share, shape)
+
+
+class Noise(Squares):
+    """From a seed of 0, gives the variance of each gradient's rounding error."""
+
+    def __init__(self, nodes: list[Any], gradients: Mapping[Node, Any], precision: np.finfo) -> None:
+        super().__init__()
+        self.gradients, self.eps, self.least = (
+            gradients,
+            float(precision.eps),
+            float(precision.smallest_subnormal),
+        )
+        self.variances: dict[Node, Any] = {}  # of the values
+        for node in nodes:
+            self.variances[node] = self._rounded(node.value) + self._carried(node)
+
+    def _rounded(self, values: Any) -> Any:
+        return _squared(np.abs(values, dtype=float) * self.eps + self.least * (values != 0))
+
+    def _carried(self, node: Any) -> Any:
+        """The variance that a value gets from its inputs, and from adding them up."""
+        if node.route is not None:
+            return self.variances[node.route]
+        total: Any = 0.0
+        for position, source in tracked_inputs(node):
+            variance, operands = self.variances[source], list(node.operands)
+            if node.op.elementwise:
+                total = total + np.nan_to_num(_squared(self.rule(node, position, np.sqrt(variance))))
+                continue
+            terms = operands[0].shape[-1] if node.op is ops.MATMUL else source.size // max(node.size, 1)
+            if node.op is ops.MATMUL:
+                operands[1 - position] = _squared(operands[1 - position])
+            operands[position] = variance + _growth(terms) * self._rounded(operands[position])
+            total = total + node.op.forward(*operands)
+        return total
+
+    def send(self, node: Any, position: int, gradient: Any) -> Any:
+        g, op, size = self.gradients[node], node.op, max(node.operands[position].size, 1)
+        terms = node.size * (node.operands[0].shape[-1] if op is ops.MATMUL else 1) // size
+        total = self.spread(node, position, gradient + _growth(max(terms, 1)) * self._rounded(g))
+        if op.elementwise:
+            return total + self.gather(node, position, np.where(g == 0, 0, self._shaken(node, position, g)))
+        if op is ops.MAX:  # people give a tie to the first, or to all
+            share = self.rule(node, position, np.ones_like(g))
+            return total + np.where(share < 1, _squared(self.rule(node, position, g)), 0)
+        if op is ops.MATMUL and (other := dict(tracked_inputs(node)).get(1 - position)) is not None:
+            operands = list(node.operands)
+            operands[1 - position] = self.variances[other]
+            return total + self.gather(node, position, op.rules[position](_squared(g), None, *operands))
+        return total
+
+    def _shaken(self, node: Any, position: int, g: Any) -> Any:
+        """The variance that a share gets from the errors in the values that its rule reads."""
+        op, rule = node.op, node.op.rules[position]
+        if op in (ops.ADD, ops.SUBTRACT, ops.NEGATIVE):
+            return 0.0
+        operands = [np.asarray(x, float) if isinstance(x, np.ndarray) else x for x in node.operands]
+        out = op.forward(*operands)
+        share = rule(g, out, *operands)
+        changes = [(rule(g, out * (1 + MARGIN * self.eps), *operands) - share) / MARGIN]
+        for index, source in tracked_inputs(node):
+            # Next to a kink, rounding decides which side an entry falls on.
+            for step in (MARGIN, -MARGIN) if op.selects or op is ops.ABSOLUTE else (MARGIN,):
+                moved = list(operands)
+                moved[index] = operands[index] + step * np.sqrt(self.variances[source])
+                changes.append((rule(g, op.forward(*moved), *moved) - share) / (MARGIN / 2))
+        if op is ops.LOGADDEXP:  # people write this slope as 1 - A, which loses whatever is below eps
+            changes.append(g * self.eps)
+        return sum(map(_squared, changes))

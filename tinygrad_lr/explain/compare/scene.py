@@ -1,0 +1,87 @@
+"""The part of the graph in which to look for the mistake behind one wrong gradient."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ...engine import operations as ops
+from ...engine.node import Node
+from .activations import Activation
+from .edges import Edge, tracked_inputs
+from .point import Point
+
+
+class Part(NamedTuple):
+    """The whole gradient, or what comes to it along one path."""
+
+    at: Node | tuple[Edge, ...]
+    text: str
+    is_term: bool = True  # it is a term of its own in the learner's formula, so it has its own 1/m
+
+
+class Scene:
+    """What lies between the wrong gradient and the nearest ones that the learner also gave."""
+
+    def __init__(self, point: Point, name: str, walls: Collection[Node]) -> None:
+        self.point, self.anatomy, self.name = point, point.anatomy, name
+        self.node, self.yours = point.nodes[name], point.yours[name]
+        self.nodes = self.anatomy.between(self.node, walls)
+        self._inside = set(self.nodes).difference(walls)
+        self.edges = [
+            edge for node in self.nodes if node in self._inside for edge in self.anatomy.uses.get(node, ())
+        ]
+
+    @cached_property
+    def activations(self) -> list[Activation]:
+        nodes = set(self.nodes)
+        return [found for found in self.anatomy.activations if found.Z in nodes]
+
+    @cached_property
+    def counts(self) -> list[float]:
+        """The m of each average that the gradient goes through."""
+        return sorted({average.count for average in self.anatomy.averages_after(self.node)})
+
+    @property
+    def products(self) -> list[Edge]:
+        return [edge for edge in self.edges if edge.user.op is ops.MATMUL]
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return [Part(self.node, "the gradient"), *self.branches]
+
+    @cached_property
+    def branches(self) -> list[Part]:
+        return [*self._joins(), *self._forks()]
+
+    def _joins(self) -> Iterator[Part]:
+        """The inputs of each operation at which two paths from the node come together."""
+        edges, sees_data = set(self.edges), self.anatomy.sees_data
+        later = self.anatomy.after(self.node)
+        for user in self.nodes:
+            sources = {position: source for position, source in tracked_inputs(user) if source in later}
+            for position, source in sources.items() if len(sources) > 1 else ():
+                if Edge(user, position) in edges:
+                    penalty = user in sees_data and source not in sees_data and source.size == 1
+                    text = (
+                        "the penalty (L2) term" if penalty else f"one of the paths into {self.called(user)}"
+                    )
+                    if source.name:
+                        text = f"the path through {source.name}"
+                    yield Part((Edge(user, position),), text, user.size == 1)
+
+    def _forks(self) -> Iterator[Part]:
+        for node in self.nodes:
+            uses = self.anatomy.uses.get(node, []) if node in self._inside else []
+            for use in uses if len(uses) > 1 else ():
+                text = f"the use of {self.called(node)} in {self.called(use.user)}"
+                yield Part((use,), text, node.op is None)
+                if len(uses) > 2:
+                    yield Part(tuple(other for other in uses if other != use), f"all but {text}", False)
+
+    def called(self, node: Any) -> str:
+        """Its name, or that of the first named value that it goes into."""
+        if node.name:
+            return node.name
+        while not node.name and self.anatomy.uses[node]:
+            node = self.anatomy.uses[node][0].user
+        return f"the formula for {node.name or 'the cost'}"

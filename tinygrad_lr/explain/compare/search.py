@@ -1,0 +1,171 @@
+"""Making each mistake on purpose, alone and in pairs, to see whether the learner's numbers come out."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from .bent import Slip
+from .mistakes import MISTAKES, times
+from .point import aligned, largest
+from .scene import Scene
+
+# Two of these in one place can make up almost any factor, which would prove nothing.
+_COUNTING = {"missing-average", "extra-average", "wrong-count"}
+_EFFORT = 60_000_000  # entries that one round of guesses may work through
+_NODE_EFFORT = 2_000  # what visiting a node costs, in entries
+
+
+class Explanation(NamedTuple):
+    """One mistake, or two together, that reproduce a gradient."""
+
+    codes: tuple[str, ...]
+    says: tuple[str, ...]
+    factor: float  # m if the gradient is written per example
+
+
+class Trial:
+    """One wrong gradient at one point. `given` puts the learner's own earlier gradients into the sweep."""
+
+    def __init__(self, scene: Scene, given: Sequence[Slip]) -> None:
+        self.scene, self.point, self.name, self.given = scene, scene.point, scene.name, given
+        self.slips = [
+            replace(slip, code=mistake.code) for mistake in MISTAKES for slip in mistake.slips(scene)
+        ]
+        self._latest: tuple[list[Slip], np.ndarray] | None = None
+
+    def is_last_step(self, slip: Slip) -> bool:
+        return slip.at is self.scene.node and slip.reads is None
+
+    def predict(self, slips: Sequence[Slip]) -> np.ndarray | None:
+        """The gradient with these slips, or None if they do not run."""
+        within = [slip for slip in slips if not self.is_last_step(slip)]
+        try:
+            if self._latest is None or self._latest[0] != within:
+                self._latest = within, self.point.swept(self.name, [*self.given, *within])
+            gradient = self._latest[1]
+            for slip in filter(self.is_last_step, slips):
+                gradient = np.asarray(slip.bend(gradient))
+        except (ValueError, IndexError):  # shapes that do not fit would have stopped the learner too
+            return None
+        return gradient
+
+    def factors(self, slips: Sequence[Slip]) -> list[float]:
+        """The conventions under which these slips give the learner's numbers."""
+        predicted = self.predict(slips)
+        counting = any(slip.code in _COUNTING for slip in slips)
+        factors = [] if predicted is None else [1] if counting else self.point.conventions[self.name]
+        return [factor for factor in factors if self.point.reproduces(self.name, predicted, factor)]  # type: ignore[arg-type]
+
+
+class Search:
+    """A cause must hold at every point. The first trial is at a point where the gradient is wrong."""
+
+    def __init__(self, trials: list[Trial], known: Collection[tuple[str, ...]]) -> None:
+        self.lead, self.known = trials[0], known
+        codes = [slip.code for slip in self.lead.slips]
+        self.trials = [trial for trial in trials if [slip.code for slip in trial.slips] == codes]
+        self.fixed = [index for index, code in enumerate(codes) if code != "scaled"]
+        self.scalable = [index for index, code in enumerate(codes) if code == "scaled"]
+        self.fixed.sort(key=lambda index: self.lead.is_last_step(self.lead.slips[index]))
+        self.evidence = sum(_informative(trial.scene.yours) for trial in self.trials)
+        effort = sum(node.size + _NODE_EFFORT for node in self.lead.scene.nodes)
+        self.most_guesses = max(_EFFORT // effort, 4)
+
+    def singles(self) -> list[Explanation]:
+        order = sorted(self.fixed)
+        # Nearly anything can produce a gradient of zeros, so only its shape can be diagnosed.
+        if not self.evidence:
+            order = [index for index in order if self.lead.slips[index].bend is np.transpose]
+        return self._confirmed((index,) for index in order)
+
+    def explanations(self) -> list[Explanation]:
+        """Those of the simplest kind that has any."""
+        if (found := self.singles()) or not self.evidence:
+            return found
+        pairs = [
+            pair for pair in self._confirmed(self._pairs()) if self.evidence > 1 or pair.says in self.known
+        ]
+        return (
+            pairs
+            or self._fitted([(index,) for index in self.scalable])
+            or self._fitted(self._with_a_factor())
+        )
+
+    def _pairs(self) -> Iterator[tuple[int, ...]]:
+        slips = self.lead.slips
+        pairs = [(i, j) for i, j in combinations(self.fixed, 2) if not _redundant(slips[i], slips[j])]
+        # A second slip in the last step needs no sweep of its own.
+        yield from islice(
+            (pair for pair in pairs if self.lead.is_last_step(slips[pair[1]])), 10 * self.most_guesses
+        )
+        yield from islice(
+            (pair for pair in pairs if not self.lead.is_last_step(slips[pair[1]])), self.most_guesses
+        )
+
+    def _with_a_factor(self) -> list[tuple[int, ...]]:
+        others = [index for index in self.fixed if self.lead.slips[index].code not in {*_COUNTING, "sign"}]
+        return [(index, *self.scalable[:1]) for index in others[: self.most_guesses] if self.evidence > 3]
+
+    def _confirmed(self, guesses: Iterable[tuple[int, ...]]) -> list[Explanation]:
+        found = []
+        for guess in guesses:
+            found += self._check([[trial.slips[index] for index in guess] for trial in self.trials])
+        return found
+
+    def _check(self, slips: list[list[Slip]]) -> list[Explanation]:
+        factors = self.lead.factors(slips[0])
+        for trial, own in zip(self.trials[1:], slips[1:], strict=True):
+            factors = [factor for factor in factors if factor in trial.factors(own)]
+        codes, says = tuple(slip.code for slip in slips[0]), tuple(slip.says for slip in slips[0])
+        return [Explanation(codes, says, factor) for factor in factors]
+
+    def _fitted(self, guesses: list[tuple[int, ...]]) -> list[Explanation]:
+        """Each guess ends with a place for a constant factor, which least squares then finds."""
+        for *others, last in guesses:
+            slips, place = [self.lead.slips[index] for index in others], self.lead.slips[last]
+            fits = {
+                factor: self._fit(slips, place, factor)
+                for factor in self.lead.point.conventions[self.lead.name]
+            }
+            found = []
+            for constant in sorted(filter(None, fits.values()), key=lambda number: abs(np.log(abs(number)))):
+                bent = {"bend": times(constant), "says": f"{place.says} {constant:.4g}"}
+                found += self._check(
+                    [[*(t.slips[i] for i in others), replace(t.slips[last], **bent)] for t in self.trials]  # type: ignore[arg-type]
+                )
+                # Any one number is some multiple of the right one.
+                if found and not (self.evidence > 1 or found[0].says in self.known or _is_round(constant)):
+                    found = []
+            if found:
+                return [explanation._replace(says=found[0].says) for explanation in found]
+        return []
+
+    def _fit(self, slips: list[Slip], place: Slip, factor: float) -> float | None:
+        yours = self.lead.scene.yours
+        ends = [self.lead.predict([*slips, replace(place, bend=times(constant))]) for constant in (0, 1)]
+        without, whole = (None if end is None else aligned(end, yours.shape) for end in ends)
+        if without is None or whole is None:
+            return None
+        part, wanted = np.subtract(whole, without, dtype=float), yours / factor - without
+        usable = np.isfinite(part) & np.isfinite(wanted)
+        unit = part[usable] / (largest(part) or 1)
+        constant = float(np.sum(unit * wanted[usable]) / np.sum(unit * part[usable]))
+        return constant if np.isfinite(constant) else None
+
+
+def _redundant(first: Slip, second: Slip) -> bool:
+    if {first.code, second.code} <= _COUNTING:
+        return first.at is second.at or not (isinstance(first.at, tuple) and isinstance(second.at, tuple))
+    return first.code == second.code and first.touches == second.touches
+
+
+def _informative(gradient: np.ndarray) -> int:
+    return int(np.count_nonzero(np.isfinite(gradient) & (gradient != 0)))
+
+
+def _is_round(number: float) -> bool:
+    size = max(abs(number), 1 / abs(number))
+    return any(abs(size / whole - 1) < 1e-5 for whole in (1.5, 2, 3, 4, 5, 10, 100, 1000))
