@@ -153,21 +153,22 @@ class Captures:
                 for attribute in self._attributes & {"random", *_IMPURE}:
                     _is_library(f"{name}.{attribute}", f"numpy.{attribute}", attribute)
             return
+        if not followed:
+            self._compare(lambda: list(own))  # a new attribute could shadow one that was read
         wanted = set(own) if self._attributes & {"getattr", "vars", "__dict__"} else set()
-        wanted |= self._attributes
+        wanted |= {"__dict__", *self._attributes}
         if isinstance(owner, type):  # Python calls these without naming them
             wanted |= {key for key in own if key[:2] == "__" and isinstance(own[key], FunctionType)} - {
                 "__init__"
             }
         for attribute in wanted - followed:
             followed.add(attribute)
-            is_known = attribute in own or hasattr(type(owner), attribute)  # a class's may be shadowed later
             if (
                 isinstance(getattr(type(owner), attribute, None), MemberDescriptorType)
                 and attribute[:2] != "__"
             ):
                 self._read(f"{name}.{attribute}", partial(getattr, owner, attribute, _MISSING))
-            elif isinstance(own.get(attribute), FunctionType) or (is_known and attribute[:2] != "__"):
+            elif isinstance(own.get(attribute), FunctionType) or (attribute in own and attribute[:2] != "__"):
                 self._read(f"{name}.{attribute}", partial(own.get, attribute, _MISSING))
 
 

@@ -5,6 +5,7 @@ broadcasts move outwards. That is how 1/m ends up outside the product with X.
 """
 
 import math
+from functools import wraps
 from typing import Any
 
 from ..engine import operations as ops
@@ -176,7 +177,7 @@ def is_negative(term: Any) -> bool:
 
 def _on_floats(identity: Identity) -> Identity:
     """Algebra is for float32 and float64. Integers wrap around, and float16 overflows too soon."""
-    return lambda term: identity(term) if term.dtype.char in "fd" else None
+    return wraps(identity)(lambda term: identity(term) if term.dtype.char in "fd" else None)
 
 
 IDENTITIES: list[Identity] = [

@@ -243,10 +243,12 @@ class Tensor(ArraySpelling):
         return bool(self._current)
 
     def __format__(self, spec: str) -> str:
+        refuse_if_tracing("printing")
         return format(self._current.item() if spec and self.size == 1 else self._current, spec)
 
     def __repr__(self) -> str:
-        details = [np.array2string(np.asarray(self._current), separator=", ", prefix="Tensor(")]
+        values = np.array2string(np.asarray(self._current), separator=", ", prefix="Tensor(")
+        details = [f"traced, shape={self.shape}" if MODE.get().trace else values]
         details += ["requires_grad=True"] * self.requires_grad + [f"name={self.name!r}"] * bool(self.name)
         return f"Tensor({', '.join(details)})"
 

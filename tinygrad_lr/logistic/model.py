@@ -38,6 +38,7 @@ def binary_cross_entropy(A: Any, y: Any) -> Tensor:
         _require_within(A, 0, 1, "probabilities must be between 0 and 1; pass sigmoid(Z), not Z")
         if_one, if_zero = np.where((y == 0) & (A == 0), 1, A), np.where((y == 1) & (A == 1), 0, A)
     J = -log_likelihood(if_one, y, if_zero).mean()
+    J.value = J.value + 0  # a perfect fit costs 0.0, not -0.0
     J.group = Group("binary_cross_entropy", (A, given))
     return J
 
