@@ -63,6 +63,10 @@ def test_it_prints_the_rule_the_numbers_and_the_shapes():
     )
 
 
+def test_a_negative_number_is_bracketed_where_it_must_be():
+    assert tl.steps(tl.Tensor(-2.0, True) ** 2)[1].numbers == "(-2) ** 2 = 4"
+
+
 def test_it_says_where_paths_add_up_and_where_a_broadcast_is_summed():
     steps = tl.steps(graphs.rows())
     assert [path.through for path in find(steps, "dA").paths] == ["np.log(A)", "1 - A"]

@@ -34,17 +34,17 @@ def forward_steps(view: View) -> Iterator[Step]:
 
 def warnings(view: View, parts: list[Item], phase: str, head: Item) -> list[Note]:
     """The marks on these items. One inside a fold says which operation it is about."""
-    notes = []
+    places: dict[str, list[str]] = {}
     for part in parts:
         for mark in view.marks.get(part, ()):
             if mark.phase == phase:
-                where = (
-                    ""
-                    if part is head or not part.op
-                    else f" It is at {write(view.folded.formula(part)).text}."
-                )
-                notes.append(Note("warning", mark.sentence + where))
-    return notes
+                found = places.setdefault(mark.sentence, [])
+                if part is not head and part.op:
+                    found.append(write(view.folded.formula(part)).text)
+    return [
+        Note("warning", f"{sentence} It is at {' and at '.join(found)}." if found else sentence)
+        for sentence, found in places.items()
+    ]
 
 
 def _step(view: View, rules: Rules, item: Item, parts: list[Item], fold: Item | None = None) -> Step:

@@ -31,6 +31,7 @@ _KINDS = {
 }
 _LONGEST_ARROW = 8  # columns. Longer arrows are hard to follow, and make the layout take minutes
 _MANY_BOXES = 150
+_TOO_MANY_TO_LINE_UP = 500  # boxes. Lining up 10,000 takes minutes
 
 
 class Moment(NamedTuple):
@@ -48,8 +49,10 @@ def to_dot(diagram: Diagram, moment: Moment | None = None, **edge_style: str) ->
         node_attr={"fontname": FONT, "fontsize": _FONT_SIZE, "margin": "0.1,0.05", "color": "#566070"},
         edge_attr={"color": "#566070", "arrowsize": "0.8", **edge_style},
     )
-    if len(diagram.boxes) > _MANY_BOXES:  # settle for a rougher layout
-        graph.attr(nslimit="1", nslimit1="1", mclimit="0.1", splines="line")
+    if len(diagram.boxes) > _MANY_BOXES:  # settle for a rougher layout, with straight arrows behind the boxes
+        graph.attr(nslimit="1", nslimit1="1", mclimit="0.1", splines="line", outputorder="edgesfirst")
+    if len(diagram.boxes) > _TOO_MANY_TO_LINE_UP:
+        graph.attr(nslimit="0")
     for box in diagram.boxes:
         style = {**_KINDS[box.item.kind], "class": f"{box.item.kind} n{box.item.number}"}
         if moment and box.item is moment.item:

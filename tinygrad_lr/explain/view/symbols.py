@@ -18,7 +18,7 @@ class _Symbol(ArraySpelling):
         self.term, self.value = term, value
 
     @staticmethod
-    def apply(op: Operation, *inputs: Any) -> Any:  # type: ignore[override]
+    def apply(op: Operation, *inputs: Any) -> Any:
         value = op.forward(*(x.value if isinstance(x, _Symbol) else x for x in inputs))
         return _Symbol(tidy(op, tuple(map(_term_of, inputs)), value.shape), value)
 

@@ -87,7 +87,8 @@ def pieces(term: Term) -> list[str | Term]:
 
     def placeholder(found: Term) -> Text:
         arrays.append(found)
-        return Text(f"\0{len(arrays) - 1}\0")
+        negative = not found.shape and found.value < 0  # so -2 squared reads (-2) ** 2
+        return Text(f"\0{len(arrays) - 1}\0", _formula.UNARY if negative else _formula.ATOM)
 
     parts = write(_with_transposes_done(term), placeholder).text.split("\0")
     return [arrays[int(part)] if index % 2 else part for index, part in enumerate(parts) if part]

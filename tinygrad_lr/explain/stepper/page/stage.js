@@ -90,7 +90,7 @@ class Stage {
     this.scale = scale;
     this.svg.style.width = `${width * scale}px`;
     this.svg.style.height = `${height * scale}px`;
-    const whole = width * scale <= this.window.offsetWidth;
+    const whole = width * scale <= this.window.offsetWidth && height * scale <= this.window.offsetHeight + 1;
     this.hint.textContent = whole ? "Click a box to see its values" : "Drag to see the rest";
   }
 

@@ -1,0 +1,72 @@
+"""Time `tl.draw` and `tl.steps` on the model and on large graphs, and weigh the stepper's page.
+
+    python examples/benchmarks/pictures.py [--repeats 3]
+
+`draw` is timed as far as its SVG, and `steps` as far as its HTML, after a warm-up.
+"""
+
+import argparse
+import statistics
+import timeit
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+import tinygrad_lr as tl
+
+
+def forward(W: np.ndarray, b: float, X: np.ndarray, y: np.ndarray) -> float:
+    Z = W @ X.T + b
+    A = 1 / (1 + np.exp(-Z))
+    J = -np.mean(y * np.log(A) + (1 - y) * np.log(1 - A))
+    return J
+
+
+def model(rows: int, features: int) -> tl.Tensor:
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(rows, features)), random.integers(0, 2, rows)
+    W = random.normal(size=(1, features)) / np.sqrt(features)
+    return tl.record(forward, W, 0.1, X, y, wrt=["W", "b"])
+
+
+def tangle(nodes: int) -> tl.Tensor:
+    """The hard case for a layout: every node is named, so none folds, and arrows reach far back."""
+    random = np.random.default_rng(0)
+    made = [tl.Tensor(1.0, requires_grad=True, name="x")]
+    for index in range(1, nodes):
+        earlier = made[random.integers(index)]
+        made.append((made[-1] - earlier if index % 2 else np.tanh(made[-1])).named(f"h{index}"))
+    return made[-1]
+
+
+# What is drawn, and the goal for it.
+CASES: dict[str, tuple[Callable[[], tl.Tensor], str]] = {
+    "model, 614 x 8": (partial(model, 614, 8), "under 0.2 s"),
+    "model, 100,000 x 20": (partial(model, 100_000, 20), ""),
+    "model, 1,000,000 x 20": (partial(model, 1_000_000, 20), "a few seconds, and a page under 1 MB"),
+    "200 named nodes": (partial(tangle, 200), ""),
+    "2,000 named nodes": (partial(tangle, 2_000), "draw under 10 s"),
+}
+
+
+def measure(J: tl.Tensor, repeats: int) -> str:
+    page = tl.steps(J)._repr_html_().encode()
+    draw, steps = (
+        statistics.median(timeit.repeat(work, number=1, repeat=repeats))
+        for work in (lambda: tl.draw(J).svg, lambda: tl.steps(J)._repr_html_())
+    )
+    return f"{draw:8.3f} s{steps:8.3f} s{len(page) / 1e3:8,.0f} kB"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--repeats", type=int, default=3)
+    repeats = parser.parse_args().repeats
+    print(f"{'':24}{'draw':>10}{'steps':>10}{'page':>11}   goal")
+    for name, (build, goal) in CASES.items():
+        print(f"{name:24}{measure(build(), repeats)}   {goal}".rstrip(), flush=True)
+
+
+if __name__ == "__main__":
+    main()
