@@ -12,6 +12,7 @@ from tests.random_graphs import assert_close
 from tests.textbook import cost_by_columns, cost_by_rows, problem, two_layer_cost, two_layer_problem
 from tinygrad_lr.compiler.identities import IDENTITIES
 from tinygrad_lr.compiler.lowering import LOWERINGS
+from tinygrad_lr.compiler.shortcuts import SHORTCUTS
 
 
 def statements(source):
@@ -73,7 +74,7 @@ def test_a_two_layer_network_reads_like_the_course_notes():
 
 def test_the_cost_shares_the_gradient_s_forward_pass():
     code = "\n".join(statements(tl.jit(tl.value_and_grad(cost_by_rows, (0, 1))).source(*problem())))
-    assert (code.count("X"), code.count("np.exp"), code.count("log")) == (2, 1, 1)
+    assert (code.count("X"), code.count("np.exp"), code.count("softplus")) == (2, 1, 1)
 
 
 # By identity: an expression in a matrix x, a matrix y and whole numbers k, and what it compiles to.
@@ -102,16 +103,17 @@ SIMPLIFIED = {
         ("x[None].sum(axis=0) * y", "x * y"),
     ],
     "plain_arithmetic": [("(1 / 7) * x", "x / 7"), ("x - 2", "x - 2"), ("3 / x", "3 / x")],
-    "share_exponential": [("np.logaddexp(0, x)", "np.where(x < 80, np.log1p(np.exp(x)), x)")],
+    "share_exponential": [("np.logaddexp(0, x)", "_softplus(x, np.exp(x))")],
+    "check_range_once": [("np.log1p(np.exp(x)) * y", "_softplus(x, np.exp(x)) * y")],
     "implicit_conversions": [("x * k", "x * k")],
-    "sums_of_products": [("(x * y).sum()", "np.vdot(x, y)")],
+    "sums_of_products": [("(x[0] - x[1] * y[1]).sum()", "x[0].sum() - np.vdot(x[1], y[1])")],
     "like terms": [("y * (x - 1) + (1 - y) * x", "x - y"), ("tl.sigmoid(x) + tl.sigmoid(-x) + y", "1 + y")],
     "dead code": [("[np.log(x), x * y][1]", "x * y")],
 }
 
 
 def test_every_identity_has_a_case():
-    assert {identity.__name__ for identity in IDENTITIES + LOWERINGS} <= set(SIMPLIFIED)
+    assert {identity.__name__ for identity in IDENTITIES + LOWERINGS + SHORTCUTS} <= set(SIMPLIFIED)
 
 
 @pytest.mark.parametrize(("written", "expected"), [case for cases in SIMPLIFIED.values() for case in cases])

@@ -9,7 +9,8 @@ from tinygrad_lr.engine.node import ancestors
 def test_the_tutorial_s_worked_example_which_is_nan_in_plain_numpy():
     W = np.array([[0.3, 0.1, 0.6, 0.8, 0.4, 0.6, 0.7, 0.4]])
     X = np.array([
-        [6, 148, 72, 35, 0, 33.6, 0.627, 50], [1, 85, 66, 29, 0, 26.6, 0.351, 31], [8, 183, 64, 0, 0, 23.3, 0.672, 32],
+        [6, 148, 72, 35, 0, 33.6, 0.627, 50], [1, 85, 66, 29, 0, 26.6, 0.351, 31],
+        [8, 183, 64, 0, 0, 23.3, 0.672, 32],
     ])  # fmt: skip
     J, (dW, db) = tl.value_and_grad(cost_by_rows, (0, 1))(W, 3, X, np.array([1, 0, 1]))
     assert (J, db) == pytest.approx((34.4019, 1 / 3))

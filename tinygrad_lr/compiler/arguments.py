@@ -1,7 +1,7 @@
 """A call's arguments: which are traced, which select the trace, and what the emitted code calls them."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +18,20 @@ class HasTensor(Exception):
     """The call is part of a larger graph, which compiled code could not extend."""
 
 
-def signature(argument: Any) -> Any:
-    """What must be the same for two arguments to share a trace."""
+def signature_of_all(arguments: Iterable[Any]) -> tuple[Any, ...]:
+    """What must be the same for two calls to share a trace. The usual kinds go first, for speed."""
+    found: list[Any] = []
+    for argument in arguments:
+        kind = type(argument)
+        if kind is np.ndarray:
+            found += argument.shape, argument.strides, argument.dtype
+        else:
+            found.append(kind if kind is float or kind is np.float64 else _signature(argument))
+    return tuple(found)
+
+
+def _signature(argument: Any) -> Any:
     kind = type(argument)
-    if kind is float:
-        return float
     if isinstance(argument, _PLAIN):
         return kind, argument
     if kind is Tensor:
@@ -30,8 +39,10 @@ def signature(argument: Any) -> Any:
     if _is_array(argument):
         array = as_numbers(argument)
         return kind, array.shape, array.dtype, array.flags.fnc
-    if isinstance(argument, dict | tuple | list):
-        return kind, *((key, signature(value)) for key, value in _entries(argument))
+    if isinstance(argument, dict):
+        return kind, tuple(argument), signature_of_all(argument.values())
+    if isinstance(argument, tuple | list):
+        return kind, signature_of_all(argument)
     if hasattr(argument, "__array__") and not isinstance(argument, type):
         # Labels, masks and the like change what arithmetic means, and compiled code would not follow them.
         raise TypeError(f"tl.jit takes plain arrays, not a {kind.__name__}; pass np.asarray() of it")

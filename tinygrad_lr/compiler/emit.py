@@ -11,20 +11,18 @@ import numpy as np
 from .._formula import Text, literal, write
 from ..engine import operations as ops
 from .program import Bound, Program
+from .shortcuts import HELPERS
 from .terms import Term, in_order_of_need
 
 _LONGEST_EXPRESSION = 72
-_SCATTER = """def _scatter(values, shape, key):
-    total = np.zeros(shape, values.dtype)
-    np.add.at(total, key, values)
-    return total"""
+_ARITHMETIC = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.DIVIDE)
 
 
 class Namer:
     """Turns the learner's names, which may be any text, into distinct Python variables."""
 
     def __init__(self) -> None:
-        self.taken = {"np", "len", "map", "float", "ValueError", "_scatter"}
+        self.taken = {"np", "len", "map", "float", "ValueError"}
 
     def __call__(self, wish: str) -> str:
         letters = unicodedata.normalize("NFKC", wish)  # as Python will
@@ -131,19 +129,26 @@ class Emitter:
         self.texts[term] = Text(name)
 
     def expression(self, term: Any) -> Text:
-        inputs = [self.texts[x] if isinstance(x, Term) else _number(x) for x in term.inputs]
+        inputs = [self.texts[x] if isinstance(x, Term) else self.number(x, term) for x in term.inputs]
+        if term.op in HELPERS:
+            self.header.append(HELPERS[term.op])
         if term.op is ops.SCATTER:
-            self.header.append(_SCATTER)
             key = ", ".join(part.text for part in inputs[2:]) or "()"
             return Text(f"_scatter({inputs[0].text}, {inputs[1].text}, np.s_[{key}])")
         if term.op.name == "fused":
             return Text(f"{self.constant(term.op.forward).text}({', '.join(x.text for x in inputs)})")
         return write(term.op, inputs)
 
+    def number(self, value: Any, term: Any) -> Text:
+        if self.standalone or type(value) is not float or term.op not in _ARITHMETIC or not term.shape:
+            return _number(value)
+        # NumPy would turn the number into an array on every call, which takes as long as 600 rows do.
+        return self.constant(np.array(value, term.dtype))
+
     def constant(self, value: Any, term: Term | None = None) -> Text:
         if term is not None and self.standalone and not term.shape:
             return Text(_array(value))
-        name = "_" + self.namer("loop" if term is None else self.program.names.get(term, "constant"))
+        name = "_" + self.namer("loop" if callable(value) else "constant")
         self.constants[name] = value[()] if term is not None else value
         if self.standalone:
             self.header.append(f"{name} = {_array(value)}" if term is not None else value.source(name))

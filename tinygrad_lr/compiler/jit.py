@@ -6,14 +6,12 @@ from threading import Lock
 from types import MethodType
 from typing import Any
 
-import numpy as np
-
 from .._extras import needs_extra
 from ..engine.mode import MODE
-from .arguments import HasTensor, parameter_names, signature
+from .arguments import HasTensor, parameter_names, signature_of_all
 from .captures import Captures
 from .emit import Emitter, Namer
-from .program import simplify
+from .program import simplify, with_shortcuts
 from .trace import Call, trace
 
 CACHE_SIZE = 64  # signatures per function; the oldest makes room
@@ -34,10 +32,7 @@ class Compiled:
             return self._f(*args, **kwargs)
         values = (*args, *kwargs.values()) if kwargs else args
         try:
-            key = (
-                *[(x.shape, x.strides, x.dtype) if type(x) is np.ndarray else signature(x) for x in values],
-                *kwargs,
-            )
+            key = signature_of_all(values), *kwargs
         except HasTensor:
             return self._f(*args, **kwargs)
         entry = self._cache.get(key)
@@ -49,7 +44,7 @@ class Compiled:
         """The code for arguments like these, as a module that defines one function."""
         values = (*args, *kwargs.values())
         try:
-            signature(values)
+            signature_of_all(values)
         except HasTensor:
             raise TypeError("source() takes arrays and numbers; pass a Tensor's .data") from None
         return self._emit(values, list(kwargs), Captures(), standalone=True).source
@@ -72,10 +67,12 @@ class Compiled:
         names = [*parameter_names(self._f, len(values) - len(keywords)), *keywords]
         call = Call(self._f, [namer(name) for name in names], values, keywords)
         program = simplify(trace(call, lambda objects: captures.watch([self._f, *objects]), standalone))
+        fused = None
         if self._backend == "numba":
             from .fused.kernel import fuse
 
-            program = fuse(program)
+            fused = fuse(program)
+        program = fused or with_shortcuts(program)
         return Emitter(program, getattr(self._f, "__name__", "f").replace("<lambda>", "f"), namer, standalone)
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
@@ -88,7 +85,7 @@ class Compiled:
 def jit(f: Callable[..., Any], backend: str = "numpy") -> Compiled:
     """Compile f, or a gradient of f, to straight-line NumPy. "numba" fuses its work on rows into one loop.
 
-    >>> print(jit(lambda x: 2 * x + x).source(np.ones(3)).splitlines()[-1].strip())
+    >>> print(jit(lambda x: 2 * x + x).source(1.0).splitlines()[-1].strip())
     return 3 * x
     """
     if not callable(f):

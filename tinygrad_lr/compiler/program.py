@@ -10,6 +10,7 @@ from .arguments import Argument
 from .collect import collect
 from .identities import IDENTITIES
 from .lowering import LOWERINGS
+from .shortcuts import SHORTCUTS
 from .terms import Graph, Term, factors
 
 
@@ -56,6 +57,11 @@ def simplify(program: Program) -> Program:
     program = _with_unscaled_gradients(program.replaced(collect(Graph(IDENTITIES), program.roots)))
     program = program._replace(names=program.gradient_names | program.names)
     return program.replaced(Graph(LOWERINGS).rebuild(ancestors(*program.roots)))
+
+
+@np.errstate(all="ignore")
+def with_shortcuts(program: Program) -> Program:
+    return program.replaced(Graph(SHORTCUTS).rebuild(ancestors(*program.roots)))
 
 
 def _with_unscaled_gradients(program: Program) -> Program:

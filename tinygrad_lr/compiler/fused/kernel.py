@@ -22,11 +22,11 @@ _BLOCK_BYTES, _BLOCK_ROWS = 16_384, (8, 256)
 _DEEPEST_FORMULA = 12
 
 
-def fuse(program: Program) -> Program:
-    """The program with its work on rows replaced by one call of a compiled loop."""
+def fuse(program: Program) -> Program | None:
+    """The program with its work on rows replaced by one call of a compiled loop, if that would pay."""
     plan = best_plan(program)
     if plan is None:
-        return program
+        return None
     needed, pending = set(program.roots), list(program.roots)
     while pending:
         if (term := pending.pop()) not in plan.inside:
