@@ -7,15 +7,15 @@ Both read the file, split it, fit to the optimum and score. They take turns, aft
 
 import argparse
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import medians
 
 # newton-cholesky is scikit-learn's fastest solver that reaches the optimum on unscaled columns.
 PEER = """
@@ -50,22 +50,21 @@ def write_table(path: Path, rows: int, numbers: int, texts: int) -> None:
     table.to_csv(path, index=False)
 
 
-def run(arguments: list[str]) -> tuple[float, dict]:
-    start = time.perf_counter()
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, check=True)
-    return time.perf_counter() - start, json.loads(done.stdout)
+def run(arguments: list[str]) -> dict:
+    return json.loads(subprocess.run([sys.executable, *arguments], capture_output=True, check=True).stdout)
 
 
-def compare(path: Path, repeats: int) -> tuple[float, float]:
+def compare(path: Path, repeats: int) -> dict[str, float]:
     """The median seconds of ours and of the peer."""
-    commands = ["-m", "tinygrad_lr", "train", str(path), "--json"], ["-c", PEER, str(path)]
-    ours, peer = (run(command)[1] for command in commands)
+    jobs = {
+        "ours": partial(run, ["-m", "tinygrad_lr", "train", str(path), "--json"]),
+        "peer": partial(run, ["-c", PEER, str(path)]),
+    }
+    ours, peer = (job() for job in jobs.values())
     for key in peer:
         if abs(ours[key] - peer[key]) > 1e-3:
             raise SystemExit(f"The results differ: {key} is {ours[key]} here, and {peer[key]} for the peer.")
-    times = [[run(command)[0] for command in commands] for _ in range(repeats)]
-    our_seconds, peer_seconds = map(statistics.median, zip(*times, strict=True))
-    return our_seconds, peer_seconds
+    return medians(jobs, turns=repeats)
 
 
 def main() -> None:
@@ -78,7 +77,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "table.csv")
             write_table(path, options.rows, *columns)
-            ours, peer = compare(path, options.repeats)
+            ours, peer = compare(path, options.repeats).values()
             megabytes = path.stat().st_size / 1e6
         print(f"{name:20}{megabytes:5.0f} MB{ours:7.2f} s{peer:7.2f} s{peer / ours:9.2f}x", flush=True)
 

@@ -40,7 +40,7 @@ def charts(results: Results) -> list[Chart]:
     found = [
         _chart(
             "Cost by step",
-            "The training rows' cost before each update. It levels off at the best fit.",
+            "The training rows' cost before each update. It levels off as it nears its minimum.",
             lambda ax: plots.cost_by_step(model, ax=ax),
         ),
         _chart(
