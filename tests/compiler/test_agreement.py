@@ -9,9 +9,15 @@ from hypothesis import assume, given, settings
 import tinygrad_lr as tl
 from tests.random_graphs import arguments, assert_close, formulas, function
 from tests.textbook import cost_by_columns, cost_by_rows, problem, two_layer_cost, two_layer_problem
-from tinygrad_lr.compiler.fused import runtime
+from tinygrad_lr.compiler.fused import runtime, scalars
 
 BACKENDS = ["numpy", "numba"]
+
+
+def interpreted(text):
+    namespace = {"np": np, "scalars": scalars}
+    exec(text, namespace)
+    return namespace["loop"]
 
 
 def check(formula, arguments, backend):
@@ -39,10 +45,7 @@ def test_random_graphs_with_numpy(formula, arguments):
 def test_random_graphs_with_the_fused_loop_run_as_plain_python(formula, arguments):
     """Numba takes seconds over each graph. This way the same loop is tried on many more."""
     assume(len(arguments[2]) < 100)
-    with (
-        mock.patch("numba.njit", lambda **options: lambda loop: loop),
-        mock.patch.object(runtime, "_compiled", runtime._compiled.__wrapped__),
-    ):
+    with mock.patch.object(runtime, "_compiled", interpreted), np.errstate(all="ignore"):
         check(formula, arguments, "numba")
 
 

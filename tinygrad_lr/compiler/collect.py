@@ -51,7 +51,7 @@ class _Sum:
         swaps = {
             atom: same
             for atom, (twin, same) in mirrors.items()
-            if twin in atoms and exponent(atom).order < exponent(twin).order
+            if twin in mirrors and exponent(atom).order < exponent(twin).order
         }
         self.steps = count()
         polynomial = self.expand(self.root, swaps) if swaps else written

@@ -92,7 +92,7 @@ def _one_number(result: Any) -> Tensor:
         raise TypeError(f"a gradient needs a function that returns one number, not {type(result).__name__}")
     if np.size(result) != 1:
         raise ValueError(f"a gradient needs one number, not shape {np.shape(result)}; take .sum() or .mean()")
-    return result if isinstance(result, Tensor) else Tensor(result)
+    return result if isinstance(result, Tensor) and result.dtype.kind == "f" else _watch(result)
 
 
 def _refuse_conversion(tensor: Tensor) -> None:
