@@ -187,6 +187,7 @@ def test_bad_input_is_one_line_and_writes_nothing(cli, loans):
         ("absent.json loans.csv", "absent.json"),
         ("cut.json loans.csv", "cut.json"),
         ("loans.csv model.json", "loans.csv"),
+        ("model.json loans.csv --out scores.xlsx", "--out writes a .csv file"),
         ("model.json loans.csv --out loans.csv", "would overwrite"),
         ("model.json loans.csv --out model.json", "would overwrite"),
     ]:

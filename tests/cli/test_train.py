@@ -135,6 +135,9 @@ def test_bad_image_folders(cli, pictures):
     assert "exactly two subfolders" in cli.error("train", pictures / "day")
     (pictures / "day" / "03.png").write_bytes((pictures / "day" / "03.png").read_bytes()[:80])
     assert "03.png is corrupt" in cli.error("train", pictures, "--save", "model.json")
+    (pictures / "day").rename(pictures / "Train")
+    (pictures / "night").rename(pictures / "test")
+    assert "parts of a split" in cli.error("train", pictures)
 
 
 @pytest.mark.parametrize(
@@ -152,6 +155,7 @@ def test_bad_image_folders(cli, pictures):
         ("loans.csv --save ./loans.csv", "would overwrite an input"),
         ("loans.csv --save out --report out", "would overwrite the file of --save"),
         ("loans.csv --save model.json --report absent/report.html", "does not exist"),
+        ("loans.csv --report other.CSV", "--report writes a .html file"),
         ("loans.csv --report .", "is a folder"),
     ],
 )

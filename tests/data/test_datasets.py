@@ -66,8 +66,9 @@ def test_whole_numbers_that_measure_something_stay(prepare, name, values):
 
 
 def test_named_features_are_used_as_they_are_and_in_order(prepare):
-    data = prepare({"id": range(M), "x": x, "y": y}, features=["X", "id"])
+    data = prepare({"id": range(M), "x": x, "z": y, "y": y}, features=["X", "id"], categorical=["z"])
     assert data.inputs.terms == ["x", "id"]
+    assert data.notes == ["Left out 'z': named in --categorical, but not in --features."]
 
 
 def test_levels_become_indicators_against_the_first(prepare):

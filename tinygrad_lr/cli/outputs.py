@@ -3,6 +3,10 @@
 import os
 from pathlib import Path
 
+_WRITES = {"--save": ".json", "--report": ".html", "--out": ".csv"}
+# A name of another kind is a slip: it would replace a table, or make a file that its program cannot open.
+_KINDS = {*_WRITES.values(), ".tsv", ".xlsx", ".xls", ".pdf"}
+
 
 def check_outputs(outputs: dict[str, Path | None], inputs: list[Path]) -> None:
     """Refuse an output that cannot be written, or that would replace an input or another output."""
@@ -13,6 +17,10 @@ def check_outputs(outputs: dict[str, Path | None], inputs: list[Path]) -> None:
         for other, use in taken.items():
             if _is_same_file(path, other):
                 raise ValueError(f"{option} {path} would overwrite {use}; give another name")
+        if path.suffix.lower() in _KINDS - {_WRITES[option]}:
+            raise ValueError(
+                f"{option} writes a {_WRITES[option]} file, which {path} is not; give another name"
+            )
         if path.is_dir():
             raise ValueError(f"{option} {path} is a folder; give the name of a file")
         if not path.parent.is_dir():

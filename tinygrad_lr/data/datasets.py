@@ -1,5 +1,6 @@
 """From a user's table or image folder to training and test rows."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ from tinygrad_lr.data.limits import refuse_large_design
 from tinygrad_lr.data.selection import choose_features
 from tinygrad_lr.data.splitting import split_rows
 from tinygrad_lr.data.tables import Table
+
+_PART_NAME = re.compile(r"(train|test)(ing)?([ _-]?set)?|val(id(ation)?)?", re.IGNORECASE)
 
 
 class Rows(NamedTuple):
@@ -96,6 +99,11 @@ def image_dataset(
             + (f": {listed(list(by_class))}" if by_class else "; to train on a table, name the file itself")
         )
     names = cells.in_order(by_class)
+    if all(map(_PART_NAME.fullmatch, names)):
+        raise ValueError(
+            f"{folder} holds {listed(names)}, which are parts of a split and not classes; "
+            "name the folder that has one subfolder for each class"
+        )
     classes = _order_classes(names, positive)
     paths = [path for name in names for path in by_class[name]]
     y = np.array([int(name == classes[1]) for name in names for _ in by_class[name]])

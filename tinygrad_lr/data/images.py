@@ -94,7 +94,7 @@ def is_hidden(name: str) -> bool:
 def commonest_size(paths: list[Path]) -> tuple[int, int]:
     """The height and width that most of the images have, shrunk in proportion to fit MAX_SIDE."""
     sizes: Counter[tuple[int, int]] = Counter()
-    for path in paths:
+    for path in with_progress(paths):
         with _opened(path) as image:
             is_sideways = image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
             sizes[image.size if is_sideways else image.size[::-1]] += 1

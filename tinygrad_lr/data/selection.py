@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from tinygrad_lr.data.cells import is_missing, quoted
+from tinygrad_lr.data.cells import is_missing, listed, quoted
 from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.limits import MAX_LEVELS
 from tinygrad_lr.data.tables import Table
@@ -48,6 +48,8 @@ def choose_features(
                 f"{quoted(label.name)} is the label, so it cannot be a feature too; "
                 "take it out of --features, or name another label with --target"
             )
+        if unused := sorted(column.name for column in as_categories.difference(chosen)):
+            notes.append(f"Left out {listed(unused)}: named in --categorical, but not in --features.")
     kinds = {column: column in as_categories or not column.holds_numbers for column in chosen}
     for column, is_categorical in kinds.items():
         _check(column, is_categorical)
