@@ -66,12 +66,12 @@ def find_activations(nodes: list[Any]) -> Iterator[Activation]:
             mixed.add(node)
         if node.op not in _AFFINE or curved.intersection(sources):
             curved.add(node)
+        is_logit = node.name or node in grouped  # if nothing has curved yet, as in Z = W @ X + 1
         if _ends_activation(node) and node.shape == Z.shape:
             yield Activation(Z, node, node in mixed)
-        elif node in mixed or node in curved or not (node.name or node in grouped):
-            if node in mixed or node.shape == Z.shape:
-                start[node] = Z
-                continue
+        elif node in mixed or (node.shape == Z.shape and (node in curved or not is_logit)):
+            start[node] = Z
+            continue
         mixed.discard(node)
         curved.discard(node)
 

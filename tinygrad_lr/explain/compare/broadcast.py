@@ -12,6 +12,7 @@ from .bent import Bent, Slip
 from .edges import data_inputs, tracked_inputs
 from .scene import Scene
 
+_MOST_EXAMPLES = 10_000  # past this, the (m, m) takes a gigabyte
 _MOST_LABELS = 2_000  # different ones, each of which costs a pass over the graph
 
 
@@ -23,27 +24,27 @@ def broadcast(scene: Scene) -> Iterator[Slip]:
             same = replay(J, {}, _lined_up)
         except ValueError:  # what follows relies on the (m, m), so it was meant
             return
-        says = f"lining up the examples, which your forward pass does not do: {describe_growth(grown[0])}"
+        says = "pairing each example with its own label, which your forward pass does not do"
         meant, m = _gradient(same[J], same[scene.node]), len(grown[0])
         for factor in (1, m):  # a mean over (m, m) divided by m once too often
             yield Slip(scene.node, partial(_instead, meant * factor), says)
 
-    for node in scene.nodes:
-        m = node.size
-        feeds_labels = node is scene.node or any(found.Z is node for found in scene.activations)
-        is_vector = m > 1 and m in node.shape and node in scene.anatomy.sees_data
-        if is_vector and (feeds_labels or node.name) and scene.yours.size in _sizes(scene, m):
-            if (table := _with_each_label(same[J], same[node])) is not None:
-                says = f"letting shapes ({m}, 1) and ({m},) or (1, {m}) meet, and broadcast to ({m}, {m})"
-                for square in (table, table.T):
-                    for factor in (1, m) if grown else (1,):
-                        yield Slip(node, partial(_instead, square * factor), says)
+    for node in filter(partial(_could_have_grown, scene), scene.nodes):
+        table, m = _with_each_label(same[J], same[node]), node.size
+        says = f"letting shapes ({m}, 1) and ({m},) or (1, {m}) meet, and broadcast to ({m}, {m})"
+        for square in () if table is None else (table, table.T):
+            for factor in (1, m) if grown else (1,):
+                yield Slip(node, partial(_instead, square * factor if factor > 1 else square), says)
 
 
-def _sizes(scene: Scene, m: int) -> tuple[int, ...]:
-    """The sizes that the gradient can have after an (m, m) went into it, unless that is too large to try."""
-    size = scene.node.size
-    return (size * m, size) if m <= 100 or (size == 1 and m <= 1000) else (size * m,) if m <= 5000 else ()
+def _could_have_grown(scene: Scene, node: Any) -> bool:
+    """Whether the node has one entry per example, and an (m, m) in its place fits the learner's shape."""
+    m = node.size
+    if not (1 < m <= _MOST_EXAMPLES and m in node.shape and node in scene.inside & scene.anatomy.sees_data):
+        return False
+    # Once summed, an (m, m) looks just like a missing 1/m, so that takes other evidence.
+    fits = scene.yours.size == scene.node.size * m or "broadcast" in scene.suspects
+    return fits and (node.name is not None or any(found.Z is node for found in scene.activations))
 
 
 def _instead(replacement: Any, gradient: Any) -> Any:

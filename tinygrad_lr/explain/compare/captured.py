@@ -38,6 +38,8 @@ def _reachable(function: Callable[..., Any], filled: set[str]) -> Iterator[tuple
     pending: list[tuple[str, Any]] = [("", function)]
     seen: dict[int, Any] = {}
     attributes: set[str] = set()
+    called = getattr(function, "func", getattr(function, "__func__", function))
+    filled = filled | getattr(function, "keywords", {}).keys()  # so their defaults are never read
     while pending:
         name, value = pending.pop()
         if isinstance(value, Node | int | float | np.number | np.ndarray):
@@ -50,13 +52,13 @@ def _reachable(function: Callable[..., Any], filled: set[str]) -> Iterator[tuple
         if isinstance(value, FunctionType):
             if not _is_library(value.__module__):
                 attributes |= _names_in(value.__code__)
-                pending += _outside_values(value, filled if value is function else set())
+                pending += _outside_values(value, filled if value is called else set())
         elif isinstance(value, functools.partial):
             bound = [("an argument", x) for x in value.args]
             pending += [
                 (name, value.func),
                 *bound,
-                *(kw for kw in value.keywords.items() if kw[0] not in filled),
+                *value.keywords.items(),
             ]
         elif inspect.ismethod(value):
             pending += [("self", value.__self__), (name, value.__func__)]

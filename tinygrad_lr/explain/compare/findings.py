@@ -77,6 +77,10 @@ class _Examination:
                     return Finding(name, WRONG, slight[0], found, [found[0].factor])
             return Finding(name, RIGHT, right[0]) if right else Finding(name, UNRELIABLE, self.points[0])
 
+        # Overflow garbles the numbers, so look for the cause where there is none, if possible.
+        clean = [point for point in wrong if not point.overflows(name)]
+        if clean:
+            wrong, right = clean, [point for point in right if not point.overflows(name)]
         readings = list(self._readings(name))
         for factors in filter(None, readings):
             if all(self._follows(point, name, factors) for point in wrong):
@@ -117,13 +121,13 @@ class _Examination:
 
     def _search(self, name: str, points: list[Point], factors: Factors) -> Search:
         walls = [other for other, finding in self.found.items() if finding.status != UNRELIABLE]
-        trials = [
-            Trial(
-                Scene(point, name, {point.nodes[wall] for wall in walls}), self._given(point, name, factors)
-            )
-            for point in points
-        ]
-        return Search(trials, {each.says for finding in self.found.values() for each in finding.explanations})
+        known = [each for finding in self.found.values() for each in finding.explanations]
+        suspects = {code for each in known for code in each.codes}
+        trials = []
+        for point in points:
+            scene = Scene(point, name, {point.nodes[wall] for wall in walls}, suspects)
+            trials.append(Trial(scene, self._given(point, name, factors)))
+        return Search(trials, {each.says for each in known})
 
 
 def _instead(replacement: Any, gradient: Any) -> Any:

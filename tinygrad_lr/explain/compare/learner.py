@@ -1,6 +1,7 @@
 """Calling the learner's function, and matching what it returns to the nodes of the graph."""
 
 import copy
+import functools
 import inspect
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -67,8 +68,9 @@ class Names:
 
     def _call(self, function: Callable[..., Any]) -> Any:
         args, kwargs = [], {}
+        bound = function.keywords if isinstance(function, functools.partial) else {}
         for name, parameter in inspect.signature(function).parameters.items():
-            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            if name in bound or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 continue
             value = self._argument(name, parameter.default)
             if parameter.kind is parameter.KEYWORD_ONLY:
@@ -94,7 +96,7 @@ class Names:
             return nearby.copy("K")
         raise ValueError(
             f"your function takes {name!r}, but nothing in the graph has that name. The names are "
-            f"{', '.join(known) or 'none yet'}. Rename the parameter, or give it a value with functools.partial"
+            f"{', '.join(known) or 'none yet'}. Rename the parameter, or bind it with functools.partial"
         )
 
     def _plain(self, value: Any) -> Any:
@@ -126,8 +128,8 @@ class Names:
         names = [leaf.name or f"param{index}" for index, leaf in enumerate(self.leaves, 1)]
         if len(gradients) != len(names):
             raise ValueError(
-                f"expected one gradient for each of {', '.join(names)}, in that order, but got {len(gradients)}. "
-                f"To give others, use a dict. {self._listed()}"
+                f"expected one gradient for each of {', '.join(names)}, in that order, "
+                f"but got {len(gradients)}. To give others, use a dict. {self._listed()}"
             )
         return list(zip(names, self.leaves, gradients, strict=True))
 

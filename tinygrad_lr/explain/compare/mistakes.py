@@ -3,6 +3,7 @@
 A slip makes the mistake at one place. It is named as a cause only if the learner's numbers come out.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import product
@@ -97,6 +98,8 @@ def transposed(scene: Scene) -> Iterator[Slip]:
         user, other = edge.user, edge.user.operands[1 - edge.position]
         how = "missing a transpose" if mix_up is np.transpose else "reshaping in place of transposing"
         says = f"{how} on the way back through {scene.called(user)}"
+        if _changes(mix_up, user.operands[edge.position]):
+            yield Slip((edge,), mix_up, says)
         if _changes(mix_up, other):
             yield Slip((edge,), partial(_product_with, edge, np.asarray, mix_up), says, reads=user)
         if _changes(mix_up, user.value):
@@ -126,11 +129,15 @@ def _product_with(
 def not_summed(scene: Scene) -> Iterator[Slip]:
     for edge in scene.edges:
         user, source = edge.user, edge.user.inputs[edge.position]
-        if user.op.elementwise and source.size == scene.node.size < min(user.size, scene.yours.size + 1):
-            for axis, m in product((None, *range(user.ndim)), (1, *scene.counts)):
-                how = "not summing it" if axis is None else f"summing it along axis {axis} only"
-                says = f"{how}, although {scene.name} was broadcast to {user.shape}"
-                yield Slip((edge,), partial(_per_example, edge, axis, m), says, reads=user)
+        if user.op.elementwise and source.size == scene.node.size < user.size:
+            ways: dict[int | None, str] = {None: "not summing the gradient"}
+            ways |= {axis: "summing along the wrong axis" for axis, n in enumerate(user.shape) if n > 1}
+            padded = (1,) * (user.ndim - source.ndim) + source.shape
+            for (axis, how), m in product(ways.items(), (1, *scene.counts)):
+                left = tuple(1 if index == axis else n for index, n in enumerate(user.shape))
+                if left != padded and math.prod(left) == scene.yours.size:
+                    says = f"{how}, where {scene.name} was broadcast to {user.shape}"
+                    yield Slip((edge,), partial(_per_example, edge, axis, m), says, reads=user)
 
 
 def _per_example(edge: Edge, axis: int | None, m: float, g: Any) -> Any:
@@ -141,7 +148,13 @@ def _per_example(edge: Edge, axis: int | None, m: float, g: Any) -> Any:
 
 def missing_path(scene: Scene) -> Iterator[Slip]:
     for part in scene.branches:
-        yield Slip(part.at, np.zeros_like, f"leaving out {part.text}")
+        # A plain 0 also adds to a gradient that some other mistake has put out of shape.
+        is_last = all(user.inputs[position] is scene.node for user, position in part.at)  # type: ignore[union-attr]
+        yield Slip(part.at, _nothing if is_last else np.zeros_like, f"leaving out {part.text}")
+
+
+def _nothing(gradient: Any) -> Any:
+    return gradient.dtype.type(0)
 
 
 def scaled(scene: Scene) -> Iterator[Slip]:
@@ -162,7 +175,7 @@ MISTAKES = [
     Mistake("transposed", transposed,
         "A gradient is laid out like its value, and only .T swaps rows and columns."),
     Mistake("extra-derivative", extra_derivative,
-        "Apply it once. With cross-entropy it is already in dZ = A - y."),
+        "The chain rule applies it once, and at a cross-entropy output it has already cancelled: dZ = A - y."),
     Mistake("missing-derivative", missing_derivative, "For A = f(Z), the chain rule gives dZ = dA * f'(Z)."),
     Mistake("derivative-at-output", derivative_at_output,
         "f' takes Z. In terms of A it is A * (1 - A) for the sigmoid, and 1 - A**2 for tanh."),

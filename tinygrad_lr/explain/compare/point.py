@@ -78,7 +78,9 @@ class Point:
             sweep = Noise(self.anatomy.swept, self._plain(Sweep(), routes), self.precision)
             self._noise[routes] = self._plain(sweep, routes, seed=0)
         variance = np.broadcast_to(self._noise[routes].get(node, 0.0), node.shape)
-        return np.where(np.isnan(variance), np.inf, MARGIN * np.sqrt(variance)) + self.precision.tiny
+        # The squares of a saturated softmax overflow, and then a generous guess has to do.
+        guess = self.tolerance**0.5 * largest(self.right[name])
+        return np.where(np.isfinite(variance), MARGIN * np.sqrt(variance), guess) + self.precision.tiny
 
     def _plain(self, sweep: Sweep, routes: bool, seed: int = 1) -> dict[Node, Any]:
         sweep.takes_routes = routes
@@ -154,39 +156,35 @@ class Point:
 
     def reproduces(self, name: str, predicted: np.ndarray, factor: float = 1) -> bool:
         """Whether the learner's numbers are these, times the factor."""
-        yours, right = self.yours[name], self.right[name]
-        fitted = aligned(predicted, yours.shape)
-        if fitted is None or _plainly_differ(yours, fitted, factor):
+        yours, right = self.yours[name], aligned(self.right[name], self.yours[name].shape)
+        ours = aligned(predicted, yours.shape)
+        # Where the shape is the evidence, the entries may be all rounding, as softmax's dZ.sum(axis=1) is.
+        floor = 100 * self.precision.eps * factor * largest(self.right[name]) if right is None else 0
+        if ours is None or _plainly_differ(yours, ours, factor, floor):
             return False
-        fitted = fitted * np.float64(factor)
-        finite = np.isfinite(yours) & np.isfinite(fitted)
-        if (
-            not finite.all()
-            and (np.isfinite(yours) != np.isfinite(fitted)).any()
-            and not self.overflows(name)
-        ):
-            return False
-        if np.isfinite(yours).any() and not finite.any():
-            return False
-        error, size = np.where(finite, np.abs(yours - fitted), 0), largest(fitted)
-        same_shape = aligned(right, yours.shape)
-        if same_shape is not None and (self.verdicts[name].status == WRONG or self.is_slightly_off(name)):
-            # Being close is not enough: it must account for the difference from the right gradient.
-            if largest(error) > 0.05 * largest(yours - same_shape * self.verdicts[name].factor):
+        ours = ours * np.float64(factor)
+        error = np.abs(yours - ours)
+        if not np.isfinite(error).all():
+            theirs, finite = np.isfinite(yours), np.isfinite(error)
+            if (theirs != np.isfinite(ours)).any() and not (self.overflows(name) and finite.any()):
                 return False
-        allowed = self.tolerance * (np.where(finite, np.abs(fitted), 0) + 0.01 * size)
+            error, ours = np.where(finite, error, 0), np.where(finite, ours, 0)
+        # Being close is not enough: it must account for the difference from the right gradient.
+        differs = self.verdicts[name].status == WRONG or self.is_slightly_off(name)
+        if right is not None and differs and largest(error) > 0.05 * self.verdicts[name].error:
+            return False
+        size = largest(ours)
+        allowed = self.tolerance * (np.abs(ours) + 0.01 * size) + floor
         if (error <= allowed).all():
             return True
-        noise = self.noise(name) * max(factor, size / (largest(right) or np.inf))
-        noise = noise.max() if same_shape is None else noise.reshape(yours.shape)
-        return bool((error <= allowed + np.minimum(noise, 0.01 * size)).all())
+        if largest(error) > 0.02 * size:
+            return False
+        noise = self.noise(name) * max(factor, size / (largest(self.right[name]) or np.inf))
+        return bool((error <= allowed + (noise.max() if right is None else noise.reshape(yours.shape))).all())
 
 
-def _plainly_differ(yours: np.ndarray, predicted: np.ndarray, factor: float) -> bool:
-    """A quick look at the entry that is largest, which turns most guesses away."""
-    if not yours.size:
-        return False
-    spot = np.abs(yours.flat[:256]).argmax()
-    theirs, ours = float(yours.flat[spot]), float(predicted.flat[spot]) * factor
-    gap = abs(theirs - ours)
-    return 0.1 * abs(theirs) < gap < np.inf and (yours.size <= 256 or gap > 0.1 * factor * largest(predicted))
+def _plainly_differ(yours: np.ndarray, predicted: np.ndarray, factor: float, floor: float) -> bool:
+    """A quick look at the first few entries, which turns most guesses away."""
+    theirs, ours = yours.flat[:256], predicted.flat[:256] * factor
+    gap = largest(theirs - ours) - floor
+    return gap > 0.05 * largest(theirs) and (yours.size <= 256 or gap > 0.05 * factor * largest(predicted))

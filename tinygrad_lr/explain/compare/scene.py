@@ -22,13 +22,14 @@ class Part(NamedTuple):
 class Scene:
     """What lies between the wrong gradient and the nearest ones that the learner also gave."""
 
-    def __init__(self, point: Point, name: str, walls: Collection[Node]) -> None:
+    def __init__(self, point: Point, name: str, walls: Collection[Node], suspects: Collection[str]) -> None:
+        self.suspects = suspects  # the causes of the wrong gradients before this one
         self.point, self.anatomy, self.name = point, point.anatomy, name
         self.node, self.yours = point.nodes[name], point.yours[name]
         self.nodes = self.anatomy.between(self.node, walls)
-        self._inside = set(self.nodes).difference(walls)
+        self.inside = set(self.nodes).difference(walls)
         self.edges = [
-            edge for node in self.nodes if node in self._inside for edge in self.anatomy.uses.get(node, ())
+            edge for node in self.nodes if node in self.inside for edge in self.anatomy.uses.get(node, ())
         ]
 
     @cached_property
@@ -71,12 +72,12 @@ class Scene:
 
     def _forks(self) -> Iterator[Part]:
         for node in self.nodes:
-            uses = self.anatomy.uses.get(node, []) if node in self._inside else []
+            uses = self.anatomy.uses.get(node, []) if node in self.inside else []
             for use in uses if len(uses) > 1 else ():
                 text = f"the use of {self.called(node)} in {self.called(use.user)}"
                 yield Part((use,), text, node.op is None)
                 if len(uses) > 2:
-                    yield Part(tuple(other for other in uses if other != use), f"all but {text}", False)
+                    yield Part(tuple(other for other in uses if other is not use), f"all but {text}", False)
 
     def called(self, node: Any) -> str:
         """Its name, or that of the first named value that it goes into."""

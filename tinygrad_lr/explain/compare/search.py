@@ -12,7 +12,7 @@ from .mistakes import MISTAKES, times
 from .point import aligned, largest
 from .scene import Scene
 
-# Two of these in one place can make up almost any factor, which would prove nothing.
+# Two of these can make up almost any factor, which would prove nothing.
 _COUNTING = {"missing-average", "extra-average", "wrong-count"}
 _EFFORT = 60_000_000  # entries that one round of guesses may work through
 _NODE_EFFORT = 2_000  # what visiting a node costs, in entries
@@ -157,9 +157,8 @@ class Search:
 
 
 def _redundant(first: Slip, second: Slip) -> bool:
-    if {first.code, second.code} <= _COUNTING:
-        return first.at is second.at or not (isinstance(first.at, tuple) and isinstance(second.at, tuple))
-    return first.code == second.code and first.touches == second.touches
+    same = first.code == second.code and first.touches == second.touches
+    return same or {first.code, second.code} <= _COUNTING
 
 
 def _informative(gradient: np.ndarray) -> int:

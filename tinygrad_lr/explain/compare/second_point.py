@@ -86,7 +86,11 @@ def _keeps_a_mask(first: Answer, second: Answer) -> bool:
     """Whether both graphs multiply or choose by one array, other than labels that multiply a log."""
     for old, new in zip(ancestors(first.J), ancestors(second.J), strict=False):
         weighs_log = any(getattr(source, "op", None) in (ops.LOG, ops.LOG1P) for source in old.inputs)
-        if old.op is new.op and old.op in (ops.MULTIPLY, ops.DIVIDE, ops.WHERE) and not weighs_log:
-            if old.requires_grad and any(np.array_equal(x, new.operands[i]) for i, x in data_inputs(old)):
-                return True
+        masks = old.requires_grad and old.op in (ops.MULTIPLY, ops.DIVIDE, ops.WHERE) and not weighs_log
+        if (
+            masks
+            and old.op is new.op
+            and any(np.array_equal(x, new.operands[i]) for i, x in data_inputs(old))
+        ):
+            return True
     return False

@@ -11,12 +11,12 @@ from .broadcast import describe_growth, grew
 from .findings import Finding
 from .learner import Answer
 from .mistakes import MISTAKES
-from .point import INHERITED, RIGHT, UNRELIABLE, WRONG, Point, aligned, largest
+from .point import INHERITED, RIGHT, UNRELIABLE, WRONG, Point, aligned
 from .search import Explanation
 
 
 def diagnosis(findings: list[Finding], first: Answer, skipped: str | None) -> list[str]:
-    """The paragraphs. `skipped` is why there was no second point: "" if there was, None without a function."""
+    """The paragraphs. `skipped` is why there was no second point, or None if there was no function."""
     wrong = [finding for finding in findings if finding.status == WRONG]
     groups: dict[object, list[Finding]] = {}
     for finding in wrong:
@@ -30,7 +30,8 @@ def diagnosis(findings: list[Finding], first: Answer, skipped: str | None) -> li
     for reason in dict.fromkeys(f.point.verdicts[f.name].reason for f in findings if f.status == UNRELIABLE):
         labels = _labels([f for f in findings if f.point.verdicts[f.name].reason == reason], UNRELIABLE)
         paragraphs.append(
-            f"{_listed(labels)} cannot be judged at these parameters: {reason}. Try smaller weights, or scale the data."
+            f"{_listed(labels)} cannot be judged at these parameters: {reason}. "
+            "Try smaller weights, or scale the data."
         )
     if all(finding.status == RIGHT for finding in findings):
         where = ", here and at a second point" if skipped == "" else ""
@@ -75,17 +76,17 @@ def _without_cause(point: Point, name: str) -> Iterator[str]:
     elif not yours.any():
         yield "It is all zeros."
     yield "No known mistake reproduces your numbers, alone or in a pair."
-    if verdict.error < 1e-3 * verdict.factor * largest(point.right[name]):
+    right = aligned(point.right[name] * verdict.factor, yours.shape)
+    if right is not None and np.allclose(yours, right, rtol=1e-2, atol=0):
         yield "They are close, as they would be after rounding, or with an epsilon in a denominator."
 
 
 def _remarks(findings: list[Finding], first: Answer, skipped: str | None) -> Iterator[str]:
     point = findings[0].point
-    codes = {code for finding in findings for each in finding.explanations for code in each.codes}
     if spoiled := _first_non_finite(first):
         yield spoiled
     grown = [node for node in point.anatomy.written if grew(node)]
-    if grown and "broadcast" not in codes:
+    if grown:
         yield f"Check the forward pass: {describe_growth(grown[0])}."
     if point.habits.ignores_guards:
         yield "The epsilon or clip that guards the cost's log was left out, as it is in your gradients."
