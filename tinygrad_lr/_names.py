@@ -73,7 +73,9 @@ def _nodes_in(variables: Mapping[Any, Any]) -> list[tuple[str, Node]]:
 
 def is_ours(frame: FrameType) -> bool:
     """Whether the frame runs library code, whose variables mean nothing to the learner."""
-    return str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES
+    module = str(frame.f_globals.get("__name__"))
+    # The command line is a user of the library, and its demo stands in for a learner.
+    return module.partition(".")[0] in _LIBRARIES and not module.startswith("tinygrad_lr.cli.")
 
 
 def callers_variables() -> dict[str, Any]:

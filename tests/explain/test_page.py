@@ -200,6 +200,12 @@ def test_several_steppers_share_a_page(show):
     assert "#" not in page.url
 
 
+def test_a_still_picture_shrinks_to_fit_a_notebook(show):
+    picture = tl.draw(graphs.two_layers())._repr_html_()
+    image = show(f"<!doctype html><div style='width: 950px'>{picture}</div>").get_by_role("img")
+    assert image.evaluate("image => image.naturalWidth") > image.bounding_box()["width"] == 950
+
+
 def test_a_large_graph_zooms_pans_and_follows_the_step(show):
     page = show(tl.steps(graphs.chain(40), unfold=True), "#step=20")
     window, drawing = page.locator(".tl-overview .tl-window"), page.locator(".tl-overview svg")

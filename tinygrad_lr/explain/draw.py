@@ -1,6 +1,8 @@
 """One still picture of a graph, with every value and gradient in it."""
 
+import base64
 import os
+import re
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +12,8 @@ from .view.boxes import overview
 from .view.dot import to_dot
 from .view.layout import render
 from .view.view import Unfold, View
+
+_SMALLEST_SCALE = 0.5
 
 
 class Picture:
@@ -36,6 +40,13 @@ class Picture:
 
     def _repr_svg_(self) -> str:
         return self.svg
+
+    def _repr_html_(self) -> str:
+        """A notebook would cut a wide SVG off. This shrinks to fit, as long as it stays legible."""
+        points = float(re.findall(r'width="([\d.]+)pt"', self.svg)[0])
+        style = f"max-width:100%;width:{points:.0f}px;min-width:{points * _SMALLEST_SCALE:.0f}px"
+        encoded = base64.b64encode(self.svg.encode()).decode()
+        return f'<img alt="A computation graph" style="{style}" src="data:image/svg+xml;base64,{encoded}">'
 
     def __repr__(self) -> str:
         return "<a picture of a graph: write it to a file with .save('graph.svg')>"

@@ -16,6 +16,7 @@ from .view import View
 
 _LINE_WIDTH = 34
 _LONGEST_NAME = 60
+_LONGEST_GRADIENT_NAME = 10  # a longer one would only widen the box
 _SHORT_BRACKETS = re.compile(r"\([^()]{1,14}\)")  # (1 - y) is never split between lines
 
 
@@ -74,7 +75,7 @@ def _box(view: View, rules: Rules, item: Item, parts: list[Item], rows: int) -> 
         lines += [Line("formula", text.replace("\0", " ")) for text in wrapped]
     lines += [Line("value", text) for text in _array_lines(item.value, "", rows)]
     if (gradient := view.gradient(item)) is not None:
-        label = gradient_name(item.name) if len(item.name) <= 6 else "grad"
+        label = gradient_name(item.name) if len(item.name) <= _LONGEST_GRADIENT_NAME else "grad"
         lines += [Line("gradient", text) for text in _array_lines(gradient, f"{label} = ", rows)]
     if any(part.node is not None and part.node.route is not None for part in parts):
         lines.append(Line("remark", "stable route"))
