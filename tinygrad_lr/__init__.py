@@ -14,6 +14,7 @@ from .logistic.model import binary_cross_entropy, manual_backprop, sigmoid
 if TYPE_CHECKING:
     from . import plots
     from .compiler.jit import jit
+    from .data.bundled import breast_cancer
     from .data.images import images_to_features
     from .explain.compare import compare
     from .explain.draw import draw
@@ -23,12 +24,14 @@ if TYPE_CHECKING:
     from .logistic.storage import load
 
 __all__ = [
-    "LogisticRegression", "Tensor", "binary_cross_entropy", "compare", "draw", "grad", "images_to_features",
-    "jit", "load", "manual_backprop", "no_grad", "plots", "record", "sigmoid", "steps", "value_and_grad",
+    "LogisticRegression", "Tensor", "binary_cross_entropy", "breast_cancer", "compare", "draw", "grad",
+    "images_to_features", "jit", "load", "manual_backprop", "no_grad", "plots", "record", "sigmoid", "steps",
+    "value_and_grad",
 ]  # fmt: skip
 
 _HOMES = {
     "LogisticRegression": "logistic.estimator",
+    "breast_cancer": "data.bundled",
     "compare": "explain.compare",
     "draw": "explain.draw",
     "images_to_features": "data.images",

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 import tinygrad_lr as tl
-from tinygrad_lr.data.bundled import breast_cancer
 from tinygrad_lr.data.scaling import fit_scaling
 from tinygrad_lr.data.splitting import split_rows
 
@@ -34,7 +33,7 @@ def with_a_mistake(A: Any, X: Any, y: Any) -> dict[str, Any]:
 
 def run_demo(out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    X, y, features = breast_cancer()
+    X, y, features = tl.breast_cancer()
     train, test = split_rows(len(y))
     X = fit_scaling(X[train]).apply(X)
     print(f"The Wisconsin breast cancer table: {len(y)} tumours, {len(features)} measurements of each.")
