@@ -93,6 +93,7 @@ SPELLINGS = {
     "no header": spelled(header=False),
     "no header, with a title": "Survey\n" + spelled(";", german, header=False),
     "mixed case": CLEAN.replace("Yes", "yes ", 1).replace("Yes", "YES", 1),
+    "a full stop and wide letters": CLEAN.replace("Bern", "Bern.", 1).replace("Yes", "Ｙｅｓ", 1),
     "a total": CLEAN + "Total,288,,\n",
     "a footnote": CLEAN + "\nSource: our own survey\n",
     "the header again": CLEAN.replace("No\n", "No\nincome,age,city,bought\n", 1),

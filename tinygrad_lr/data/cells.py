@@ -60,11 +60,16 @@ def spell(number: float) -> str:
 
 
 def level_name(text: str, decimal: str = ".") -> str:
-    """The text as the name of a level. Two levels are the same if these match, ignoring case."""
+    """The text as the name of a level."""
     number = to_number(text, decimal)
     return (
         spell(number) if math.isfinite(number) and text[0] not in CURRENCIES and text[-1].isdigit() else text
     )
+
+
+def level_key(name: str) -> str:
+    """Two levels are the same if these match: Yes, YES, Ｙｅｓ and "Yes." are one answer."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".") or name
 
 
 def in_order(levels: Iterable[str]) -> list[str]:

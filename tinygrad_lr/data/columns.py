@@ -80,9 +80,10 @@ class Column:
         for name, count in zip(names, np.bincount(codes[codes >= 0]).tolist(), strict=False):
             if not cells.is_missing(name):
                 uses[name] += count
-        levels = cells.in_order({name.casefold(): name for name, _ in reversed(uses.most_common())}.values())
-        position = {level.casefold(): index for index, level in enumerate(levels)}
-        return np.array([position.get(name.casefold(), -1) for name in names])[codes], levels
+        keys = {name: cells.level_key(name) for name in uses}
+        levels = cells.in_order({keys[name]: name for name, _ in reversed(uses.most_common())}.values())
+        position = {keys[level]: index for index, level in enumerate(levels)}
+        return np.array([position[keys[name]] if name in keys else -1 for name in names])[codes], levels
 
     def sample(self, count: int) -> "Column":
         """About `count` rows, spread over the whole column."""

@@ -136,8 +136,7 @@ def _order_classes(values: list[str], positive: str | None) -> list[str]:
     """The labels of class 0 and class 1."""
     if positive is None:
         return values
-    keys = [cells.level_name(value).casefold() for value in values]
-    key = cells.level_name(cells.tidy(positive)).casefold()
+    *keys, key = (cells.level_key(cells.level_name(cells.tidy(text))) for text in [*values, positive])
     if key not in keys:
         raise ValueError(
             f"--positive {quoted(positive)} is not one of the labels; choose from {listed(values)}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tinygrad_lr.data.cells import quoted
+from tinygrad_lr.data.cells import level_key, quoted
 from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.limits import refuse_large_design
 
@@ -42,10 +42,10 @@ class Feature:
         if self.levels is None:
             values, fill = column.numbers, self.fill
         else:
-            position = {level.casefold(): index for index, level in enumerate(self.levels)}
+            position = {level_key(level): index for index, level in enumerate(self.levels)}
             codes, levels = column.levels
-            values = np.array([*(position.get(level.casefold(), np.nan) for level in levels), np.nan])[codes]
-            fill = position[self.fill.casefold()] if isinstance(self.fill, str) else None
+            values = np.array([*(position.get(level_key(level), np.nan) for level in levels), np.nan])[codes]
+            fill = position[level_key(self.fill)] if isinstance(self.fill, str) else None
         return values if fill is None else np.where(column.missing, fill, values)
 
     def complaint(self, column: Column, row: int) -> str:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from tinygrad_lr.data.cells import is_missing, listed, quoted
+from tinygrad_lr.data.cells import is_missing, level_key, listed, quoted
 from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.limits import MAX_LEVELS
 from tinygrad_lr.data.tables import Table
@@ -121,7 +121,7 @@ def _why_not_text(column: Column, present: int) -> str | None:
     texts = [text for text in column.distinct[1] if not is_missing(text)]
     if sum(bool(_DATE.fullmatch(text)) for text in texts[:200]) > 0.8 * len(texts[:200]):
         return "dates"
-    count = len(set(map(str.casefold, texts)))
+    count = len(set(map(level_key, texts)))
     if count == 1:
         return "constant"
     # With so few rows to a level, each weight would only memorise its rows.
