@@ -16,7 +16,7 @@ from .logistic.landscape import Landscape
 
 with needs_extra("data"):
     from matplotlib.axes import Axes
-    from matplotlib.colors import CenteredNorm
+    from matplotlib.colors import BoundaryNorm, CenteredNorm
     from matplotlib.ticker import MaxNLocator
 
 __all__ = ["cost_by_step", "cost_surface", "decision_line", "image_weights", "sigmoid"]
@@ -93,10 +93,12 @@ def decision_line(
         ax.plot(*line, color=ax.xaxis.label.get_color(), label="probability 0.5")
     else:
         ax.plot([], [], linestyle="", label="the line is out of view")
-    ax.set(title="The decision line" + ", other features at their means" * (len(names) > 2), **window)
+    ax.set(
+        title="The decision line" + "\nwith the other features at their means" * (len(names) > 2), **window
+    )
     ax.set_xlabel(names[pair[0]], **_AS_TEXT)
     ax.set_ylabel(names[pair[1]], **_AS_TEXT)
-    for text in ax.legend().get_texts():
+    for text in ax.legend(fontsize="small", markerscale=1.4, framealpha=0.95).get_texts():
         text.set(**_AS_TEXT)
     return ax
 
@@ -132,7 +134,11 @@ def cost_surface(
         surface.plot_surface(w, b, J, cmap="viridis", alpha=0.8, linewidth=0)
         surface.set_zlabel("cost J")
     else:
-        ax.figure.colorbar(ax.contourf(w, b, J, levels=16, cmap="viridis"), ax=ax, label="cost J")
+        # Even steps would hide a shallow valley. These go by area, with one more around the path's end.
+        levels = np.unique([*np.quantile(J, np.linspace(0, 1, 16) ** 1.5), path[-1, 2] + np.ptp(J) / 500])
+        bands = ax.contourf(w, b, J, levels, cmap="viridis", norm=BoundaryNorm(levels, 256))
+        ax.contour(w, b, J, levels, colors="white", linewidths=0.5, alpha=0.6)
+        ax.figure.colorbar(bands, ax=ax, label="cost J", format="{x:.3g}")
         path = path[:, :2]
     outlined: dict[str, Any] = {"linestyle": "", "markerfacecolor": "white", "markeredgecolor": "black"}
     ax.plot(*path.T, color="tab:red", linewidth=2, label="gradient descent")
@@ -141,7 +147,8 @@ def cost_surface(
     sampled = f", on {len(land.y):,} of the rows" * (len(land.y) < len(X))
     ax.set(title=f"{land.name.capitalize()}{sampled}", ylabel="bias b")
     ax.set_xlabel(f"weight w of {names[column]}", **_AS_TEXT)
-    ax.legend()
+    ax.ticklabel_format(scilimits=(-2, 5))
+    ax.legend(fontsize="small")
     return ax
 
 
@@ -159,14 +166,18 @@ def image_weights(model: LogisticRegression, size: Sequence[int], ax: Axes | Non
             f"the model has {len(W):,} weights, but a {height} × {width} image has {height * width:,} "
             f"features in grey and {3 * height * width:,} in colour"
         )
-    ax, reach, positive = _axes(ax), abs(W).max() or 1.0, f"class {model.classes_[1]}"
-    if len(W) == height * width:
-        picture = ax.imshow(
-            W.reshape(height, width), "RdBu_r", CenteredNorm(0, reach), interpolation="nearest"
-        )
-        ax.figure.colorbar(picture, ax=ax).set_label(f"weight, towards {positive}", **_AS_TEXT)
+    pixels = W.reshape(height, width, -1)
+    # On grey images the three channels are collinear, so a fit uses the first alone or all alike.
+    is_grey = not pixels[..., 1:].any() or np.allclose(pixels, pixels[..., :1], atol=0)
+    shown = pixels.sum(axis=2) if is_grey else pixels
+    # A pixel that hardly varies can get a huge weight, which would leave all the others looking like 0.
+    reach = np.quantile(abs(shown[shown != 0]), 0.9) if shown.any() else 1.0
+    ax, positive = _axes(ax), f"class {model.classes_[1]}"
+    if is_grey:
+        picture = ax.imshow(shown, "RdBu_r", CenteredNorm(0, reach), interpolation="nearest")
+        ax.figure.colorbar(picture, ax=ax, extend="both").set_label(f"weight, towards {positive}", **_AS_TEXT)
     else:
-        ax.imshow(0.5 + W.reshape(height, width, 3) / reach / 2, interpolation="nearest")
+        ax.imshow(np.clip(0.5 + shown / reach / 2, 0, 1), interpolation="nearest")
         ax.set_xlabel(f"Grey is 0. The colours shown speak for {positive}.", **_AS_TEXT)
     ax.set(title="The weight of each pixel", xticks=[], yticks=[])
     return ax

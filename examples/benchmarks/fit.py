@@ -4,19 +4,17 @@ python examples/benchmarks/fit.py [ROWSxFEATURES ...]
 """
 
 import sys
-import time
 import tracemalloc
 from collections.abc import Callable
-from statistics import median
 from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression as Peer
+from timing import medians
 
 import tinygrad_lr as tl
 
 SIZES = ["768x8", "10000x100", "1000000x20", "200000x200"]
-SECONDS = 3  # spent on each size, unless five rounds take longer
 
 
 def make_table(m: int, n: int) -> tuple[np.ndarray, np.ndarray]:
@@ -29,18 +27,6 @@ def make_table(m: int, n: int) -> tuple[np.ndarray, np.ndarray]:
     return X, y
 
 
-def median_times(fits: list[Callable[[], Any]]) -> list[float]:
-    """The fits take turns, so that a slow spell of the machine hits them alike."""
-    rounds: list[list[float]] = []
-    while len(rounds) < 5 or sum(map(sum, rounds)) < SECONDS:
-        rounds.append([])
-        for fit in fits:
-            start = time.perf_counter()
-            fit()
-            rounds[-1].append(time.perf_counter() - start)
-    return [median(times) for times in zip(*rounds, strict=True)]
-
-
 def peak_bytes(fit: Callable[[], Any]) -> int:
     tracemalloc.start()
     fit()
@@ -51,14 +37,19 @@ def peak_bytes(fit: Callable[[], Any]) -> int:
 
 def compare(m: int, n: int) -> str:
     X, y = make_table(m, n)
-    models = [tl.LogisticRegression(), Peer(C=np.inf, solver="newton-cholesky", tol=1e-6)]
-    fits = [lambda model=model: model.fit(X, y) for model in models]
-    # The first fit is also the warm-up.
-    loss, peer_loss = (np.logaddexp(0, (1 - 2 * y) * fit().decision_function(X)).mean() for fit in fits)
-    if abs(loss - peer_loss) > 1e-9:
-        sys.exit(f"the fits disagree at {m} x {n}: the loss is {loss}, and scikit-learn's is {peer_loss}")
-    ours, peer = median_times(fits)
-    memory = peak_bytes(fits[0]) / X.nbytes
+
+    def loss(model: Any) -> float:
+        return np.logaddexp(0, (1 - 2 * y) * model.fit(X, y).decision_function(X)).mean()
+
+    # The peer gets the loosest tolerance at which it reaches the same loss.
+    model = tl.LogisticRegression()
+    best = loss(model)
+    peers = (Peer(C=np.inf, solver="newton-cholesky", tol=tol) for tol in (1e-4, 1e-6, 1e-8))
+    rival = next((peer for peer in peers if abs(loss(peer) - best) <= 1e-9), None)
+    if rival is None:
+        sys.exit(f"the two fits disagree at {m} x {n}")
+    ours, peer = medians({"ours": lambda: model.fit(X, y), "peer": lambda: rival.fit(X, y)}, turns=5).values()
+    memory = peak_bytes(lambda: model.fit(X, y)) / X.nbytes
     return f"{f'{m:,} x {n}':>16}{ours * 1e3:>13.2f}{peer * 1e3:>17.2f}{peer / ours:>9.1f}x{memory:>14.2f}"
 
 

@@ -16,7 +16,7 @@ def descend(design: Design, settings: Settings) -> Solution:
     costs: list[float] = []
     overflowed = False
     while len(costs) < settings.steps and not overflowed:
-        settings.note_step(costs, point.cost)
+        settings.progress.note_step(costs, point.cost)
         reached = objective.at(point.theta - settings.learning_rate * point.gradient)
         overflowed = not math.isfinite(reached.cost)
         point = point if overflowed else reached

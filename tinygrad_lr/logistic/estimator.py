@@ -15,7 +15,7 @@ from .design import row_slices
 from .fitted import Fitted
 from .model import binary_cross_entropy, sigmoid
 from .model_file import FilePath, write_model_file
-from .settings import Settings
+from .settings import DEFAULT_TOL, Settings
 from .summary import Summary
 
 
@@ -42,7 +42,7 @@ class LogisticRegression(BinaryClassifier):
         l2: float | str = "auto",
         learning_rate: float = 0.5,
         max_iter: int | None = None,
-        tol: float = 1e-8,
+        tol: float = DEFAULT_TOL,
         fit_intercept: bool = True,
         class_weight: str | Mapping[Any, float] | None = None,
         verbose: bool = False,
@@ -135,15 +135,12 @@ class LogisticRegression(BinaryClassifier):
         """A copy that calls class 0 and class 1 by these two labels, in this order."""
         if np.shape(classes) != (2,) or classes[0] == classes[1]:
             raise ValueError(f"classes must be two different labels, not {classes!r}")
-        return copy.copy(self)._adopt(replace(self._current(), classes=np.array(classes)))
+        return copy.copy(self)._adopt(replace(self._current(), classes=np.array(classes), inputs=None))
 
     def save(self, path: FilePath) -> None:
         """Write the model as JSON, for `tl.load`. If that fails, a file already there is left as it was."""
-        self._write(path, inputs=None)
-
-    def _write(self, path: FilePath, inputs: Any) -> None:
         self._settings()  # a setting that was spoiled after the fit would make a file that cannot be loaded
-        write_model_file(path, self.get_params(), self._current(), inputs)
+        write_model_file(path, self.get_params(), self._current())
 
     def _settings(self) -> Settings:
         if self.fit_intercept not in (True, False):

@@ -1,6 +1,7 @@
 """Everything that one fit leaves behind. The estimator holds it, and a model file is its JSON."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ class Fitted:
     rows: int
     deviance: float
     strength: np.ndarray | None  # the cost includes strength · W² / 2, if l2 was a number above 0
+    inputs: Any = None  # the command line's record, as JSON, of how a raw file becomes the features
 
     @property
     def n(self) -> int:
@@ -38,6 +40,7 @@ class Fitted:
             solution=self.solution.unscaled(offset, scale),
             has_intercept=self.has_intercept or bool(offset.any()),
             strength=None if self.strength is None else self.strength * scale**2,
+            inputs=None,
         )
 
 

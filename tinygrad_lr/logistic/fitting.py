@@ -25,7 +25,7 @@ def make_design(X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, has_in
 
 def fit(design: Design, settings: Settings, classes: np.ndarray, names: list[str] | None) -> Fitted:
     # The solvers check what they compute, and deal with an overflow themselves.
-    with closing(settings), np.errstate(all="ignore"):
+    with closing(settings.progress), np.errstate(all="ignore"):
         if settings.solver == "gd":
             solution = descend(design, settings)
         else:
@@ -33,7 +33,7 @@ def fit(design: Design, settings: Settings, classes: np.ndarray, names: list[str
     if not np.isfinite(solution.theta).all():
         raise ValueError("the numbers in X are too large or too small to fit; change the columns' units")
     strength = np.full(design.n, settings.l2 / design.total) if settings.l2 else None
-    deviance = 2 * design.total * solution.loss
+    deviance = 2 * design.total * max(solution.loss, 0.0)  # rounding can take a perfect fit below 0
     return Fitted(solution, classes, names, design.has_intercept, design.m, deviance, strength)
 
 

@@ -9,7 +9,7 @@ from ..engine.grad import value_and_grad
 from .design import Design, spread_out
 from .model import log_likelihood, sigmoid
 from .optimum import find_optimum
-from .settings import Settings
+from .settings import Settings, as_count, as_rate
 
 MOST_ROWS = 2_000  # each is scored at every point of the grid
 GRID = 61
@@ -42,11 +42,9 @@ class Landscape:
         """One row of w, b and the cost for the start, and one after each step."""
         if np.shape(start) != (2,) or not np.isfinite(start).all():
             raise ValueError(f"start must be two numbers, (w, b), not {start!r}")
-        if not (isinstance(steps, int | np.integer) and steps >= 1):
-            raise ValueError(f"steps must be a count of 1 or more, not {steps!r}")
         if learning_rate is None:
             learning_rate = 2 / (1 + np.mean(self.x**2))  # neither loss curves by more than 1/4 in a logit
-        rate = Settings.checked("gd", 0, learning_rate, steps, 0, False).learning_rate
+        rate, steps = as_rate(learning_rate), as_count("steps", steps)
         (w, b), path = map(float, start), np.empty((steps + 1, 3))
         for step in range(steps + 1):
             with np.errstate(all="ignore"):
@@ -61,7 +59,7 @@ class Landscape:
         """Grids of w, b and the cost, which take in the path and the best fit."""
         design = Design(self.x[:, None], self.y, None, has_intercept=True)
         with np.errstate(all="ignore"):
-            best = find_optimum(design, Settings.checked("newton", "auto", 1, None, 1e-6, False), ["b", "w"])
+            best = find_optimum(design, Settings(), ["b", "w"])
         seen = np.vstack([path[:, :2], best.theta[::-1]])
         # Leave room to see the slopes: at least enough to move a typical logit by 3.
         margin = np.maximum(np.ptp(seen, axis=0) / 4, [3 / (np.sqrt(np.mean(self.x**2)) or 1), 3])

@@ -20,7 +20,7 @@ MAX_BYTES = 100_000_000
 FilePath = str | os.PathLike[str]
 
 
-def write_model_file(path: FilePath, settings: Mapping[str, Any], fitted: Fitted, inputs: Any = None) -> None:
+def write_model_file(path: FilePath, settings: Mapping[str, Any], fitted: Fitted) -> None:
     solution, classes = fitted.solution, list(map(_plain, fitted.classes))
     if not _are_classes(classes) or fitted.classes.dtype.kind in "mM":
         raise ValueError(f"only labels that are text, numbers or booleans can be saved, not {classes}")
@@ -42,7 +42,7 @@ def write_model_file(path: FilePath, settings: Mapping[str, Any], fitted: Fitted
         "warnings": solution.warnings,
         "notes": solution.notes,
         "costs": solution.costs,
-        "inputs": inputs,
+        "inputs": fitted.inputs,
     }
     lines = (f' "{name}": {json.dumps(value, allow_nan=False)}' for name, value in fields.items())
     text = "{\n" + ",\n".join(lines) + "\n}\n"
@@ -51,8 +51,8 @@ def write_model_file(path: FilePath, settings: Mapping[str, Any], fitted: Fitted
     write_atomically(path, text)
 
 
-def read_model_file(path: FilePath) -> tuple[dict[str, Any], Fitted, Any]:
-    """The estimator's settings, its fit, and the `inputs` that were saved with it."""
+def read_model_file(path: FilePath) -> tuple[dict[str, Any], Fitted]:
+    """The estimator's settings and its fit."""
     saved = _parse(path)
 
     def field(name: str, is_valid: Callable[[Any], bool]) -> Any:
@@ -60,16 +60,16 @@ def read_model_file(path: FilePath) -> tuple[dict[str, Any], Fitted, Any]:
             raise damaged(path, f"its field {name!r} is {'not valid' if name in saved else 'missing'}")
         return saved[name]
 
-    weights = field("weights", _list_of(_is_number))
+    weights = field("weights", lambda weights: _list_of(_is_number)(weights) and len(weights) > 0)
     n = len(weights)
     intercept = field("intercept", _null_or(_is_number))
     solution = Solution(
         theta=np.array([intercept or 0, *weights], float),
-        costs=list(map(float, field("costs", _list_of(_is_amount)))),
+        costs=list(map(float, field("costs", _list_of(_is_number)))),
         loss=math.nan,
         std_errors=np.array(field("std_errors", _list_of(_null_or(_is_amount), n + 1)), float),
-        notes=field("notes", lambda notes: notes == [] or _list_of(_is_text)(notes)),
-        warnings=field("warnings", lambda warnings: warnings == [] or _list_of(_is_text)(warnings)),
+        notes=field("notes", _list_of(_is_text)),
+        warnings=field("warnings", _list_of(_is_text)),
     )
     deviance, strength = (
         field("deviance", _null_or(_is_amount)),
@@ -83,11 +83,12 @@ def read_model_file(path: FilePath) -> tuple[dict[str, Any], Fitted, Any]:
         rows=int(field("rows", lambda rows: _is_amount(rows) and rows % 1 == 0)),
         deviance=math.nan if deviance is None else float(deviance),
         strength=None if strength is None else np.array(strength, float),
+        inputs=saved.get("inputs"),
     )
     settings = field("settings", lambda settings: isinstance(settings, dict))
     if _list_of(_is_class_and_weight)(settings.get("class_weight")):
         settings["class_weight"] = dict(settings["class_weight"])
-    return settings, fitted, field("inputs", lambda inputs: True)
+    return settings, fitted
 
 
 def damaged(path: FilePath, fault: str) -> ValueError:
@@ -151,7 +152,6 @@ def _null_or(is_valid: Callable[[Any], bool]) -> Callable[[Any], bool]:
 
 
 def _list_of(is_valid: Callable[[Any], bool], length: int | None = None) -> Callable[[Any], bool]:
-    """A check for a list that is not empty."""
     return lambda values: (
-        isinstance(values, list) and 0 < len(values) == (length or len(values)) and all(map(is_valid, values))
+        isinstance(values, list) and length in (None, len(values)) and all(map(is_valid, values))
     )

@@ -62,12 +62,12 @@ def minimise(objective: Objective, settings: Settings, interrupts: Callable[[Sta
             is_stuck = previous <= decrement and (is_still or decrement <= ROUNDING)
             if (is_still and decrement <= goal) or is_stuck:
                 if len(costs) < settings.steps:
-                    settings.note_step(costs, point.cost)
+                    settings.progress.note_step(costs, point.cost)
                 return Outcome(point.theta + step, state, costs, True)
             if len(costs) >= settings.steps:
                 return Outcome(point.theta, state, costs, False)
 
-        settings.note_step(costs, point.cost)
+        settings.progress.note_step(costs, point.cost)
         rate = decrement / previous if previous else 1.0
         is_due = rate > SLOW or (decrement * rate <= goal / 10 and previous < np.inf) or decrement <= goal
         with_hessian = is_due or design.m * design.n <= SMALL_TABLE or len(costs) >= settings.steps

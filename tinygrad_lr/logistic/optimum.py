@@ -19,9 +19,16 @@ from .settings import Settings
 from .solution import Solution, without_errors
 from .wide import RowSpace
 
+MAX_SIDE = 6_000  # of the Hessian: 0.3 GB a copy, and its time grows as the cube
+
 
 def find_optimum(design: Design, settings: Settings, terms: Sequence[str]) -> Solution:
     """`terms` names the intercept and then each column."""
+    if min(design.m, design.n) > MAX_SIDE:
+        raise ValueError(
+            f"{design.m:,} rows by {design.n:,} features is too large for Newton's method, which takes at "
+            f"most {MAX_SIDE:,} of one or of the other; use fewer, or the gd solver"
+        )
     if design.n > design.m:
         return _fit_wide(design, settings)
 
@@ -65,7 +72,7 @@ def _fit_with_care(design: Design, settings: Settings, terms: Sequence[str]) -> 
         free = [term for term in kept if term not in penalised]
         outcome, runaways = _minimise_or_blame(objective, settings, free)
         if runaways >= set(free) and not has_narrowed and not (separating and settings.l2 == 0):
-            runaways, has_narrowed = separation.fewest_terms(design, outcome.theta, runaways, settings), True
+            runaways, has_narrowed = separation.fewest_terms(design, outcome.theta, runaways), True
         elif runaways >= set(free) and settings.l2 == 0:
             runaways = set()
         separating |= runaways

@@ -17,7 +17,7 @@ from .newton import State, minimise
 from .objective import Objective
 from .settings import Settings
 
-FEW = 8  # the most terms that are searched for a smaller set that separates the classes
+FEW = 6  # the most terms that are searched for a smaller set that separates the classes
 CERTAIN = 18.0  # past this logit a row adds nothing to the cost that Newton's method can see
 
 
@@ -60,20 +60,19 @@ def runaway_terms(design: Design, state: State, free: list[int]) -> set[int]:
     return set(unpinned).union(*unpinned.values())
 
 
-def fewest_terms(design: Design, theta: np.ndarray, terms: set[int], settings: Settings) -> set[int]:
+def fewest_terms(design: Design, theta: np.ndarray, terms: set[int]) -> set[int]:
     """Narrow a complete separation down to the few terms that it needs, if a few are enough.
 
     Once some terms separate the classes with room to spare, any other can join in without being the cause.
     """
     assert design.scaling is not None
     offset, scale = design.scaling
-    settings = settings.quiet()
 
     def separate(chosen: list[int]) -> bool:
         columns = np.array(chosen) - 1
         narrow = replace(design, X=design.X[:, columns], scaling=(offset[columns], scale[columns]))
         outcome = minimise(
-            Objective(narrow), settings, lambda state: is_complete(narrow, state) or is_running_away(state)
+            Objective(narrow), Settings(), lambda state: is_complete(narrow, state) or is_running_away(state)
         )
         return is_complete(narrow, outcome.state)
 

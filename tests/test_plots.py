@@ -1,0 +1,141 @@
+"""Each plot shows the model's own numbers."""
+
+import io
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose
+
+import tinygrad_lr as tl
+from tests.logistic.tables import D_X, D_Y, fit_quietly, random_table
+
+
+@pytest.fixture
+def ax():
+    figure = Figure()
+    yield figure.subplots()
+    figure.savefig(io.BytesIO(), format="svg")  # whatever was put on it can be drawn
+
+
+def with_weights(W, b=0.0):
+    model = fit_quietly(np.zeros((2, np.size(W))), [0, 1], solver="gd", max_iter=1)
+    model.coef_, model.intercept_ = np.reshape(W, (1, -1)).astype(float), np.array([b])
+    return model
+
+
+def test_the_sigmoid_on_axes_of_its_own():
+    matplotlib.use("Agg")
+    ax = tl.plots.sigmoid()
+    Z, A = ax.lines[0].get_data()
+    assert_allclose(A, 1 / (1 + np.exp(-Z)))
+    matplotlib.pyplot.close(ax.figure)
+
+
+def test_costs_from_a_model_or_a_list(ax):
+    model = fit_quietly(D_X, D_Y, solver="gd", max_iter=50)
+    assert tl.plots.cost_by_step(model, ax) is ax
+    tl.plots.cost_by_step([tl.Tensor(3.0), tl.Tensor(2.0)], ax)
+    assert_allclose(ax.lines[0].get_ydata(), model.costs_)
+    assert ax.lines[1].get_xydata().tolist() == [[0, 3], [1, 2]]
+
+
+@pytest.mark.parametrize("W", [[1, 5, -2], [0, 1, 3], [3, 1, 0]])
+def test_the_decision_line_is_where_the_probability_is_one_half(ax, W):
+    X, y = random_table()
+    model = with_weights(W, b=0.5)
+    tl.plots.decision_line(model, X + 0.2, y, features=(2, 0), ax=ax)
+    across, up = ax.lines[0].get_data()
+    on_line = np.column_stack([up, np.full(2, X[:, 1].mean() + 0.2), across])
+    assert_allclose(model.predict_proba(on_line), 0.5)
+    assert_allclose(ax.collections[1].get_offsets(), X[y == 1][:, [2, 0]] + 0.2)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("x2", "x0")
+
+
+def test_a_model_of_one_class_has_no_line(ax):
+    tl.plots.decision_line(with_weights([0, 0], b=1), *random_table(n=2), ax=ax)
+    assert ax.get_legend().texts[-1].get_text() == "the line is out of view"
+
+
+def test_a_large_table_is_thinned_but_keeps_a_rare_class(ax):
+    X, _ = random_table(50_000, 2)
+    tl.plots.decision_line(with_weights([1, 1]), X, np.arange(len(X)) < 7, ax=ax)
+    common, rare = (len(points.get_offsets()) for points in ax.collections[:2])
+    assert common <= tl.plots.MOST_POINTS
+    assert rare == 7
+
+
+def test_names_are_not_read_as_mathematics():
+    X, y = random_table(n=2)
+    names, labels = [r"$\frac{$", "$5 to $10"], np.array([r"$\oops$", "_$x^$"])
+    table, figure, svg = pd.DataFrame(X, columns=names), Figure(), io.StringIO()
+    model, axes = fit_quietly(table, labels[y]), figure.subplots(3)
+    tl.plots.decision_line(model, table, labels[y], features=names[::-1], ax=axes[0])
+    tl.plots.cost_surface(table, labels[y], ax=axes[1], steps=1)
+    tl.plots.image_weights(model, (1, 2), ax=axes[2])
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(svg, format="svg")
+    assert all(f"{text}</text>" in svg.getvalue() for text in [*names, *labels])
+
+
+@pytest.mark.parametrize("loss", ["cross-entropy", "squared-error"])
+def test_descent_crosses_the_surface_to_the_optimum(ax, loss):
+    # On this table both losses are least where the probabilities are each group's share.
+    tl.plots.cost_surface(D_X, D_Y, loss, ax, start=(-1, 1), learning_rate=4, steps=500)
+    assert_allclose(ax.lines[0].get_xydata()[[0, -1]], [[-1, 1], np.log([9, 1 / 3])], atol=1e-6)
+    least = 3 / 16 if loss == "squared-error" else np.log(4) - 0.75 * np.log(3)
+    assert_allclose(ax.collections[0].zmin, least, rtol=0.01)
+
+
+@pytest.mark.parametrize("scale", [1, 1e4, 0])
+def test_in_three_dimensions_the_default_step_never_raises_the_cost(scale):
+    X, y = random_table(3000)
+    ax = tl.plots.cost_surface(X * scale, y, ax=Figure().add_subplot(projection="3d"), feature=2, steps=20)
+    costs = ax.lines[0].get_data_3d()[2]
+    assert_allclose(costs[0], np.log(2))
+    assert (np.diff(costs) <= 1e-15).all()
+    assert ax.get_title() == "Cross-entropy, on 2,000 of the rows"
+
+
+def test_each_weight_is_drawn_on_the_pixel_that_it_multiplies(ax):
+    image = np.zeros((1, 2, 3, 3), np.uint8)
+    image[0, 1, 0, 2] = 255
+    tl.plots.image_weights(with_weights(tl.images_to_features(image)), (2, 3), ax)
+    assert_allclose(ax.images[0].get_array(), 0.5 + image[0] / 510)
+
+
+@pytest.mark.parametrize("channels", [[1], [1, 0, 0], [1 / 3] * 3])
+def test_grey_images_give_a_map_whose_scale_ignores_an_outlier(ax, channels):
+    W = np.append(np.linspace(-1, 1, 19), 1000).reshape(4, 5)
+    tl.plots.image_weights(with_weights(W[..., None] * channels), (4, 5), ax)
+    assert_allclose(ax.images[0].get_array(), W, atol=1e-12)
+    assert_allclose(ax.images[0].get_clim(), (-1, 1))
+
+
+@pytest.mark.parametrize(
+    ("draw", "cause"),
+    [
+        (lambda ax: tl.plots.cost_by_step([], ax), "one cost for each step"),
+        (lambda ax: tl.plots.cost_by_step(tl.LogisticRegression(), ax), "not fitted"),
+        (lambda ax: tl.plots.decision_line(with_weights([1]), D_X, D_Y, ax=ax), "two features"),
+        (
+            lambda ax: tl.plots.decision_line(with_weights([1] * 3), *random_table(), (0, 3), ax),
+            "no feature 3",
+        ),
+        (
+            lambda ax: tl.plots.decision_line(with_weights([1] * 3), *random_table(), (0, "x0"), ax),
+            "different",
+        ),
+        (lambda ax: tl.plots.cost_surface(D_X, D_Y, "hinge", ax), "'squared-error', not 'hinge'"),
+        (lambda ax: tl.plots.cost_surface(D_X, D_Y, ax=ax, start=(0,)), "two numbers"),
+        (lambda ax: tl.plots.cost_surface(D_X, D_Y, ax=ax, learning_rate=1e200), "diverged"),
+        (lambda ax: tl.plots.image_weights(with_weights([1] * 5), (2, 2), ax), "5 weights.*12 in colour"),
+        (lambda ax: tl.plots.image_weights(with_weights([1] * 4), 2, ax), "height, width"),
+    ],
+)
+def test_bad_input_is_named_and_draws_nothing(ax, draw, cause):
+    with pytest.raises(ValueError, match=cause):
+        draw(ax)
+    assert not ax.has_data()
