@@ -73,8 +73,8 @@ def decision_line(
         rows = np.flatnonzero(y == label)
         rows = rows[spread_out(len(rows), max(MOST_POINTS * len(rows) // len(y), 100))]
         name = f"class {model.classes_[label]}"
-        points = X[np.ix_(rows, pair)].astype(float).T
-        ax.scatter(*points, s=18, c=f"C{label}", marker=marker, alpha=0.7, linewidths=0, label=name)
+        across, up = X[np.ix_(rows, pair)].astype(float).T
+        ax.scatter(across, up, s=18, c=f"C{label}", marker=marker, alpha=0.7, linewidths=0, label=name)
 
     held = X.mean(axis=0, dtype=float)
     held[pair] = 0

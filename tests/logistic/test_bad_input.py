@@ -30,6 +30,9 @@ def with_cell(array, value, dtype=float):
         (np.zeros((8, 4, 4, 3)), "flattens each example"),
         (D_X.T, "1 rows and 8 labels"),
         (D_X[:0], "no rows"),
+        ("table.csv", "list of rows, not str"),
+        ((2 * D_X - 1) * 1.7e308, "column 0 of X are too large"),
+        (D_X * 1e-320, "too small"),
         ([[1, 2], [3]], "different lengths"),
         (sparse.csr_array(D_X), "sparse.*toarray"),
     ],
@@ -114,6 +117,7 @@ def test_a_bad_setting_is_named_and_leaves_the_earlier_fit(name, values):
         (lambda model: model.unscaled(0, 0), "no scale may be 0"),
         (lambda model: model.relabelled(["a", "a"]), "two different labels"),
         (lambda model: model.fit(D_X, D_Y, feature_names=["a", "b"]), "1 names"),
+        (lambda model: model.fit(pd.DataFrame({"a": D_Y}), D_Y, feature_names=["b"]), "differs"),
         (lambda model: tl.LogisticRegression().summary(), "not fitted"),
     ],
 )

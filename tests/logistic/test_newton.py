@@ -83,6 +83,17 @@ def test_a_far_outlier_is_not_taken_for_separation():
     assert_allclose(model.coef_, expected.coef_, atol=1e-7)
 
 
+@pytest.mark.parametrize(
+    ("sizes", "ones"),
+    [([1000, 3, 20], [3, 1, 19]), ([3000, 5, 60], [3, 4, 59]), ([3000, 10, 60], [3, 8, 59])],
+)
+def test_a_step_that_leaves_a_rare_category_sure_and_wrong_is_undone(sizes, ones):
+    categories = np.array([[0, 0], [1, 0], [0, 1]])
+    y = np.concatenate([np.arange(size) < count for size, count in zip(sizes, ones, strict=True)])
+    model = fit_quietly(categories.repeat(sizes, axis=0), y)
+    assert_allclose(model.predict_proba(categories)[:, 1], np.divide(ones, sizes))
+
+
 @pytest.mark.parametrize("twist", ["none", "sorted rows", "rare class", "rare column", "column-major"])
 def test_a_table_large_enough_to_be_sampled(twist):
     X, y = random_table(20_000, 6)

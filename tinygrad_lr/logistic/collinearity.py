@@ -16,14 +16,18 @@ PANEL = 64  # terms that are worked on together, as one matrix product beats man
 
 def triangle(design: Design) -> np.ndarray:
     """R, with one column per term, and rows weighted as in the mean cost."""
-    stack = [np.zeros((0, design.n + 1))]
+    stack: list[np.ndarray] = [np.zeros((0, design.n + 1))]
     for X, _, weights in design.blocks():
         if sum(map(len, stack)) > 3 * design.n:  # any sooner, and most of the work would be on the old R
-            stack = [np.linalg.qr(np.vstack(stack), mode="r")]
+            stack = [_factor(stack)]
         stack.append(design.with_ones(X))
         if weights is not None:
             stack[-1] *= np.sqrt(weights)[:, None]
-    return np.linalg.qr(np.vstack(stack), mode="r") / np.sqrt(design.total or 1)
+    return _factor(stack) / np.sqrt(design.total or 1)
+
+
+def _factor(stack: list[np.ndarray]) -> np.ndarray:
+    return np.asarray(np.linalg.qr(np.vstack(stack), mode="r"))
 
 
 def relations(design: Design, R: np.ndarray, terms: Sequence[int]) -> dict[int, list[int]]:
@@ -85,7 +89,7 @@ class _Span:
 
 def whitening(R: np.ndarray, kept: list[int], strength: np.ndarray | None) -> np.ndarray:
     """A basis that moves the kept terms alone, and in which the Hessian starts as about the identity."""
-    stacked = R if strength is None else np.vstack([R, np.diag(np.sqrt(strength))])
+    stack = [R] if strength is None else [R, np.diag(np.sqrt(strength))]
     basis = np.zeros((R.shape[1], len(kept)))
-    basis[kept] = np.linalg.inv(np.linalg.qr(stacked[:, kept], mode="r"))
+    basis[kept] = np.linalg.inv(_factor([part[:, kept] for part in stack]))
     return basis

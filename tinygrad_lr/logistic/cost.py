@@ -21,9 +21,9 @@ def _loss(W: Any, b: Any, X: Any, y: Any, weights: Any) -> Any:
     return total_loss(sigmoid(X @ W + b), y, weights)
 
 
-def _second_derivatives(f: Any, at: Any) -> Any:
+def _derivatives(f: Any, at: Any) -> Any:
     # f is a sum with one term per entry, so its Hessian is diagonal, and one more sweep finds all of it.
-    return grad(lambda x: grad(f)(x).sum())(at)
+    return grad(f)(at), grad(lambda x: grad(f)(x).sum())(at)
 
 
 @jit
@@ -35,12 +35,12 @@ def loss_and_gradient(W: Any, b: Any, X: Any, y: Any, weights: Any) -> Any:
 
 @jit
 def loss_gradient_and_curvature(W: Any, b: Any, X: Any, y: Any, weights: Any) -> Any:
-    """The summed loss, dW, db, and the second derivative in each row's logit."""
+    """The summed loss, dW, db, and the first and second derivative in each row's logit."""
     loss, (dW, db) = value_and_grad(_loss, (0, 1))(W, b, X, y, weights)
-    return loss, dW, db, _second_derivatives(lambda Z: total_loss(sigmoid(Z), y, weights), X @ W + b)
+    return loss, dW, db, *_derivatives(lambda Z: total_loss(sigmoid(Z), y, weights), X @ W + b)
 
 
 @jit
 def penalty_and_derivatives(W: Any, strength: Any) -> Any:
     """The penalty, and its first and second derivative in each weight."""
-    return *value_and_grad(penalty)(W, strength), _second_derivatives(lambda W: penalty(W, strength), W)
+    return penalty(W, strength), *_derivatives(lambda W: penalty(W, strength), W)

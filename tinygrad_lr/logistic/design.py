@@ -136,6 +136,8 @@ def measure(design: Design) -> Columns:
     # Unlike a mean, a middle value is not dragged off by an outlier, and is exact for a constant.
     middle = np.sort(design.sample(31).of_rows(design.X), axis=0)[min(design.m, 31) // 2].astype(float)
     reach = np.maximum(high.max(axis=0) - middle, middle - low.min(axis=0))
+    if not np.isfinite(reach).all():
+        raise ValueError(f"the numbers in column {reach.argmax()} of X are too large to fit; change its unit")
     varies = reach > 1e-14 * np.abs(middle)  # less is rounding, as between 0.1 + 0.2 and 0.3
     mean, mean_square = np.zeros((2, design.n))
     for X, y, weights in replace(design, scaling=(middle, np.where(varies, reach, np.inf))).blocks():

@@ -63,7 +63,7 @@ class LogisticRegression(BinaryClassifier):
         settings = self._settings()
         names, X = features.headings_of(X), features.as_features(X)
         if feature_names is not None:
-            names = features.as_names(feature_names, X.shape[1])
+            names = features.as_names(feature_names, X.shape[1], headings=names)
         classes, y = labels.find_classes(y, len(X))
         given_weights = labels.as_weights(sample_weight, len(X))
         weights = labels.weigh_classes(self.class_weight, classes, y, given_weights)

@@ -29,6 +29,8 @@ def as_array(given: Any, name: str) -> np.ndarray:
 def as_features(given: Any) -> np.ndarray:
     """X as an (m, n) array of finite real numbers, in its own dtype if it has one."""
     X = as_array(given, "X")
+    if X.ndim == 0:
+        raise ValueError(f"X must be an array, a DataFrame or a list of rows, not {type(given).__name__}")
     if X.ndim != 2:
         advice = "X.reshape(len(X), -1) flattens each example"
         if X.ndim < 2:
@@ -97,10 +99,13 @@ def headings_of(X: Any) -> list[str] | None:
     return None if headings == list(range(len(headings))) else list(map(str, headings))
 
 
-def as_names(names: Sequence[str], n: int) -> list[str]:
+def as_names(names: Sequence[str], n: int, headings: list[str] | None) -> list[str]:
     if isinstance(names, str) or len(names) != n:
         raise ValueError(f"feature_names must be a list of {n} names, one for each column of X")
-    return list(map(str, names))
+    names = list(map(str, names))
+    if headings not in (None, names):
+        raise ValueError("feature_names differs from the names of X's own columns; leave it out")
+    return names
 
 
 def refuse_other_columns(X: Any, fitted: list[str] | None, n: int) -> None:

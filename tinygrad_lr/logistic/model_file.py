@@ -107,7 +107,7 @@ def _parse(path: FilePath) -> dict[str, Any]:
         raise ValueError(f"{path} is damaged, or is not a model file: {fault}") from None
     if not isinstance(saved, dict) or saved.get("format") != FORMAT:
         raise ValueError(f'{path} is not a model file: it lacks "format": "{FORMAT}"')
-    version = saved.get("version")
+    version = saved.get("version", 0)
     if _is_number(version) and version > VERSION:
         raise ValueError(
             f"{path} was saved by a newer tinygrad-lr: its format version is {version}, and this one reads "

@@ -16,7 +16,7 @@ from .objective import InverseHessian, Objective, Point
 from .settings import Settings
 
 FLAT = 1e-9  # a decrement below this is either the optimum, or a cost that falls for ever
-ROUNDING = 1e-16  # a decrement below this that has stopped falling is only noise
+ROUNDING = 1e-16  # a decrement below this that has stopped halving is only noise
 WELL_CONDITIONED = 1e7  # up to this inflation, standard errors keep eight digits
 SMALL_TABLE = 60_000  # up to this many cells, a Hessian costs less than the step that it saves
 SLOW = 0.25  # a step that leaves more than this share of the decrement calls for a new Hessian
@@ -59,7 +59,7 @@ def minimise(objective: Objective, settings: Settings, interrupts: Callable[[Sta
                 return Outcome(point.theta, state, costs or [point.cost], False, interrupted=True)
             # The cost can be flat while the logits of a few rare rows still have far to go.
             is_still = drift is not None and drift <= min(max(100 * settings.tol, 1e-7), 1e-3)
-            is_stuck = previous <= decrement and (is_still or decrement <= ROUNDING)
+            is_stuck = decrement >= previous / 2 and (is_still or decrement <= ROUNDING)
             if (is_still and decrement <= goal) or is_stuck:
                 if len(costs) < settings.steps:
                     settings.progress.note_step(costs, point.cost)
@@ -116,17 +116,17 @@ def _solve(
 
 
 def _line_search(objective: Objective, start: Point, step: np.ndarray, with_hessian: bool) -> Point:
-    """Take the step, or as much of it as lowers the cost."""
+    """Take the step, or as much of it as lowers the cost, or else stay and get the exact Hessian."""
     point = objective.at(start.theta + step, with_hessian)
     for _ in range(30):
         # Near the optimum, costs differ by rounding alone, but the slope still shows an overshoot.
         if point.cost <= start.cost or point.gradient @ step <= -0.5 * (start.gradient @ step) <= FLAT * 100:
+            return objective.at(point.theta, True) if with_hessian and point.inverse is None else point
+        if start.inverse is None:  # an old Hessian has misled us, so even part of its step could do harm
             break
         step = step / 4
         point = objective.at(start.theta + step)
-    else:
-        return objective.at(start.theta, with_hessian=True)
-    return objective.at(point.theta, True) if with_hessian and point.inverse is None else point
+    return objective.at(start.theta, with_hessian=True)
 
 
 def _drift(design: Design, theta: np.ndarray, step: np.ndarray) -> float:

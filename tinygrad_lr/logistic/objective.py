@@ -9,6 +9,9 @@ from . import cost
 from .design import Design
 
 SINGULAR = 1e14  # an inflation past this leaves no digit that can be trusted
+# A row that is sure and wrong has a slope, but a curvature that rounds to 0, and Newton's method would
+# never come back for it. This share of the slope is too little to show in a standard error.
+LEAST_CURVATURE = 1e-10
 
 
 class InverseHessian:
@@ -70,8 +73,8 @@ class Objective:
         hessian = np.zeros((size, size))
         for block in design.blocks():
             if with_hessian:
-                block_loss, dW, db, curvature = cost.loss_gradient_and_curvature(W, b, *block)
-                self._add_hessian(hessian, block.X, curvature)
+                block_loss, dW, db, dZ, curvature = cost.loss_gradient_and_curvature(W, b, *block)
+                self._add_hessian(hessian, block.X, np.maximum(curvature, LEAST_CURVATURE * abs(dZ)))
             else:
                 block_loss, dW, db = cost.loss_and_gradient(W, b, *block)
             loss += float(block_loss)
@@ -96,7 +99,7 @@ class Objective:
 
     def _add_hessian(self, hessian: np.ndarray, X: np.ndarray, curvature: np.ndarray) -> None:
         """The logits are linear in theta, so each row adds its curvature times its outer product."""
-        root = np.sqrt(np.abs(curvature))  # split between the two sides, it halves the product's work
+        root = np.sqrt(curvature)  # split between the two sides, it halves the product's work
         if self.basis is not None:
             rows = self.design.with_ones(X) @ self.basis
             rows *= root[:, None]

@@ -83,7 +83,7 @@ def _fit_with_care(design: Design, settings: Settings, terms: Sequence[str]) -> 
     # A term that stands in for one that was left out has no effect of its own to test.
     entangled = set(collinear).union(*(others for others in collinear.values() if others != [0]))
     solution.std_errors[list(separating | entangled)] = np.nan
-    if separating >= set(kept) - {0} and separating:
+    if separating and (settings.l2 == 0 or separating >= set(kept) - {0}):
         solution.std_errors[:] = np.nan
     if separating:
         solution.warnings.append(_separation_warning(_listed(terms, separating - {0}), settings))

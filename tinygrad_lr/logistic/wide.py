@@ -28,7 +28,7 @@ class RowSpace:
             coordinates = np.linalg.cholesky(products + jitter)
         else:
             self._axes, R = np.linalg.qr(np.vstack([X.T for _, X in self._column_blocks()]))
-            coordinates = np.where(abs(R) > 1e-15 * np.linalg.norm(R, axis=0), R, 0).T
+            coordinates = np.where(abs(R) > 1e-15 * abs(R).max(axis=0), R, 0).T
         weights = None if design.weights is None else design.of_rows(design.weights)
         self.design = Design(coordinates, design.of_rows(design.y), weights, design.has_intercept)
 
