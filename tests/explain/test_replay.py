@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tinygrad_lr as tl
-from tinygrad_lr.explain.replay import replay
+from tinygrad_lr.explain.replay import as_written, replay
 
 X = np.array([[1.0, 2.0], [-1.0, 0.5], [3.0, -2.0]])
 y = np.array([1.0, 0.0, 1.0])
@@ -54,3 +54,14 @@ def test_refuses_a_borrowed_array_that_was_refilled():
     data[:] = 2
     with pytest.raises(RuntimeError, match="was changed"):
         replay(J, {})
+
+
+def test_operations_and_precision_can_be_changed():
+    W, _, J = model(np.array([[0.3, -0.2]], "float32"), X.astype("float32"))
+    new = replay(J, {}, dtype=float)
+    assert (J.dtype, new[W].dtype, new[J].dtype) == (np.float32, np.float64, np.float64)
+
+    def without_bias(node, inputs):
+        return inputs[0] + 0 if node.name == "Z" else as_written(node, inputs)
+
+    assert replay(J, {W: [0, 0]}, without_bias)[J].item() == pytest.approx(np.log(2))

@@ -126,6 +126,26 @@ def test_right_code_that_holds_on_to_the_first_point_is_right(backward):
     assert "outside its arguments" in report.diagnosis
 
 
+def test_an_attribute_that_is_never_read_does_not_stop_the_second_point():
+    problem = SimpleNamespace(X=X, y=y, W=ZEROS)
+    report = tl.compare(model(ZEROS, l2=2), lambda A: {"dW": (A - problem.y) @ problem.X / m})
+    assert report.causes == ["missing-path"]
+
+
+def test_a_choice_between_equal_values_is_no_kink():
+    W = tl.Tensor(ZEROS, requires_grad=True, name="W")
+    A = tl.sigmoid(W @ X.T)
+    J = -np.log(np.where(y == 1, A, 1 - A)).mean()
+    assert tl.compare(J, {"dW": (y - 0.5) @ X / m}).causes == ["sign"]
+
+
+def test_an_extra_derivative_is_named_when_the_cost_has_no_sigmoid_in_it():
+    W = tl.Tensor(WEIGHTS, requires_grad=True, name="W")
+    Z, A = W @ X.T, sigmoid(WEIGHTS @ X.T)
+    J = (np.logaddexp(0, Z) - y * Z).mean()
+    assert tl.compare(J, {"dW": (A - y) * A * (1 - A) @ X / m}).causes == ["extra-derivative"]
+
+
 def test_wrong_code_that_reads_a_global_is_still_diagnosed():
     report = tl.compare(model(WEIGHTS, l2=2), lambda A: {"dW": (y - A) @ X / m - 2 / m * WEIGHTS})
     assert report.causes == ["sign"]
@@ -238,7 +258,7 @@ def test_a_broadcast_in_the_forward_pass_is_named(mean, labels):
         ("rows", "A - y", "A * 0"),
         ("rows", "dZ @ X", "dZ @ X[::-1]"),
         ("rows", "np.sum(dZ)", "np.sum(abs(dZ))"),
-        ("columns", "A * (1 - A)", "A * (1 + A)"),
+        ("columns", "A * (1 - A)", "Z * (1 - Z)"),
         ("network", "1 - A1**2", "1 - A1"),
         ("network", "1 - A1**2", "A1 * (1 - A1)"),
         ("network", "lam / m * W1", "lam / m * np.sign(W1)"),

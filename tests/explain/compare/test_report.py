@@ -19,6 +19,14 @@ def test_an_autograder_shows_the_table_and_the_diagnosis():
     assert [row.max_error for row in report.rows] == pytest.approx([2 * abs(g).max() for g in RIGHT.values()])
 
 
+def test_pytest_shows_the_cause_too():
+    report = tl.compare(model(), {"dZ": -RIGHT["dZ"]})
+    with pytest.raises(
+        AssertionError, match=r"dZ is the first wrong gradient\. It is what you get by flipping"
+    ):
+        assert report.ok, report
+
+
 def test_without_a_cause_the_worst_entries_are_shown():
     report = tl.compare(model(), {"dZ": RIGHT["dZ"] + 7 * (np.arange(m) == 17)})
     worst = report.rows[0].entries[0]

@@ -12,6 +12,7 @@ from ...engine.sweep import Sweep
 from ..replay import replay
 from .edges import constant, data_inputs, tracked_inputs
 
+SATURATED = 4  # roughly the input at which a sigmoid or a tanh goes flat
 _AFFINE = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.DIVIDE, ops.NEGATIVE, ops.COPY)
 
 
@@ -31,6 +32,10 @@ class Activation:
     def slope_at_output(self) -> Any:
         return self._slope_at(self.A.value)
 
+    @property
+    def is_softplus(self) -> bool:
+        return self.A.op in (ops.LOG, ops.LOG1P, ops.LOGADDEXP)
+
     def _slope_at(self, values: Any) -> Any:
         new = replay(self.A, {self.Z: values})
         Z, A = new[self.Z], new[self.A]
@@ -42,6 +47,8 @@ class Activation:
         kind = "softmax" if self.mixes else "tanh" if self.A.op is ops.TANH else "activation"
         if self.A.group:
             kind = self.A.group.label
+        elif self.A.op is ops.MAXIMUM and 0 in (constant(self.A, 0), constant(self.A, 1)):
+            kind = "ReLU"
         elif not self.mixes and np.allclose(2 * self.A.value - 1, np.tanh(self.Z.value / 2), atol=1e-5):
             kind = "sigmoid"
         return f"the {kind} of {self.Z.name}" if self.Z.name else f"the {kind}"
@@ -55,25 +62,28 @@ def find_activations(nodes: list[Any]) -> Iterator[Activation]:
     start: dict[Any, Any] = {}
     curved: set[Any] = set()
     mixed: set[Any] = set()
+    unnamed: dict[Any, Activation] = {}  # by their outputs
     for node in nodes:
         sources = [source for _, source in tracked_inputs(node)]
         starts = {start[source] for source in sources}
         start[node] = node
         if len(starts) != 1 or node.op is ops.MATMUL or any(x.dtype != bool for _, x in data_inputs(node)):
             continue
-        Z = starts.pop()
-        if node.op in (ops.SUM, ops.MAX) or mixed.intersection(sources):
-            mixed.add(node)
-        if node.op not in _AFFINE or curved.intersection(sources):
-            curved.add(node)
-        is_logit = node.name or node in grouped  # if nothing has curved yet, as in Z = W @ X + 1
-        if _ends_activation(node) and node.shape == Z.shape:
-            yield Activation(Z, node, node in mixed)
-        elif node in mixed or (node.shape == Z.shape and (node in curved or not is_logit)):
+        Z, follows_curve = starts.pop(), not curved.isdisjoint(sources)
+        mixes = node.op in (ops.SUM, ops.MAX) or not mixed.isdisjoint(sources)
+        curves = follows_curve or node.op not in _AFFINE
+        is_softplus = node.op in (ops.LOG, ops.LOG1P) and follows_curve and not mixes
+        if node.shape == Z.shape and (is_softplus or _ends_activation(node)):
+            yield (found := Activation(Z, node, mixes))
+            unnamed |= {} if node.name else {node: found}
+        elif node.shape == Z.shape and not curves and (node.name or node in grouped):
+            # A run starts afresh at Z = W @ X + 1, and an activation may end in A = (1 + tanh(Z / 2)) / 2.
+            if Z in unnamed:
+                yield Activation(unnamed[Z].Z, node, unnamed[Z].mixes)
+        elif node.shape == Z.shape or mixes:
             start[node] = Z
-            continue
-        mixed.discard(node)
-        curved.discard(node)
+            mixed |= {node} if mixes else set()
+            curved |= {node} if curves else set()
 
 
 def _ends_activation(node: Any) -> bool:

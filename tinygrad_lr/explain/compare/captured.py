@@ -33,11 +33,19 @@ def holds_graph_values(function: Callable[..., Any], names: Names) -> str:
     return ""
 
 
-def _reachable(function: Callable[..., Any], filled: set[str]) -> Iterator[tuple[str, Any]]:
+def _reachable(function: Callable[..., Any], filled: set[str]) -> list[tuple[str, Any]]:
     """The numbers, arrays and Tensors that its code can get at, through helpers, dicts and objects."""
+    attributes: set[str] = set()
+    while True:  # a method that is found late may name more attributes
+        before = len(attributes)
+        found = list(_walk(function, filled, attributes))
+        if len(attributes) == before:
+            return found
+
+
+def _walk(function: Callable[..., Any], filled: set[str], attributes: set[str]) -> Iterator[tuple[str, Any]]:
     pending: list[tuple[str, Any]] = [("", function)]
     seen: dict[int, Any] = {}
-    attributes: set[str] = set()
     called = getattr(function, "func", getattr(function, "__func__", function))
     filled = filled | getattr(function, "keywords", {}).keys()  # so their defaults are never read
     while pending:
@@ -46,11 +54,11 @@ def _reachable(function: Callable[..., Any], filled: set[str]) -> Iterator[tuple
             if not isinstance(value, np.ndarray) or value.dtype.kind in "fiub":
                 yield name, value
             continue
-        if id(value) in seen:
+        if value is None or id(value) in seen:
             continue
         seen[id(value)] = value
         if isinstance(value, FunctionType):
-            if not _is_library(value.__module__):
+            if not _is_library(value.__globals__.get("__name__")):
                 attributes |= _names_in(value.__code__)
                 pending += _outside_values(value, filled if value is called else set())
         elif isinstance(value, functools.partial):
@@ -98,11 +106,17 @@ def _outside_values(function: FunctionType, filled: set[str]) -> list[tuple[str,
 
 
 def _attributes(value: Any, used: set[str]) -> list[tuple[str, Any]]:
-    """An object's own attributes and methods. Of a module or a class, only those that the code names."""
-    own = dict(getattr(value, "__dict__", {}))
-    if inspect.ismodule(value) or inspect.isclass(value):
-        return [(name, entry) for name, entry in own.items() if name in used]
-    methods = [
-        (name, entry) for name, entry in vars(type(value)).items() if name in used or name == "__call__"
+    """The attributes and methods that the code names, found without running any property."""
+    names = sorted({*used, "__call__", "__wrapped__"})
+    found = ((name, inspect.getattr_static(value, name, None)) for name in names)
+    return [
+        (name, getattr(value, name, None) if inspect.ismemberdescriptor(entry) else _unwrapped(entry))
+        for name, entry in found
+        if entry is not None
     ]
-    return [*own.items(), *methods]
+
+
+def _unwrapped(entry: Any) -> Any:
+    if isinstance(entry, property):
+        return entry.fget
+    return entry.__func__ if isinstance(entry, staticmethod | classmethod) else entry

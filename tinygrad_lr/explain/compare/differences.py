@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..replay import replay
-from .point import Point, aligned
+from .point import RIGHT, Point, aligned
 
 _MOST_ENTRIES = 8
+_PRECISION = 1e-3  # what a finite difference must reach to be shown
 _EFFORT = 3_000_000  # entries of the graph to recompute for one gradient, roughly
 
 
@@ -22,30 +23,27 @@ class Entry(NamedTuple):
 
 
 def sample(point: Point, name: str, factor: float) -> list[Entry]:
-    """The entries that differ most, or all of a small gradient."""
-    node = point.nodes[name]
-    right = point.right[name] * np.float64(factor)
+    """The entries that differ most, worst first. Of a right gradient, the largest."""
+    node, right = point.nodes[name], point.right[name] * np.float64(factor)
     yours = aligned(point.yours[name], right.shape)
     count = int(np.clip(_EFFORT // sum(each.size for each in point.anatomy.written), 1, _MOST_ENTRIES))
-    gaps = np.abs(right if yours is None else yours - right).ravel()
-    worst = (
-        np.argpartition(-np.nan_to_num(gaps, nan=np.inf), count)[:count]
-        if gaps.size > count
-        else range(gaps.size)
-    )
+    differs = yours is not None and point.verdicts[name].status != RIGHT
+    ranks = -np.nan_to_num(np.abs(yours - right if differs else right), nan=np.inf).ravel()  # type: ignore[operator]
+    spots = np.argpartition(ranks, count)[:count] if ranks.size > count else np.arange(ranks.size)
     entries = []
-    for spot in sorted(worst, key=lambda spot: -np.nan_to_num(gaps[spot], nan=np.inf)):
+    for spot in sorted(spots, key=lambda spot: (ranks[spot], spot)):
         index = tuple(map(int, np.unravel_index(spot, right.shape)))
-        slope, reliable = _slope(point, node, index)
+        slope, doubt = _slope(point, node, index)
+        reliable = doubt <= _PRECISION * abs(slope) or (slope == right[index] == 0 and doubt < np.inf)
         own = None if yours is None else float(yours[index])
-        entries.append(Entry(index, own, float(right[index]), slope * factor, reliable))
+        entries.append(Entry(index, own, float(right[index]), slope * factor, bool(reliable)))
     return entries
 
 
-def _slope(point: Point, node: Any, index: tuple[int, ...]) -> tuple[float, bool]:
-    """The central difference in float64, and whether it is clear of both kinks and rounding."""
+def _slope(point: Point, node: Any, index: tuple[int, ...]) -> tuple[float, float]:
+    """The central difference in float64, and how far rounding may have moved it: infinitely, at a kink."""
     if node not in point.anatomy.uses:
-        return 0.0, True
+        return 0.0, 0.0
     J, values = point.J, np.array(point.values[node], float)
     middle = values[index]
 
@@ -57,10 +55,7 @@ def _slope(point: Point, node: Any, index: tuple[int, ...]) -> tuple[float, bool
     for _ in range(3):  # a column in large units, or a probability near 0 or 1, needs a smaller step
         up, down = cost(step), cost(-step)
         slope, bend = (up - down) / (2 * step), abs(up - 2 * here + down) / step
-        if bend <= 1e-3 * abs(slope) or up == here == down:
-            break
+        if bend <= _PRECISION * abs(slope):
+            return slope, 4 * np.finfo(float).eps * abs(here) / step
         step /= 100
-    else:
-        return slope, False
-    rounding = 4 * np.finfo(float).eps * abs(here) / step
-    return slope, bool(rounding <= 1e-3 * abs(slope))
+    return slope, np.inf

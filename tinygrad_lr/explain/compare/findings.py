@@ -70,11 +70,8 @@ class _Examination:
     def _finding(self, name: str) -> Finding:
         wrong, right = ([p for p in self.points if p.verdicts[name].status == s] for s in (WRONG, RIGHT))
         if not wrong:
-            if slight := [point for point in right if point.is_slightly_off(name)]:
-                others = [point for point in right if point not in slight]
-                found = self._search(name, slight + others, {}).singles()
-                if found := [explanation for explanation in found if explanation.codes == ("missing-path",)]:
-                    return Finding(name, WRONG, slight[0], found, [found[0].factor])
+            if small := self._small_missing_term(name, right):
+                return small
             return Finding(name, RIGHT, right[0]) if right else Finding(name, UNRELIABLE, self.points[0])
 
         # Overflow garbles the numbers, so look for the cause where there is none, if possible.
@@ -92,6 +89,18 @@ class _Examination:
                 finding.explanations, finding.factors = found, sorted({each.factor for each in found})
                 break
         return finding
+
+    def _small_missing_term(self, name: str, points: list[Point]) -> Finding | None:
+        """On unscaled data, a forgotten L2 term can be a millionth of the gradient."""
+        slight = [point for point in points if point.is_slightly_off(name)]
+        if not slight:
+            return None
+        search = self._search(name, slight + [point for point in points if point not in slight], {})
+        own_uses = {slip.says for slip in search.lead.slips if slip.touches == {slight[0].nodes[name]}}
+        found = [each for each in search.singles() if each.codes == ("missing-path",)]
+        if own_uses.isdisjoint(each.says[0] for each in found):
+            return None
+        return Finding(name, WRONG, slight[0], found, [found[0].factor])
 
     def _readings(self, name: str) -> Iterator[Factors]:
         """The ways to read the wrong gradients that this one may be built on."""

@@ -1,5 +1,6 @@
 """Where right code may differ from autodiff: the slope at a kink, and the epsilon that guards a log."""
 
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from ...engine import operations as ops
 from ...engine.tensor import apply
 from ..replay import as_written
-from .edges import constant, data_inputs, tracked_inputs
+from .edges import constant, tracked_inputs
 
 _LARGEST_GUARD = 1.1e-5
 
@@ -35,15 +36,16 @@ def at_kink(node: Any, position: int, gradient: Any, share: Any, tie: float) -> 
 
 
 def _on_kink(node: Any) -> Any:
-    if node.op in (ops.MAXIMUM, ops.MINIMUM, ops.WHERE):
-        return np.equal(*node.operands[-2:])
+    if node.op in (ops.MAXIMUM, ops.MINIMUM):
+        return np.equal(*node.operands)
     if node.op is ops.ABSOLUTE:
         return node.operands[0] == 0
-    if node.op is ops.MULTIPLY:  # Z * (Z > 0)
-        for position, mask in data_inputs(node):
-            Z = node.operands[1 - position]
-            if mask.dtype == bool and (np.array_equal(mask, Z > 0) or np.array_equal(mask, Z >= 0)):
-                return Z == 0
+    if node.op in (ops.WHERE, ops.MULTIPLY):  # np.where(Z > 0, Z, 0) and Z * (Z > 0)
+        masks = [mask for mask in node.operands if getattr(mask, "dtype", None) == np.dtype(bool)]
+        for mask, (position, _) in product(masks, tracked_inputs(node)):
+            Z = node.operands[position]
+            if any(np.array_equal(mask, side) for side in (Z > 0, Z >= 0, Z < 0, Z <= 0)):
+                return (Z == 0) & (node.value == 0)
     return False
 
 

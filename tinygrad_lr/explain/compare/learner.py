@@ -37,8 +37,14 @@ class Names:
         self.shared = {name for name, count in Counter(node.name for node in named).items() if count > 1}
         self.leaves = [node for node in self.values if node.op is None and node.requires_grad]
         if self.recording:
+            variables = self.recording.variables
+            filed = [
+                item for x in variables.values() if isinstance(x, dict) for item in x.items()
+            ]  # cache["Z1"]
             held = {
-                n: v for n, v in self.recording.variables.items() if isinstance(v, Node) and v in self.values
+                name: node
+                for name, node in [*filed, *variables.items()]
+                if isinstance(name, str) and isinstance(node, Node) and node in self.values
             }
             self.nodes = held | self.nodes | self.recording.wrt
             self.shared -= self.recording.wrt.keys()
@@ -117,7 +123,11 @@ class Names:
             result = max(dicts, key=lambda found: sum(str(key).startswith("d") for key in found))
         if isinstance(result, Mapping):
             # A dict of results often holds the cost too, which is a value and not a gradient.
-            kept = {key: value for key, value in result.items() if self.nodes.get(key) is not self.J}
+            kept = {
+                key: value
+                for key, value in result.items()
+                if self.nodes.get(key) is not self.J or self.J.op is None
+            }
             return [(*self._node_for(key), value) for key, value in kept.items()]
         if result is None:
             raise ValueError(f"there is nothing to compare: got None. Is a return missing? {self._listed()}")

@@ -55,6 +55,9 @@ def sign(scene: Scene) -> Iterator[Slip]:
 def extra_derivative(scene: Scene) -> Iterator[Slip]:
     for f in scene.activations:
         yield Slip(f.Z, times(f.slope), f"multiplying by the derivative of {f} once too often")
+        if f.is_softplus:  # a cross-entropy written on the logits has no node for its sigmoid
+            slope = 0.25 / np.cosh(f.Z.value / 2) ** 2
+            yield Slip(f.Z, times(slope), "multiplying by the derivative of the sigmoid once too often")
 
 
 def missing_derivative(scene: Scene) -> Iterator[Slip]:
@@ -175,10 +178,10 @@ MISTAKES = [
     Mistake("transposed", transposed,
         "A gradient is laid out like its value, and only .T swaps rows and columns."),
     Mistake("extra-derivative", extra_derivative,
-        "The chain rule applies it once, and at a cross-entropy output it has already cancelled: dZ = A - y."),
+        "The chain rule applies it once, and with a cross-entropy it has already cancelled: dZ = A - y."),
     Mistake("missing-derivative", missing_derivative, "For A = f(Z), the chain rule gives dZ = dA * f'(Z)."),
     Mistake("derivative-at-output", derivative_at_output,
-        "f' takes Z. In terms of A it is A * (1 - A) for the sigmoid, and 1 - A**2 for tanh."),
+        "Pass it Z, or write it in terms of A: A * (1 - A) for the sigmoid, 1 - A**2 for tanh."),
     Mistake("missing-path", missing_path,
         "A value that is used in several places gets the sum of their gradients."),
     Mistake("missing-average", missing_average, "The cost is a mean, so its gradient has a 1/m too."),

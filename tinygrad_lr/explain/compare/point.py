@@ -9,6 +9,7 @@ import numpy as np
 from ...engine.node import Node
 from ...engine.sweep import Sweep
 from ..replay import replay, values_in
+from .activations import SATURATED
 from .anatomy import Anatomy
 from .bent import Bent, Slip
 from .habits import Habits, without_guards
@@ -80,7 +81,12 @@ class Point:
         variance = np.broadcast_to(self._noise[routes].get(node, 0.0), node.shape)
         # The squares of a saturated softmax overflow, and then a generous guess has to do.
         guess = self.tolerance**0.5 * largest(self.right[name])
-        return np.where(np.isfinite(variance), MARGIN * np.sqrt(variance), guess) + self.precision.tiny
+        noise = np.where(np.isfinite(variance), MARGIN * np.sqrt(variance), guess) + self.precision.tiny
+        # Behind saturated layers, one slope that is all rounding multiplies another.
+        layers = self.anatomy.activations
+        if len(layers) > 1 and any(largest(layer.Z.value) > SATURATED for layer in layers):
+            noise += 2 * MARGIN * self.precision.eps * largest(self.right[name])
+        return noise
 
     def _plain(self, sweep: Sweep, routes: bool, seed: int = 1) -> dict[Node, Any]:
         sweep.takes_routes = routes
@@ -96,9 +102,12 @@ class Point:
 
     def overflows(self, name: str) -> bool:
         """Whether right code, written as the textbook has it, could give NaN or infinity here."""
-        return not (
-            np.isfinite(self.J.value).all() and np.isfinite(self._textbook.get(self.nodes[name], 0)).all()
-        )
+        return self._forward_overflows or not np.isfinite(self._textbook.get(self.nodes[name], 0)).all()
+
+    @cached_property
+    def _forward_overflows(self) -> bool:
+        exponentials = (node for node in self.anatomy.written if node.form and node.form.origin)
+        return not all(np.isfinite(node.value).all() for node in (self.J, *exponentials))
 
     def error(self, name: str, factor: float) -> float:
         right = self.right[name] * np.float64(factor)
@@ -149,7 +158,8 @@ class Point:
     def is_slightly_off(self, name: str) -> bool:
         """Whether a gradient that passed still differs by more than rounding, as with a small L2 term."""
         verdict, right = self.verdicts[name], self.right[name]
-        if verdict.error <= 30 * self.precision.eps * verdict.factor * largest(right):
+        has_terms = self.nodes[name].op is None and len(self.anatomy.uses.get(self.nodes[name], ())) > 1
+        if not has_terms or verdict.error <= 30 * self.precision.eps * verdict.factor * largest(right):
             return False
         yours = self.yours[name].reshape(right.shape) / verdict.factor
         return bool((np.abs(yours - right) > self.noise(name)).any())

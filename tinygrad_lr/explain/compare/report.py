@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import textwrap
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...engine.node import ancestors
+from ..view.items import printable
 from . import display
 from .differences import Entry, sample
 from .findings import Finding
@@ -65,8 +67,15 @@ class Report:
     def __bool__(self) -> bool:
         return self.ok  # so that `assert report` cannot pass by accident
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return display.as_text(self.rows, self._paragraphs)
+
+    def __repr__(self) -> str:
+        # This is what pytest shows for `assert report.ok, report`, cut to 240 characters.
+        return f"<Report: {textwrap.shorten(printable(self._paragraphs[0]), 228)}>"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
     def _repr_html_(self) -> str:
         return display.as_html(self.rows, self._paragraphs)

@@ -86,6 +86,7 @@ class Noise(Squares):
         terms = node.size * (node.operands[0].shape[-1] if op is ops.MATMUL else 1) // size
         total = self.spread(node, position, gradient + _growth(max(terms, 1)) * self._rounded(g))
         if op.elementwise:
+            g = np.hypot(g, np.sqrt(gradient))  # it may itself be all rounding
             return total + self.gather(node, position, np.where(g == 0, 0, self._shaken(node, position, g)))
         if op is ops.MAX:  # people give a tie to the first, or to all
             share = self.rule(node, position, np.ones_like(g))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ...engine import operations as ops
@@ -9,6 +10,8 @@ from ...engine.node import Node
 from .activations import Activation
 from .edges import Edge, tracked_inputs
 from .point import Point
+
+_MOST_BRANCHES = 100  # of each kind, nearest first
 
 
 class Part(NamedTuple):
@@ -52,7 +55,7 @@ class Scene:
 
     @cached_property
     def branches(self) -> list[Part]:
-        return [*self._joins(), *self._forks()]
+        return [*islice(self._joins(), _MOST_BRANCHES), *islice(self._forks(), _MOST_BRANCHES)]
 
     def _joins(self) -> Iterator[Part]:
         """The inputs of each operation at which two paths from the node come together."""
@@ -67,7 +70,7 @@ class Scene:
                         "the penalty (L2) term" if penalty else f"one of the paths into {self.called(user)}"
                     )
                     if source.name:
-                        text = f"the path through {source.name}"
+                        text = f"the use of {source.name} in {self.called(user)}"
                     yield Part((Edge(user, position),), text, user.size == 1)
 
     def _forks(self) -> Iterator[Part]:

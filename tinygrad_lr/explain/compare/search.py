@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...engine.node import Node
 from .bent import Slip
 from .mistakes import MISTAKES, times
 from .point import aligned, largest
@@ -15,6 +16,7 @@ from .scene import Scene
 # Two of these can make up almost any factor, which would prove nothing.
 _COUNTING = {"missing-average", "extra-average", "wrong-count"}
 _EFFORT = 60_000_000  # entries that one round of guesses may work through
+_LEAST_PLACES = 16  # at which each mistake is tried, however large the graph
 _NODE_EFFORT = 2_000  # what visiting a node costs, in entries
 
 
@@ -31,8 +33,10 @@ class Trial:
 
     def __init__(self, scene: Scene, given: Sequence[Slip]) -> None:
         self.scene, self.point, self.name, self.given = scene, scene.point, scene.name, given
+        self.most_sweeps = max(_EFFORT // sum(node.size + _NODE_EFFORT for node in scene.nodes), 4)
+        most = max(self.most_sweeps // 2, _LEAST_PLACES)
         self.slips = [
-            replace(slip, code=mistake.code) for mistake in MISTAKES for slip in mistake.slips(scene)
+            replace(slip, code=row.code) for row in MISTAKES for slip in islice(row.slips(scene), most)
         ]
         self._latest: tuple[list[Slip], np.ndarray] | None = None
 
@@ -46,7 +50,8 @@ class Trial:
             if self._latest is None or self._latest[0] != within:
                 self._latest = within, self.point.swept(self.name, [*self.given, *within])
             gradient = self._latest[1]
-            for slip in filter(self.is_last_step, slips):
+            # Backward, so that a transpose comes last: before a slope it would broadcast to (m, m).
+            for slip in filter(self.is_last_step, reversed(slips)):
                 gradient = np.asarray(slip.bend(gradient))
         except (ValueError, IndexError):  # shapes that do not fit would have stopped the learner too
             return None
@@ -71,15 +76,17 @@ class Search:
         self.scalable = [index for index, code in enumerate(codes) if code == "scaled"]
         self.fixed.sort(key=lambda index: self.lead.is_last_step(self.lead.slips[index]))
         self.evidence = sum(_informative(trial.scene.yours) for trial in self.trials)
-        effort = sum(node.size + _NODE_EFFORT for node in self.lead.scene.nodes)
-        self.most_guesses = max(_EFFORT // effort, 4)
+        self._singles: list[Explanation] | None = None
 
     def singles(self) -> list[Explanation]:
-        order = sorted(self.fixed)
-        # Nearly anything can produce a gradient of zeros, so only its shape can be diagnosed.
-        if not self.evidence:
-            order = [index for index in order if self.lead.slips[index].bend is np.transpose]
-        return self._confirmed((index,) for index in order)
+        if self._singles is None:
+            # Nearly anything can produce a gradient of zeros, so only its shape can be diagnosed.
+            slips = self.lead.slips
+            order = [
+                index for index in sorted(self.fixed) if self.evidence or slips[index].bend is np.transpose
+            ]
+            self._singles = self._confirmed((index,) for index in order)
+        return self._singles
 
     def explanations(self) -> list[Explanation]:
         """Those of the simplest kind that has any."""
@@ -97,17 +104,17 @@ class Search:
     def _pairs(self) -> Iterator[tuple[int, ...]]:
         slips = self.lead.slips
         pairs = [(i, j) for i, j in combinations(self.fixed, 2) if not _redundant(slips[i], slips[j])]
+        pairs.sort(key=lambda pair: not isinstance(slips[pair[0]].at, Node))  # slips on one path are rarer
         # A second slip in the last step needs no sweep of its own.
+        cheap = (pair for pair in pairs if self.lead.is_last_step(slips[pair[1]]))
+        yield from islice(cheap, 2 * _EFFORT // (self.lead.scene.node.size + _NODE_EFFORT))
         yield from islice(
-            (pair for pair in pairs if self.lead.is_last_step(slips[pair[1]])), 10 * self.most_guesses
-        )
-        yield from islice(
-            (pair for pair in pairs if not self.lead.is_last_step(slips[pair[1]])), self.most_guesses
+            (pair for pair in pairs if not self.lead.is_last_step(slips[pair[1]])), self.lead.most_sweeps
         )
 
     def _with_a_factor(self) -> list[tuple[int, ...]]:
         others = [index for index in self.fixed if self.lead.slips[index].code not in {*_COUNTING, "sign"}]
-        return [(index, *self.scalable[:1]) for index in others[: self.most_guesses] if self.evidence > 3]
+        return [(index, *self.scalable[:1]) for index in others[: self.lead.most_sweeps] if self.evidence > 3]
 
     def _confirmed(self, guesses: Iterable[tuple[int, ...]]) -> list[Explanation]:
         found = []
@@ -162,7 +169,8 @@ def _redundant(first: Slip, second: Slip) -> bool:
 
 
 def _informative(gradient: np.ndarray) -> int:
-    return int(np.count_nonzero(np.isfinite(gradient) & (gradient != 0)))
+    """How many entries are large enough to tell one guess from another."""
+    return int(np.count_nonzero(np.isfinite(gradient) & (np.abs(gradient) > 0.01 * largest(gradient))))
 
 
 def _is_round(number: float) -> bool:

@@ -11,54 +11,40 @@ import numpy as np
 from ...engine import operations as ops
 from ...engine.node import ancestors
 from ..replay import replay
+from .activations import SATURATED
 from .anatomy import Anatomy
 from .captured import holds_graph_values
 from .edges import data_inputs
 from .findings import Finding, examine, unexplained
 from .learner import Answer, Names
-from .point import INHERITED, WRONG, largest
-
-_UNSATURATED = 4  # the largest input to an activation that the second point should have
+from .point import largest
 
 
 def examine_twice(names: Names, function: Callable[..., Any]) -> tuple[list[Finding], Answer, str]:
     """The findings, the answer at the first point, and why the second was left out if it was."""
-    holds = holds_graph_values(function, names)  # before the call, which may store its arguments
+    held = holds_graph_values(function, names)  # before the call, which may store its arguments
     first = names.answer(function)
+
+    def alone(reason: str) -> tuple[list[Finding], Answer, str]:
+        return examine([first]), first, reason
+
+    if held:
+        return alone(f"your function reads {held} from outside its arguments")
     try:
         moved = Names(_moved(names))
     except Exception as error:  # the forward pass may well refuse parameters that we made up
-        return examine([first]), first, f"the forward pass raised {type(error).__name__} there"
-    doubt = f"your function reads {holds} from outside its arguments" if holds else ""
-    try:
-        second = moved.answer(function)
-    except Exception:
-        if not doubt:
-            raise
-        return examine([first]), first, doubt
+        return alone(f"the forward pass raised {type(error).__name__} at others")
+    second = moved.answer(function)
     if second.nodes.keys() != first.nodes.keys():
-        return examine([first]), first, "your function returned other gradients there"
+        return alone("your function returned different keys at others")
 
     findings = examine([first, second])
-    if not _failures(findings):
-        return findings, first, doubt
-    if not holds and not _keeps_a_mask(first, second):
-        return findings, first, ""
-    # Under doubt, a failure there counts only if it has a cause that the stale values cannot fake.
-    fakes = {"missing-derivative"} if not holds else None
-    new = [finding for finding in _failures(findings) if finding.point.answer is second]
-    codes = {code for finding in new for each in finding.explanations for code in each.codes}
-    if not unexplained(findings) and not (new and (fakes is None or codes & fakes)):
-        return findings, first, ""
-    return (
-        examine([first]),
-        first,
-        doubt or "the graph holds an array that may be a mask made for the first point",
-    )
-
-
-def _failures(findings: list[Finding]) -> list[Finding]:
-    return [finding for finding in findings if finding.status in (WRONG, INHERITED)]
+    # A stale mask looks like a missing derivative, or like no known mistake.
+    new = [each for finding in findings if finding.point.answer is second for each in finding.explanations]
+    doubtful = unexplained(findings) or any("missing-derivative" in each.codes for each in new)
+    if doubtful and _keeps_a_mask(first, second):
+        return alone("the graph may hold a mask that was made for them")
+    return findings, first, ""
 
 
 def _moved(names: Names) -> Any:
@@ -72,9 +58,9 @@ def _moved(names: Names) -> Any:
     for _ in range(6):
         J = replay(names.J, values)[names.J]
         reach = max((largest(found.Z.value) for found in Anatomy(J).activations), default=0)
-        if reach <= _UNSATURATED:
+        if reach <= SATURATED:
             break
-        values = {leaf: value * 0.7 * _UNSATURATED / reach for leaf, value in values.items()}
+        values = {leaf: value * 0.7 * SATURATED / reach for leaf, value in values.items()}
     if names.recording is None:
         return J
     return names.recording.rerun(

@@ -49,7 +49,7 @@ def _about_wrong(group: list[Finding], is_first: bool, first: Answer) -> Iterato
         else f"d{finding.name} has a mistake of its own."
     )
     if finding.point.answer is not first:
-        yield "That does not show at your parameters, but it does at a second, random point."
+        yield "That shows only at a second, random point."
     point, name = finding.point, finding.name
     if aligned(point.yours[name], point.right[name].shape) is None:
         yield f"Its shape is {point.yours[name].shape}, but {name} has shape {point.right[name].shape}."
