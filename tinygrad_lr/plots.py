@@ -78,7 +78,7 @@ def decision_line(
 
     held = X.mean(axis=0, dtype=float)
     held[pair] = 0
-    W, b = model.coef_[0, pair], model.decision_function(held[None])[0]
+    W, b = np.ravel(model.coef_)[pair], model.decision_function(held[None])[0]
     window = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
     across, up = np.meshgrid(*window.values())
     Z = W[0] * across + W[1] * up + b

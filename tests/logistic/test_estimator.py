@@ -134,7 +134,7 @@ def test_relabelled_keeps_the_order_given():
 
 def test_weights_set_by_hand_are_used_and_have_no_standard_errors():
     model = fit_quietly(D_X, D_Y)
-    model.coef_[0, 0], model.intercept_ = 3, np.array([1.0])
+    model.coef_, model.intercept_ = np.array([3]), 1
     assert model.decision_function([[2]]) == [7]
     assert model.summary().estimates.tolist() == [1, 3]
     assert np.isnan([*model.summary().std_errors, model.summary().deviance]).all()

@@ -76,9 +76,9 @@ class LogisticRegression(BinaryClassifier):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The logit Z of each row. The model answers `classes_[1]` where it is above 0."""
-        X = self._checked(X)
+        X, theta = self._checked(X), self._current().solution.theta
         with np.errstate(all="ignore"):
-            Z = np.concatenate([X[rows] @ self.coef_[0] for rows in row_slices(*X.shape)]) + self.intercept_
+            Z = np.concatenate([X[rows] @ theta[1:] for rows in row_slices(*X.shape)]) + theta[0]
         if not (finite := np.isfinite(Z)).all():
             raise ValueError(f"the numbers in row {finite.argmin()} of X are too large to score")
         return Z
@@ -113,8 +113,8 @@ class LogisticRegression(BinaryClassifier):
         """
         fitted, X = self._current(), Tensor(self._checked(X), name="X")
         y = Tensor(labels.encode(y, len(X), self.classes_), name="y")
-        W = Tensor(self.coef_, requires_grad=True, name="W")
-        b = Tensor(self.intercept_[0], requires_grad=True, name="b")
+        W = Tensor(fitted.solution.theta[None, 1:], requires_grad=True, name="W")
+        b = Tensor(fitted.solution.theta[0], requires_grad=True, name="b")
         Z = (W @ X.T + b).named("Z")
         J = binary_cross_entropy(sigmoid(Z).named("A"), y)
         if fitted.strength is not None:

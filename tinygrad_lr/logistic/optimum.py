@@ -51,6 +51,7 @@ def _fit_with_care(design: Design, settings: Settings, terms: Sequence[str]) -> 
     scaling = columns.scaling(least_scale=np.sqrt((settings.l2 or 0) / design.total))
     design = replace(design, scaling=scaling)
     all_terms = list(range(0 if design.has_intercept else 1, design.n + 1))
+    # At theta = 0 the Hessian is XᵀX. If that is far from singular, no term is collinear and QR is needless.
     gram = Objective(design).at(np.zeros(design.n + 1), with_hessian=True).inverse
     R = None if gram and gram.inflation <= 1e4 else triangle(design)
 
@@ -61,7 +62,7 @@ def _fit_with_care(design: Design, settings: Settings, terms: Sequence[str]) -> 
         return _solution(objective, outcome, settings).unscaled(*scaling)
 
     separating, has_narrowed = separation.lone_terms(design, columns), False
-    while True:
+    while True:  # penalise the terms found so far, until a fit finds no more
         penalised = separating - {0} if settings.l2 is None else set()
         # Of terms that repeat each other the last is left out, and that should not be the one to blame.
         order = sorted(all_terms, key=lambda term: term != 0 and term not in separating)
@@ -71,6 +72,7 @@ def _fit_with_care(design: Design, settings: Settings, terms: Sequence[str]) -> 
         objective = Objective(design, strength, None if R is None else whitening(R, kept, strength))
         free = [term for term in kept if term not in penalised]
         outcome, runaways = _minimise_or_blame(objective, settings, free)
+        # A complete separation blames every term. Narrow that down once; a second time, all are to blame.
         if runaways >= set(free) and not has_narrowed and not (separating and settings.l2 == 0):
             runaways, has_narrowed = separation.fewest_terms(design, outcome.theta, runaways), True
         elif runaways >= set(free) and settings.l2 == 0:
