@@ -126,6 +126,12 @@ def test_right_code_that_holds_on_to_the_first_point_is_right(backward):
     assert "outside its arguments" in report.diagnosis
 
 
+def test_right_code_that_holds_on_to_plain_numbers_is_right():
+    start, slope = 2.5, 5.0
+    x = tl.Tensor(start, requires_grad=True, name="x")
+    assert tl.compare(x * x, lambda x: x + start).ok and tl.compare(x * x, lambda: slope).ok
+
+
 def test_an_attribute_that_is_never_read_does_not_stop_the_second_point():
     problem = SimpleNamespace(X=X, y=y, W=ZEROS)
     report = tl.compare(model(ZEROS, l2=2), lambda A: {"dW": (A - problem.y) @ problem.X / m})

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from .activations import Activation, find_activations
 from .edges import Edge, constant, tracked_inputs
 
 
-class Average(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Average:
     node: Node  # the one that divides
     count: float
     axes: frozenset[int]  # the lengths whose product is the count

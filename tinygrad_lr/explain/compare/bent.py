@@ -33,6 +33,14 @@ class Slip:
         return places | ({self.reads} if self.reads is not None else set())
 
 
+def times(factor: Any) -> Callable[[Any], Any]:
+    return lambda gradient: gradient * factor
+
+
+def instead(replacement: Any) -> Callable[[Any], Any]:
+    return lambda gradient: replacement
+
+
 class Bent(Sweep):
     """Goes only through `wanted`, and reuses the shares in `sound` wherever no slip has had an effect."""
 

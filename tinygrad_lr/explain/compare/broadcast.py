@@ -8,7 +8,7 @@ import numpy as np
 
 from ..replay import as_written, replay
 from .anatomy import Anatomy
-from .bent import Bent, Slip
+from .bent import Bent, Slip, instead
 from .edges import data_inputs, tracked_inputs
 from .scene import Scene
 
@@ -27,14 +27,14 @@ def broadcast(scene: Scene) -> Iterator[Slip]:
         says = "pairing each example with its own label, which your forward pass does not do"
         meant, m = _gradient(same[J], same[scene.node]), len(grown[0])
         for factor in (1, m):  # a mean over (m, m) divided by m once too often
-            yield Slip(scene.node, partial(_instead, meant * factor), says)
+            yield Slip(scene.node, instead(meant * factor), says)
 
     for node in filter(partial(_could_have_grown, scene), scene.nodes):
         table, m = _with_each_label(same[J], same[node]), node.size
         says = f"letting shapes ({m}, 1) and ({m},) or (1, {m}) meet, and broadcast to ({m}, {m})"
         for square in () if table is None else (table, table.T):
             for factor in (1, m) if grown else (1,):
-                yield Slip(node, partial(_instead, square * factor if factor > 1 else square), says)
+                yield Slip(node, instead(square * factor if factor > 1 else square), says)
 
 
 def _could_have_grown(scene: Scene, node: Any) -> bool:
@@ -45,10 +45,6 @@ def _could_have_grown(scene: Scene, node: Any) -> bool:
     # Once summed, an (m, m) looks just like a missing 1/m, so that takes other evidence.
     fits = scene.yours.size == scene.node.size * m or "broadcast" in scene.suspects
     return fits and (node.name is not None or any(found.Z is node for found in scene.activations))
-
-
-def _instead(replacement: Any, gradient: Any) -> Any:
-    return replacement
 
 
 def grew(node: Any) -> bool:

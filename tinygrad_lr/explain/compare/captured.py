@@ -24,7 +24,7 @@ def holds_graph_values(function: Callable[..., Any], names: Names) -> str:
             stale = value.requires_grad
         elif np.size(value) == 1:
             stale = np.asarray(value).item() in numbers and (
-                name in names.nodes or isinstance(value, np.ndarray)
+                name in names.nodes or isinstance(value, np.ndarray) or value not in (0, 1)
             )
         else:
             stale = not names.is_data(value)

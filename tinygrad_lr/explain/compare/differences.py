@@ -1,6 +1,7 @@
 """Finite differences: a third opinion that uses the forward pass alone, and none of the gradient rules."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,8 @@ _PRECISION = 1e-3  # what a finite difference must reach to be shown
 _EFFORT = 3_000_000  # entries of the graph to recompute for one gradient, roughly
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True)
+class Entry:
     """One entry of a gradient, in the learner's units."""
 
     index: tuple[int, ...]
@@ -28,7 +30,7 @@ def sample(point: Point, name: str, factor: float) -> list[Entry]:
     yours = aligned(point.yours[name], right.shape)
     count = int(np.clip(_EFFORT // sum(each.size for each in point.anatomy.written), 1, _MOST_ENTRIES))
     differs = yours is not None and point.verdicts[name].status != RIGHT
-    ranks = -np.nan_to_num(np.abs(yours - right if differs else right), nan=np.inf).ravel()  # type: ignore[operator]
+    ranks = -np.nan_to_num(np.abs(yours - right if differs else right), nan=np.inf).ravel()
     spots = np.argpartition(ranks, count)[:count] if ranks.size > count else np.arange(ranks.size)
     entries = []
     for spot in sorted(spots, key=lambda spot: (ranks[spot], spot)):

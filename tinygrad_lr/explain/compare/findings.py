@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import islice, product
-from typing import Any
 
 from .anatomy import Anatomy
-from .bent import Slip
+from .bent import Slip, instead
 from .habits import possible_habits
 from .learner import Answer
 from .mistakes import MISTAKES
@@ -116,9 +114,9 @@ class _Examination:
             if other in factors:
                 views = (aligned(yours, node.shape), aligned(yours.T, node.shape), yours)
                 gradient = next(view for view in views if view is not None) / factors[other]
-                slips.append(Slip(node, partial(_instead, gradient)))
+                slips.append(Slip(node, instead(gradient)))
             elif finding.status == RIGHT and any(point.builds_on(other, wrong) for wrong in factors):
-                slips.append(Slip(node, partial(_instead, point.right[other])))
+                slips.append(Slip(node, instead(point.right[other])))
         return slips
 
     def _follows(self, point: Point, name: str, factors: Factors) -> bool:
@@ -137,10 +135,6 @@ class _Examination:
             scene = Scene(point, name, {point.nodes[wall] for wall in walls}, suspects)
             trials.append(Trial(scene, self._given(point, name, factors)))
         return Search(trials, {each.says for each in known})
-
-
-def _instead(replacement: Any, gradient: Any) -> Any:
-    return replacement
 
 
 def _keep_likeliest(findings: list[Finding]) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .bent import Slip
+from .bent import Slip, times
 from .broadcast import broadcast
 from .edges import Edge
 from .scene import Scene
@@ -21,10 +21,6 @@ class Mistake(NamedTuple):
     code: str
     slips: Callable[[Scene], Iterable[Slip]]
     advice: str
-
-
-def times(factor: Any) -> Callable[[Any], Any]:
-    return lambda gradient: gradient * factor
 
 
 def missing_average(scene: Scene) -> Iterator[Slip]:

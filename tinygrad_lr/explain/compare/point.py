@@ -51,8 +51,10 @@ class Point:
         self.anatomy, self.values = Anatomy(self.J), values_in(self.J)
 
         arrays = [*self.yours.values(), *(x for node in self.anatomy.written for x in node.operands)]
-        kinds = {x.dtype for x in arrays if isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "f"}
-        self.precision = max(map(np.finfo, {*kinds, np.dtype(float)}), key=lambda found: found.eps)
+        kinds: set[Any] = {
+            x.dtype for x in arrays if isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "f"
+        }
+        self.precision: Any = np.finfo(min({*kinds, np.dtype(float)}, key=lambda kind: kind.itemsize))
         self.tolerance = max(float(self.precision.eps) ** 0.5, 1e-6)
 
         self._sound: dict[Any, Any] = {}

@@ -34,8 +34,9 @@ class Squares(Sweep):
 
     def spread(self, node: Any, position: int, squares: Any) -> Any:
         squares = np.broadcast_to(squares, node.shape)
+        rule: Any = node.op.rules[position]
         if node.op is ops.MATMUL:
-            share = node.op.rules[position](squares, None, *map(_squared, node.operands))
+            share = rule(squares, None, *map(_squared, node.operands))
         elif node.op.elementwise:
             share = np.where(squares == 0, 0, _squared(self.rule(node, position, np.sqrt(squares))))
         else:
@@ -83,6 +84,7 @@ class Noise(Squares):
 
     def send(self, node: Any, position: int, gradient: Any) -> Any:
         g, op, size = self.gradients[node], node.op, max(node.operands[position].size, 1)
+        rule: Any = op.rules[position]
         terms = node.size * (node.operands[0].shape[-1] if op is ops.MATMUL else 1) // size
         total = self.spread(node, position, gradient + _growth(max(terms, 1)) * self._rounded(g))
         if op.elementwise:
@@ -94,7 +96,7 @@ class Noise(Squares):
         if op is ops.MATMUL and (other := dict(tracked_inputs(node)).get(1 - position)) is not None:
             operands = list(node.operands)
             operands[1 - position] = self.variances[other]
-            return total + self.gather(node, position, op.rules[position](_squared(g), None, *operands))
+            return total + self.gather(node, position, rule(_squared(g), None, *operands))
         return total
 
     def _shaken(self, node: Any, position: int, g: Any) -> Any:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...engine.node import Node
-from .bent import Slip
-from .mistakes import MISTAKES, times
+from .bent import Slip, times
+from .mistakes import MISTAKES
 from .point import aligned, largest
 from .scene import Scene
 

@@ -37,6 +37,8 @@ def examine_twice(names: Names, function: Callable[..., Any]) -> tuple[list[Find
     second = moved.answer(function)
     if second.nodes.keys() != first.nodes.keys():
         return alone("your function returned different keys at others")
+    if all(np.array_equal(first.gradients[name], second.gradients[name]) for name in first.nodes):
+        return alone("your function returns the same numbers whatever they are")
 
     findings = examine([first, second])
     # A stale mask looks like a missing derivative, or like no known mistake.
