@@ -87,6 +87,12 @@ def test_a_second_point_finds_an_l2_term_that_vanishes_at_zero(units):
     assert alone.ok and "all zero" in alone.diagnosis
 
 
+def test_a_gradient_that_cancels_at_zero_is_diagnosed_at_the_second_point():
+    labels = np.sort(np.arange(m - 1) % 2)
+    report = tl.compare(model(ZEROS, X[1:], labels), lambda A: {"db": np.sum(A - labels)})
+    assert report.causes == ["missing-average"]
+
+
 def test_a_second_point_finds_a_mistake_that_has_no_name():
     report = tl.compare(model(ZEROS), lambda A: closed_form(1 - A))
     assert (report.ok, report.first_wrong, report.causes) == (False, "Z", [])

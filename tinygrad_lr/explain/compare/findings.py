@@ -76,6 +76,7 @@ class _Examination:
         clean = [point for point in wrong if not point.overflows(name)]
         if clean:
             wrong, right = clean, [point for point in right if not point.overflows(name)]
+        right = [point for point in right if not point.is_all_rounding(name)]
         readings = list(self._readings(name))
         for factors in filter(None, readings):
             if all(self._follows(point, name, factors) for point in wrong):

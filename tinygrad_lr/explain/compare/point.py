@@ -140,6 +140,8 @@ class Point:
         if (error <= allowed).all():
             return RIGHT, ""
 
+        if np.isnan(self.J.value).any():
+            return UNRELIABLE, "the forward pass gives NaN"
         finite = np.isfinite(yours) & np.isfinite(right)
         if not (np.isfinite(yours).all() or self.overflows(name)):
             return WRONG, ""
@@ -156,6 +158,10 @@ class Point:
         if (error <= allowed + 0.01 * terms).all():
             return RIGHT, ""
         return UNRELIABLE, "rounding, in saturation or at a kink, is as large as the gradient"
+
+    def is_all_rounding(self, name: str) -> bool:
+        """Whether the gradient says nothing, as db does at W = 0 when the classes are balanced."""
+        return bool((np.abs(self.right[name]) <= self.noise(name)).all())
 
     def is_slightly_off(self, name: str) -> bool:
         """Whether a gradient that passed still differs by more than rounding, as with a small L2 term."""

@@ -31,7 +31,7 @@ def diagnosis(findings: list[Finding], first: Answer, skipped: str | None) -> li
         labels = _labels([f for f in findings if f.point.verdicts[f.name].reason == reason], UNRELIABLE)
         paragraphs.append(
             f"{_listed(labels)} cannot be judged at these parameters: {reason}. "
-            "Try smaller weights, or scale the data."
+            "Try other weights, such as smaller ones, or scale the data."
         )
     if all(finding.status == RIGHT for finding in findings):
         where = ", here and at a second point" if skipped == "" else ""
