@@ -108,8 +108,9 @@ class Point:
 
     @cached_property
     def _forward_overflows(self) -> bool:
-        exponentials = (node for node in self.anatomy.written if node.form and node.form.origin)
-        return not all(np.isfinite(node.value).all() for node in (self.J, *exponentials))
+        # The sigmoid's slope is often written with the square of the exponential.
+        squares = (node.value**2 for node in self.anatomy.written if node.form and node.form.origin)
+        return not all(np.isfinite(values).all() for values in (self.J.value, *squares))
 
     def error(self, name: str, factor: float) -> float:
         right = self.right[name] * np.float64(factor)
