@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 UNARY = [
     "-{}", "np.tanh({})", "np.exp(np.tanh({}))", "np.log(2 + np.tanh({}))", "np.sqrt(1 + {}**2)", "{}**2",
     "np.abs({} + 0.123)", "np.log1p({}**2)", "1 / (1 + np.exp(-{}))", "np.log(1 + np.exp({}))", "1 - {}",
-    "np.log(1 / (1 + np.exp(np.tanh({}))))", "np.log(1 - 1 / (1 + np.exp(-np.tanh({}))))", "3 * {}", "{} / 7",
-    "{} - 2.5", "-0.5 * {}", "np.maximum({}, 0.217)", "np.minimum(0.319, {})", "np.logaddexp(0, {})",
+    "np.log(1 / (1 + np.exp(np.tanh({}))))", "np.log(1 - 1 / (1 + np.exp(-np.tanh({}))))", "3 * {}",
+    "{} / 7", "{} - 2.5", "-0.5 * {}", "np.maximum({}, 0.217)", "np.minimum(0.319, {})", "np.logaddexp(0, {})",
 ]  # fmt: skip
 BINARY = [
     "{} + {}", "{} - {}", "{} * {}", "{} / (2 + np.tanh({}))", "np.logaddexp({}, {})",
@@ -16,13 +16,14 @@ BINARY = [
 LEAVES = {"": ["b"], "m": ["y", "(X @ W + b)"], "n": ["W"], "mn": ["X"]}
 # For each shape, the other ways to reach it, with the shapes of their parts.
 RESHAPING = {
-    "": [("np.sum({})", "m"), ("np.mean({})", "mn"), ("np.max({})", "m"), ("{} @ {}", "n", "n"), ("{}[1]", "m")],
+    "": [("np.sum({})", "m"), ("np.mean({})", "mn"), ("np.max({})", "m"), ("{} @ {}", "n", "n"),
+         ("{}[1]", "m")],
     "m": [
         ("{} @ {}", "mn", "n"), ("{1} @ {0}.T", "mn", "n"), ("np.sum({}, axis=1)", "mn"), ("{}[::-1]", "m"),
         ("np.max({}, axis=-1)", "mn"), ("{} * {}", "m", ""), ("({}[None, :] + {}).reshape(-1)", "m", ""),
         ("({} @ {}.reshape(-1, 1)).T[0]", "mn", "n"), ("{}[:, 0]", "mn"),
     ],
-    "n": [("{} @ {}", "m", "mn"), ("{}.T @ {}", "mn", "m"), ("np.mean({}, axis=0)", "mn"), ("{} - {}", "n", "")],
+    "n": [("{} @ {}", "m", "mn"), ("{}.T @ {}", "mn", "m"), ("np.mean({}, 0)", "mn"), ("{} - {}", "n", "")],
     "mn": [
         ("{} * {}", "mn", "n"), ("{} - {}[:, None]", "mn", "m"), ("{}[:, None] @ {}[None]", "m", "n"),
         ("{} / np.sum(1 + {}**2, axis=1, keepdims=True)", "mn", "mn"), ("{} @ ({}.T @ X)", "mn", "mn"),

@@ -33,7 +33,7 @@ def value_and_grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> C
                 watched[position] = map_arrays(_watch, args[position])
             result = _one_number(f(*watched, **kwargs))
             seed = leaf(np.ones_like(result.value)) if nested else np.ones_like(result.value)[()]
-            found = (_GraphSweep if nested else Sweep)(start).run({result: seed})
+            found = (_GraphSweep(start) if nested else Sweep(start, keeps_all=False)).run({result: seed})
         finally:
             MODE.reset(token)
         if outer.trace:

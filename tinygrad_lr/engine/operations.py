@@ -88,9 +88,9 @@ def _broadcast_to(x: Any, shape: tuple[int, ...]) -> Any:
 
 
 def _logaddexp(a: Any, b: Any) -> Any:
-    # The stable routes ask for log(1 + exp(b)). np.logaddexp is not vectorised, and these four are.
+    # The stable routes ask for log(1 + exp(b)). np.logaddexp is not vectorised, and these are.
     if type(a) is int and a == 0:
-        return np.log1p(np.exp(-np.abs(b * 1.0))) + np.maximum(b, 0)
+        return np.log1p(np.exp(np.copysign(b, -1.0))) + np.maximum(b, 0)
     return np.logaddexp(a, b)
 
 

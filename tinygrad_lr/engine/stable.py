@@ -65,36 +65,31 @@ _STEPS |= {(ops.ADD, key[2], 1): step for key, step in _STEPS.items() if key[0] 
 
 def evaluate(op: ops.Operation, forward: Any, inputs: Any, operands: list[Any]) -> tuple[Any, Any, Any]:
     """The value, form and route of an exponential, or of an operation on a node that has a form."""
-    if op is ops.EXP or (op is ops.POWER and _constant(inputs[0], operands[0]) == math.e):
+    if op is ops.EXP or (op is ops.POWER and _kind(inputs[0], operands[0]) == math.e):
         if not isinstance(inputs[-1], Node) or not _saturated(operands[-1]):
             return forward(*operands), None, None
         # The copy holds today's u, should the learner update it before the log is taken.
         form = Form("e^u", Exponent(ops.COPY(inputs[-1])), origin=True)
-        return _quietly(forward, operands), form, None
+        with np.errstate(over="ignore"):
+            return forward(*operands), form, None
 
     forms = [source.form for source in inputs if isinstance(source, Node) and source.form]
     if forms and op.moves and inputs[0].form:
         moved = Exponent(op(forms[0].exponent.u, *inputs[1:]))
         return forward(*operands), Form(forms[0].kind, moved), None
 
-    kinds = (getattr(x, "form", None) or [_constant(x, v)] for x, v in zip(inputs, operands, strict=True))
-    step = _STEPS.get((op, *(kind[0] for kind in kinds))) if forms else None
+    step = _STEPS.get((op, *map(_kind, inputs, operands))) if forms else None
     if step is None or not _same(forms[0].exponent.u, forms[-1].exponent.u):
         return forward(*operands), None, None
     (kind, build), exponent = step, forms[-1].exponent
     route = build and build(exponent)
     if route is None or kind == "σ(-u)":  # 1 / (1 + e^u) has the right value; only its gradient overflows
-        value = _quietly(forward, operands)
+        value = forward(*operands)
     else:
         value = route.value.astype(operands[-1].dtype, copy=False)
     if value.shape != exponent.u.shape:  # an array of ones stretched it
         return value, None, None
     return value, Form(kind, exponent) if kind else None, route
-
-
-@np.errstate(over="ignore")
-def _quietly(forward: Any, operands: list[Any]) -> Any:
-    return forward(*operands)
 
 
 def _saturated(u: Any) -> bool:
@@ -106,10 +101,12 @@ def _saturated(u: Any) -> bool:
     return not (-limit <= u.item(u.argmin()) and u.item(u.argmax()) <= limit)
 
 
-def _constant(source: Any, operand: Any) -> Any:
-    """The number that an input is fixed at, if there is one."""
-    if isinstance(source, Node) and (source.requires_grad or operand.size != 1 or MODE.get().trace):
-        return None
+def _kind(source: Any, operand: Any) -> Any:
+    """What an input is: the kind of its form, or the number that it is fixed at, or else None."""
+    if isinstance(source, Node) and (
+        source.form or source.requires_grad or operand.size != 1 or MODE.get().trace
+    ):
+        return source.form and source.form.kind
     if isinstance(operand, np.ndarray):
         return operand.item(0) if operand.size and (operand == operand.item(0)).all() else None
     return operand if isinstance(operand, int | float | np.number) else None
@@ -139,7 +136,7 @@ class Bypassed(Sweep):
         return (inside or source not in self.reached) and super().follows(node, position, source)
 
     @np.errstate(all="ignore")
-    def complete(self, routed: list[Node]) -> dict[Node, Any]:
+    def complete(self, routed: list[Node]) -> dict[Any, Any]:
         """All the gradients: those that the sweep reached, and those of the nodes behind `routed`."""
         self.gated.update(routed)  # a label of 0 silences its log(0)
         shown = self.run({node: self.reached[node] for node in routed})

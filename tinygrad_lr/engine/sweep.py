@@ -16,13 +16,14 @@ class Sweep:
 
     takes_routes = True  # False gives the textbook chain rule, overflow and all
 
-    def __init__(self, start: int = -1) -> None:
+    def __init__(self, start: int = -1, keeps_all: bool = True) -> None:
         self.start = start  # nodes that are no newer than this are left alone
+        self.keeps_all = keeps_all  # False frees each gradient but a leaf's, once it has been passed on
         self.gated: set[Node] = set()  # nodes with entries that a `where` or the like may have ignored
         self.routed: list[Node] = []  # nodes whose gradient took a stable route
 
     @np.errstate(all="ignore")  # a branch that was not taken may well divide by zero
-    def run(self, seeds: Mapping[Node, Any]) -> dict[Node, Any]:
+    def run(self, seeds: Mapping[Node, Any]) -> dict[Any, Any]:
         """Given the gradient at the result, return the gradient at every node behind it."""
         gradients = dict(seeds)
         # Newest first: by the time a node's turn comes, everything that uses it has had its say.
@@ -37,16 +38,19 @@ class Sweep:
                 self.routed.append(node)
             if node.borrowed:
                 check_borrowed(node)
+            gates = node in self.gated or (sources and node.op.selects)
             for position, source in enumerate(sources):
                 if isinstance(source, Node) and source.requires_grad and self.follows(node, position, source):
                     share = gradient if stable else self.send(node, position, gradient)
-                    if node in self.gated or node.op.selects:
+                    if gates:
                         self.gated.add(source)
                     if source in gradients:
                         gradients[source] = gradients[source] + share  # two paths meet, and add up
                     else:
                         gradients[source] = share
                         heappush(waiting, (-source.order, source))
+            if sources and not self.keeps_all:
+                del gradients[node]
         return gradients
 
     def arrive(self, node: Node, gradient: Any) -> Any:
@@ -84,6 +88,6 @@ def unbroadcast(gradient: Any, shape: tuple[int, ...]) -> Any:
 def _keep_zeros(share: Any, gradient: Any) -> Any:
     """An entry that was ignored has no gradient, even where its derivative is infinite or NaN."""
     undefined = np.isnan(share)
-    if isinstance(undefined, Node) or undefined.any():
+    if isinstance(undefined, Node) or np.count_nonzero(undefined):
         return np.where(undefined & (gradient == 0), 0, share)
     return share

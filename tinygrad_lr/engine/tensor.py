@@ -133,7 +133,6 @@ class Tensor(ArraySpelling):
         gradients = sweep.run({self: self.seed(gradient)})
         if sweep.routed:
             gradients = stable.Bypassed(gradients).complete(sweep.routed)
-        node: Any
         for node, found in gradients.items():
             if node.op is not None:
                 node._swept = found

@@ -13,12 +13,14 @@ from ..program import Program
 from ..shapes import placeholder
 from ..terms import Term
 from . import scalars
+from .nests import nest
 from .plan import Index, Plan, best_plan, can_index, index_of, loop_lengths, source_indices
 from .runtime import RowLoop
 
 _PART = ops.Operation("part", lambda results, at: results[at], "{0}[{1}]", None)
 _CHEAP = (ops.ADD, ops.SUBTRACT, ops.NEGATIVE, ops.MULTIPLY, ops.ASTYPE)
-_BLOCK_BYTES, _BLOCK_ROWS = 16_384, (8, 256)
+_BLOCK_BYTES = 524_288  # of the data; this much is still in the cache when it is read again
+_MOST_ROWS = {True: 128, False: 1024}  # data laid out by columns needs long runs of each
 _DEEPEST_FORMULA = 12
 
 
@@ -50,7 +52,8 @@ class Kernel:
         totals = [term for term in outputs if term not in plan.row_axis]
         per_row = [term for term in outputs if term in plan.row_axis]
         self.outputs = totals + per_row
-        self.block = int(np.clip(_BLOCK_BYTES // (plan.width * plan.data.dtype.itemsize), *_BLOCK_ROWS))
+        fitting = _BLOCK_BYTES // (plan.width * plan.data.dtype.itemsize)
+        self.block = min(2 ** int(np.log2(fitting)), _MOST_ROWS[plan.rows_are_contiguous])
         self.inputs: dict[Term, str] = {}
         self.stored: dict[Term, str] = {}
         self.setup: list[str] = []
@@ -64,7 +67,7 @@ class Kernel:
             *self.setup,
             f"for first in range(start, stop, {self.block}):",
             f"    count = min({self.block}, stop - first)",
-            *(f"    {line}" for line in self.body),
+            *(f"    {line}" for text in self.body for line in text.splitlines()),
             f"return ({returned})",
         ]
         self.loop = RowLoop(
@@ -98,12 +101,7 @@ class Kernel:
         )
         # The innermost loop runs along memory, so that it can use vector instructions.
         order = sorted(lengths, key=lambda v: 1 if v == "i" else 2 * self.is_like_data(lengths[v]))
-        loops = [
-            "for r in range(count):\n    i = np.uint64(first + r)"
-            if v == "i"
-            else f"for {v} in range({lengths[v]}):"
-            for v in order
-        ]
+        loops = {variable: lengths[variable] for variable in order}
         if term.op.elementwise:
             value = self.formula(term, index).text
         else:
@@ -111,23 +109,16 @@ class Kernel:
         start, combine = ("-np.inf", "np.maximum") if term.op is ops.MAX else ("0.0", "scalars.add")
         self.store(term, start)
         target = self.entry(term, index).text
-        if term.op.elementwise:
-            return self.nest(loops, f"{target} = {value}")
-        if term in plan.row_axis and [variable for variable in order if variable not in index] == order[-1:]:
+        summed = [variable for variable in order if variable not in index]
+        finish = f"{target} = {combine}({target}, total)"
+        if term.op.elementwise or (term in plan.row_axis and summed == order[-1:]):
             finish = f"{target} = total"
+        elif term in plan.row_axis:
+            self.body.append(nest({v: n for v, n in loops.items() if v in index}, f"{target} = {start}"))
+        if order[-1] in summed:
+            self.body.append(nest(loops, f"total = {combine}(total, {value})", f"total = {start}", finish))
         else:
-            finish = f"{target} = {combine}({target}, total)"
-            if term in plan.row_axis:
-                self.nest(
-                    [loop for loop, v in zip(loops, order, strict=True) if v in index], f"{target} = {start}"
-                )
-        if order[-1] in index:
-            return self.nest(loops, finish.replace("total", value))
-        inner = _indented([loops[-1]], f"total = {combine}(total, {value})")
-        self.nest(loops[:-1], f"total = {start}\n{inner}\n{finish}")
-
-    def nest(self, loops: list[str], statement: str) -> None:
-        self.body += _indented(loops, statement).splitlines()
+            self.body.append(nest(loops, finish.replace("total", value)))
 
     def is_like_data(self, length: int) -> bool:
         return self.plan.rows_are_contiguous and length == self.plan.width
@@ -180,9 +171,3 @@ def _behind_moves(term: Any) -> Term:
     while term.op and term.op.moves:
         term = term.inputs[0]
     return term
-
-
-def _indented(loops: list[str], statement: str) -> str:
-    for loop in reversed(loops):
-        statement = loop + "".join(f"\n    {line}" for line in statement.splitlines())
-    return statement

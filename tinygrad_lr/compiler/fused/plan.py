@@ -10,7 +10,8 @@ from ..terms import Term, only_adds_unit_axes
 
 Index = tuple[str, ...]  # a loop variable for each axis, or "0" for an axis of length 1
 _NARROW = 8  # against a wider matrix, BLAS does a product faster than a plain loop
-_LONGEST_ROW = 4096  # a longer row pushes the weights out of the cache, and nothing is gained
+_LONGEST_ROW = {True: 4096, False: 512}  # by layout; with longer rows, a block does not stay in the cache
+_LONG_ROW, _CACHED_SIZES = 64, range(200_000, 2_000_000)
 _MOST_TERMS = 300  # Numba takes too long to compile more
 
 
@@ -46,6 +47,12 @@ class Plan:
             self.inside[term] = row
         return True
 
+    def pays(self) -> bool:
+        """Against a vector, long rows gain only by being read from memory once. In the cache, BLAS wins."""
+        with_vectors = all(len(loop_lengths(term)) < 3 for term in self.inside)
+        blas_wins = with_vectors and self.width >= _LONG_ROW and self.data.size in _CACHED_SIZES
+        return self.width <= _LONGEST_ROW[self.rows_are_contiguous] and not blas_wins
+
     def merit(self) -> tuple[int, int]:
         return sum(term.op is ops.MATMUL for term in self.inside), len(self.inside)
 
@@ -58,9 +65,9 @@ def best_plan(program: Program) -> Plan | None:
         Plan(terms, data, axis, program.arguments[data].by_columns)
         for data in candidates
         for axis, rows in enumerate(data.shape)
-        if data.size == largest > 0 and rows > 1 and data.size // rows <= _LONGEST_ROW
+        if data.size == largest > 0 and rows > 1
     ]
-    best = max(plans, key=Plan.merit, default=None)
+    best = max(filter(Plan.pays, plans), key=Plan.merit, default=None)
     # A product on its own is what BLAS does best.
     return best if best and len(best.inside) > max(best.merit()[0], 1) else None
 
