@@ -7,11 +7,13 @@ UNARY = [
     "-{}", "np.tanh({})", "np.exp(np.tanh({}))", "np.log(2 + np.tanh({}))", "np.sqrt(1 + {}**2)", "{}**2",
     "np.abs({} + 0.123)", "np.log1p({}**2)", "1 / (1 + np.exp(-{}))", "np.log(1 + np.exp({}))", "1 - {}",
     "np.log(1 / (1 + np.exp(np.tanh({}))))", "np.log(1 - 1 / (1 + np.exp(-np.tanh({}))))", "3 * {}",
-    "{} / 7", "{} - 2.5", "-0.5 * {}", "np.maximum({}, 0.217)", "np.minimum(0.319, {})", "np.logaddexp(0, {})",
+    "{} / 7", "{} - 2.5", "-0.5 * {}", "np.maximum({}, 0.217)", "np.minimum(0.319, {})",
+    "np.logaddexp(0, {})",
 ]  # fmt: skip
 BINARY = [
     "{} + {}", "{} - {}", "{} * {}", "{} / (2 + np.tanh({}))", "np.logaddexp({}, {})",
-    "np.where({0} > 0.113, {0}, {1})", "{0} * {1} + (1 - {0}) * {1}", "2 * {} - 2 * {}", "({0} > 0.113) * {1}",
+    "np.where({0} > 0.113, {0}, {1})", "{0} * {1} + (1 - {0}) * {1}", "2 * {} - 2 * {}",
+    "({0} > 0.113) * {1}",
 ]  # fmt: skip
 LEAVES = {"": ["b"], "m": ["y", "(X @ W + b)"], "n": ["W"], "mn": ["X"]}
 # For each shape, the other ways to reach it, with the shapes of their parts.
