@@ -76,6 +76,40 @@ def test_files_without_a_header_go_by_position_with_or_without_the_label(cli, lo
         np.testing.assert_allclose(probabilities(cli.predict("model.json", "new.csv")), expected[:count])
     bare.iloc[:, 2:].to_csv("new.csv", header=False, index=False)
     assert "has 2 columns" in cli.error("predict", "model.json", "new.csv")
+    assert "delete that row" in cli.error("predict", "model.json", "loans.csv")
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "same", "other", "cause"),
+    [
+        ("{}%", ["40%", "0.4"], "40", "trained on percentages"),
+        ("{}", ["40", "$40"], "40%", "take the % off"),
+        ("€{}", ["€40", "40"], "$40", "trained on €"),
+    ],
+)
+def test_numbers_in_another_unit_are_refused(cli, loans, trained_on, same, other, cause):
+    loans.assign(age=loans.age.map(trained_on.format)).to_csv("loans.csv", index=False, encoding="utf-8")
+    cli.train("loans.csv", "--features", "age", "--save", "model.json")
+    expected = probabilities(cli.predict("model.json", "loans.csv"))[loans.age == 40][0]
+    for cell in same:
+        Path("new.csv").write_text(f"age\n{cell}\n", "utf-8")
+        np.testing.assert_allclose(probabilities(cli.predict("model.json", "new.csv")), [expected])
+    Path("new.csv").write_text(f"age\n{other}\n")
+    assert cause in cli.error("predict", "model.json", "new.csv")
+
+
+def test_a_word_for_a_unit_may_be_left_off_but_not_changed(cli, loans):
+    loans.assign(age=loans.age.map("{} years".format)).to_csv("loans.csv", index=False)
+    result = cli.train("loans.csv", "--features", "age", "--save", "model.json")
+    b, w = (term["estimate"] for term in result["coefficients"].values())
+    Path("new.csv").write_text("age\n40 years\n40\n40 months\n")
+    expected = 1 / (1 + np.exp(-(b + w * np.array([40, 40, np.nan]))))
+    np.testing.assert_allclose(probabilities(cli.predict("model.json", "new.csv")), expected)
+
+
+def test_a_repeated_header_keeps_its_place(cli):
+    Path("new.csv").write_text("group,x\na,0\n" * 2)
+    np.testing.assert_allclose(probabilities(cli.predict(VERSION_1, "new.csv")), [1 / 4, np.nan, 1 / 4])
 
 
 def test_one_column_with_decimal_commas_and_a_gap(cli, loans):
@@ -162,6 +196,8 @@ def test_a_version_1_file_still_scores(cli):
         lambda inputs: inputs["features"].pop(),
         lambda inputs: inputs["features"].reverse(),
         lambda inputs: inputs["features"][0].update(fill="ten"),
+        lambda inputs: inputs["features"][0].update(fill=10**400),
+        lambda inputs: inputs["features"][0].update(largest="ten"),
         lambda inputs: inputs["features"][1].update(fill="c"),
         lambda inputs: inputs["features"][1].update(levels=["a", "a"]),
     ],

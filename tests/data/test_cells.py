@@ -40,6 +40,15 @@ def test_anything_else_is_not_a_number(text):
     assert math.isnan(cells.to_number(text, "."))
 
 
+def test_many_numbers_are_read_as_each_is_alone():
+    assert cells.read_numbers(["5-", "1 234.5", "12%", "($3)", "7-"], ".") == [-5, 1234.5, 0.12, -3, -7]
+
+
+@given(st.text("0123456789.,-e%$ "))
+def test_a_shape_is_a_number_exactly_when_its_cell_is(text):
+    assert cells.is_number(cells.shapes([text])[0]) == cells.is_number(text)
+
+
 @given(st.floats(-1e12, 1e12))
 def test_either_convention_reads_back(number):
     english = f"{number:,.4f}"

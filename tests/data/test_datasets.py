@@ -34,6 +34,13 @@ def changed(values, rows, value):
     ("name", "values", "reason"),
     [
         ("", range(M), "a row counter"),
+        ("", np.arange(M) * 37 % 151, "a row counter"),
+        ("Unnamed: 0", np.arange(M) % 60, "a row counter"),
+        (
+            "age",
+            changed(np.arange(M) % 30, slice(20), "unknown"),
+            "numbers mixed with text such as 'unknown'",
+        ),
         ("case", np.arange(M)[::-1] + 1, "a row counter"),
         ("CustomerId", np.arange(M) * 37 + 15_000, "an id"),
         ("ref", [f"A-{i}" for i in range(M)], "an id or free text"),
@@ -69,6 +76,27 @@ def test_named_features_are_used_as_they_are_and_in_order(prepare):
     data = prepare({"id": range(M), "x": x, "z": y, "y": y}, features=["X", "id"], categorical=["z"])
     assert data.inputs.terms == ["x", "id"]
     assert data.notes == ["Left out 'z': named in --categorical, but not in --features."]
+
+
+def test_a_few_amounts_with_a_unit_are_levels_and_many_are_numbers(prepare):
+    weights = [f"{50 + i % 40} kg" for i in range(M)]
+    data = prepare(
+        {"dose": ["5 mg", "10 mg"] * 50, "weight": changed(weights, 1, "51KG"), "y": y}, test_size=0
+    )
+    assert data.inputs.terms == ["dose=5 mg", "weight"]
+    assert data.train.X[:3, 1].tolist() == [50, 51, 52]
+    with pytest.raises(ValueError, match="row 3, column 'weight' holds '112 lb'"):
+        prepare({"weight": changed(weights, 1, "112 lb"), "y": y})
+
+
+def test_long_codes_stay_different_levels(prepare):
+    codes = [f"{10**22 + i % 2}" for i in range(M)]
+    assert prepare({"code": codes, "y": y}, categorical=["code"]).inputs.terms == [f"code={codes[1]}"]
+
+
+def test_a_column_that_ends_up_with_no_term_is_named(prepare):
+    data = prepare({"x": x, "kind": changed(["a"] * M, TEST[0], "b"), "y": y})
+    assert "No term for 'kind'" in data.notes[0]
 
 
 def test_levels_become_indicators_against_the_first(prepare):

@@ -84,6 +84,8 @@ SPELLINGS = {
     "a title wider than the table": "Survey,of,the,second,wave\n" + CLEAN,
     "spaces in the header alone": CLEAN.replace(",", ", ", 3),
     "a comment": ("# Survey\n" + CLEAN).encode("cp1252"),
+    "a unit": spelled(number="{} kr".format),
+    "a unit and decimal commas": spelled(";", lambda number: f"{german(number)}m2"),
     "euros": spelled(";", lambda number: f"€{german(number)}"),
     "a padded title": "Survey,,,\n,,,\n" + CLEAN,
     "a separator hint": "sep=;\n" + spelled(";"),
@@ -161,11 +163,15 @@ def test_pieces_parsed_side_by_side_join_up(read, monkeypatch, name):
 @pytest.mark.parametrize("piece_bytes", [7, 20, 1000])
 def test_a_cut_between_pieces_spoils_neither_a_quoted_cell_nor_a_message(read, monkeypatch, piece_bytes):
     monkeypatch.setattr(parsing, "PIECE_BYTES", piece_bytes)
-    table = read("x,note\n" + '1,"one\n2,two"\n' * 9)
+    table = read("x,note\n" + '1,"one\nthen,two"\n' * 9)
     assert table.rows == 9
-    assert table.column("note").levels[1] == ["one 2,two"]
+    assert table.column("note").levels[1] == ["one then,two"]
     with pytest.raises(ValueError, match="row 602 has more cells"):
         read("x,y\n" + "1,0\n2,1\n" * 300 + "3,1,4,1,5\n")
+
+
+def test_an_address_on_two_lines_is_one_cell(read):
+    assert read("x,address,y\n" + '1,"4 High St, Flat 2\nLeeds, UK",0\n' * 5).rows == 5
 
 
 def test_missing_cells_are_these_and_none_is_a_level(read):
@@ -235,6 +241,8 @@ def test_an_expected_name_that_is_really_a_value_does_not_move_the_header(read):
         ),
         ("x,y\n$1,0\n$5,1\n€3,0\n", "one currency"),
         ("x,y\n12%,0\n0,1\n15,0\n", "row 4, column 'x' holds '15', but other rows are percentages"),
+        ('x,kind,y\n1,a,0\n2,",1\n3,",0\n4,b,1\n', "row 3 has a quotation mark .* joins 2 rows"),
+        ('x,kind,y\n1,"a,0\n2,b,1\n3,a",0\n4,b,1\n', "row 2 has a quotation mark .* joins 3 rows"),
         ("x y\n1 0\n2 1\n", "only one column"),
     ],
 )

@@ -11,10 +11,11 @@ import numpy as np
 
 from tinygrad_lr._files import write_atomically
 from tinygrad_lr.cli.outputs import check_outputs
-from tinygrad_lr.data import cells
+from tinygrad_lr.data.cells import is_number
 from tinygrad_lr.data.encoding import Feature
 from tinygrad_lr.data.inputs import ImageInputs, Inputs, TableInputs, inputs_from_json
 from tinygrad_lr.data.new_rows import read_new_images, read_new_table
+from tinygrad_lr.data.wording import counted, quoted
 from tinygrad_lr.logistic.estimator import LogisticRegression
 from tinygrad_lr.logistic.model import sigmoid
 from tinygrad_lr.logistic.storage import read_model
@@ -42,8 +43,8 @@ def run_predict(options: Namespace) -> None:
         write_atomically(options.out, text.encode(errors="backslashreplace"))
     else:
         sys.stdout.write(text)
-    summary = f"Scored {rows.length - len(rows.reasons):,} of {cells.counted(rows.length, 'row')}."
-    summary += f" The probability is that of {cells.quoted(inputs.classes[1])}."
+    summary = f"Scored {rows.length - len(rows.reasons):,} of {counted(rows.length, 'row')}."
+    summary += f" The probability is that of {quoted(inputs.classes[1])}."
     summary += " The column 'reason' says why the rest are blank." * bool(rows.reasons)
     summary += f" Wrote {options.out}." * bool(options.out)
     print(*rows.notes, summary, sep="\n", file=sys.stderr)
@@ -83,4 +84,4 @@ def _as_csv(Z: np.ndarray, classes: list[str], reasons: dict[int, str], files: l
 def as_text_cell(text: str) -> str:
     """Lead with an apostrophe where a spreadsheet would take the text for a formula. -1 stays a number."""
     text = text.replace("\r", " ")  # it would start a new row
-    return f"'{text}" if _FORMULA.match(text) and not cells.is_number(text) else text
+    return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text

@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from tinygrad_lr.cli.scores import Scores
-from tinygrad_lr.data.cells import counted, quoted
 from tinygrad_lr.data.datasets import Dataset
 from tinygrad_lr.data.inputs import TableInputs
+from tinygrad_lr.data.wording import counted, quoted
 from tinygrad_lr.logistic.estimator import LogisticRegression
 from tinygrad_lr.logistic.summary import Summary
 

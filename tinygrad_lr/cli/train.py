@@ -12,12 +12,12 @@ from tinygrad_lr._files import write_atomically
 from tinygrad_lr.cli.outputs import check_outputs
 from tinygrad_lr.cli.results import Results, as_json, as_text
 from tinygrad_lr.cli.scores import Scores
-from tinygrad_lr.data.cells import quoted
 from tinygrad_lr.data.datasets import Dataset, image_dataset, table_dataset
 from tinygrad_lr.data.inputs import TableInputs, inputs_to_json
 from tinygrad_lr.data.layout import Expected
 from tinygrad_lr.data.scaling import fit_scaling
 from tinygrad_lr.data.tables import read_table
+from tinygrad_lr.data.wording import quoted
 from tinygrad_lr.logistic.estimator import LogisticRegression
 from tinygrad_lr.logistic.storage import write_model
 

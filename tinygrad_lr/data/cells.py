@@ -3,12 +3,16 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "?"})
 CURRENCIES = "$€£¥₹"
 
 _INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\ufeff]")
+_MINUS_AT_END = re.compile(r"^(.*)-$", re.MULTILINE)
+_MEASURE = re.compile(r"(.*?\d) ?((?:[^\W\d_]|°)\S*)")
+_ONES = str.maketrans("23456789", "1" * 8)
 _WHOLE_PART = {
     ".": r"\d+|[1-9]\d{0,2}(?:[, '’]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}",  # the last is India's 12,34,567
     ",": r"\d+|[1-9]\d{0,2}(?:[. '’]\d{3})+",
@@ -47,24 +51,49 @@ def is_number(text: str) -> bool:
 
 def to_number(text: str, decimal: str = ".") -> float:
     """The number that the text spells, or NaN. As in Excel, `($1,200)` is -1200 and `12%` is 0.12."""
-    if not _NUMBER[decimal].fullmatch(text):
-        return math.nan
-    if text.endswith("-"):
-        text = f"-{text[:-1]}"
-    return float(text.translate(_TO_PYTHON[decimal])) / (100 if "%" in text else 1)
+    return read_numbers([text], decimal)[0] if _NUMBER[decimal].fullmatch(text) else math.nan
+
+
+def read_numbers(texts: list[str], decimal: str) -> list[float]:
+    """The values of tidy cells that are known to be numbers. One long text is far quicker than many."""
+    joined = "\n".join([*texts, ""])
+    if "-\n" in joined:
+        joined = _MINUS_AT_END.sub(r"-\1", joined)
+    numbers = list(map(float, joined.translate(_TO_PYTHON[decimal]).split()))
+    if "%" in joined:
+        return [number / 100 if "%" in text else number for number, text in zip(numbers, texts, strict=True)]
+    return numbers
+
+
+def shapes(texts: list[str]) -> list[str]:
+    """The cells with every digit but 0 turned into 1, which changes no cell's kind.
+
+    A million different numbers have few different shapes, so only those need to be examined.
+    """
+    return "\0".join([*texts, ""]).translate(_ONES).split("\0")[:-1]
+
+
+def unit_of(text: str) -> str:
+    """The sign or word that goes with a number, as in `12%`, `$5` and `70 kg`, or else nothing."""
+    if is_number(text):
+        return next((sign for sign in f"%{CURRENCIES}" if sign in text), "")
+    measure = _MEASURE.fullmatch(text)
+    return measure[2] if measure and is_number(measure[1]) else ""
 
 
 def spell(number: float) -> str:
     """One spelling per number, so that 1, 1.0 and 1e0 are the same level."""
-    return str(int(number)) if number % 1 == 0 and abs(number) < 1e19 else f"{number:.15g}"
+    is_whole = isinstance(number, int) or (number % 1 == 0 and abs(number) < 1e19)
+    return str(int(number)) if is_whole else f"{number:.15g}"
 
 
 def level_name(text: str, decimal: str = ".") -> str:
     """The text as the name of a level."""
+    if text.isascii() and text.isdigit():  # as floats, two long codes could round to the same
+        return text.lstrip("0") or "0"
     number = to_number(text, decimal)
-    return (
-        spell(number) if math.isfinite(number) and text[0] not in CURRENCIES and text[-1].isdigit() else text
-    )
+    is_bare = math.isfinite(number) and text[0] not in CURRENCIES and text[-1].isdigit()
+    return spell(number) if is_bare else text
 
 
 def level_key(name: str) -> str:
@@ -80,24 +109,9 @@ def in_order(levels: Iterable[str]) -> list[str]:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that more cells call for: `1.5` needs a point and `1,5` a comma; `1,234` could be either."""
+    counts = Counter(shapes([text for text in cells if "." in text or "," in text]))
     lead = sum(
-        bool(_NUMBER["."].fullmatch(text)) - bool(_NUMBER[","].fullmatch(text))
-        for text in cells
-        if "." in text or "," in text
+        count * (bool(_NUMBER["."].fullmatch(shape)) - bool(_NUMBER[","].fullmatch(shape)))
+        for shape, count in zip(map(tidy, counts), counts.values(), strict=True)
     )
     return None if lead == 0 else "." if lead > 0 else ","
-
-
-def quoted(text: str) -> str:
-    """A cell as a message shows it."""
-    return repr(text if len(text) <= 40 else text[:37] + "...")
-
-
-def listed(texts: list[str], most: int = 8) -> str:
-    """The first few of some cells or names, for a message."""
-    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(map(quoted, texts[:most])) + rest
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

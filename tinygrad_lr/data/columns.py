@@ -1,6 +1,7 @@
 """One column of a table, which can be read as numbers or as levels."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from tinygrad_lr._extras import needs_extra
 from tinygrad_lr.data import cells
-from tinygrad_lr.data.cells import quoted
+from tinygrad_lr.data.wording import quoted
 
 with needs_extra("data"):
     import pandas as pd
@@ -24,35 +25,77 @@ class Column:
     row_numbers: np.ndarray  # as a spreadsheet shows them
     decimal: str = "."
     doubtful_marks: str = ""  # marks that may be either decimal marks or thousands separators in this file
+    word_unit: str = ""  # a word such as kg that has been taken off each number
 
     @property
     def is_plain(self) -> bool:
         return self.raw.dtype.kind in "iuf"
 
     @cached_property
-    def distinct(self) -> tuple[np.ndarray, list[str]]:
-        """Each row's index into the distinct cells, and those cells. The last, at -1, is the blank."""
+    def _spellings(self) -> tuple[np.ndarray, list[str]]:
+        """Each row's index into the different cells, and those as they were typed. The last is the blank."""
         codes, values = pd.factorize(self.raw)
         texts = [
-            cells.tidy(value) if isinstance(value, str) else cells.spell(value).replace(".", self.decimal)
+            value if isinstance(value, str) else cells.spell(value).replace(".", self.decimal)
             for value in values.tolist()
         ]
-        return codes, [*texts, ""]
+        return codes, [*texts, ""]  # pandas gives a blank the index -1
+
+    @cached_property
+    def _shapes(self) -> tuple[np.ndarray, list[str]]:
+        """Each spelling's index into the different shapes, and those."""
+        codes, shapes = pd.factorize(np.array(cells.shapes(self._spellings[1]), object))
+        return codes, shapes.tolist()
+
+    def _where(self, test: Callable[[str], bool]) -> np.ndarray:
+        """The rows whose tidy cell passes a test that does not depend on which digits it has."""
+        codes, shapes = self._shapes
+        return np.array([test(cells.tidy(shape)) for shape in shapes])[codes][self._spellings[0]]
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        """The different cells, tidied."""
+        return list(map(cells.tidy, self._spellings[1]))
 
     @cached_property
     def missing(self) -> np.ndarray:
-        if self.is_plain:
-            return np.isnan(self.raw)
-        codes, texts = self.distinct
-        return np.array([cells.is_missing(text) for text in texts])[codes]
+        return np.isnan(self.raw) if self.is_plain else self._where(cells.is_missing)
 
     @cached_property
     def words(self) -> np.ndarray:
         """True where a cell is neither missing nor a number."""
-        if self.is_plain:
-            return np.isinf(self.raw)
-        codes, texts = self.distinct
-        return ~np.array([cells.is_number(text) for text in texts])[codes] & ~self.missing
+        return np.isinf(self.raw) if self.is_plain else ~self._where(cells.is_number) & ~self.missing
+
+    @cached_property
+    def units(self) -> dict[str, int]:
+        """How many rows have each unit, such as `%`, `$` or `kg`, in the order in which they come."""
+        found: Counter[str] = Counter()
+        if not self.is_plain:
+            (rows, spellings), (codes, shapes) = self._spellings, self._shapes
+            examples = np.unique(codes, return_index=True)[1].tolist()  # a shape would spell m2 as m1
+            for example, count in zip(examples, np.bincount(codes[rows], minlength=len(shapes)), strict=True):
+                if unit := cells.unit_of(cells.tidy(spellings[example])):
+                    found[unit] += int(count)
+        return found
+
+    def with_unit(self, unit: str) -> np.ndarray:
+        """True where a number has this sign: a percent sign or a currency."""
+        if unit not in self.units:
+            return np.zeros(len(self.raw), bool)
+        return self._where(lambda text: cells.unit_of(text) == unit)
+
+    def without_unit(self, unit: str) -> "Column":
+        """The column with `70` for `70 kg`. Any other unit stays, as a word."""
+        if not self.units:
+            return self
+        texts = [
+            text[: -len(unit)] if cells.unit_of(text).casefold() == unit.casefold() else text
+            for text in self.distinct
+        ]
+        column = replace(self, raw=np.array(texts, object)[self._spellings[0]], word_unit=unit)
+        # These cells were words when the file's decimal mark was settled, so they had no say in it.
+        mark = cells.decimal_mark(texts)
+        return replace(column, decimal=mark, doubtful_marks="") if mark else column
 
     @property
     def holds_numbers(self) -> bool:
@@ -64,18 +107,23 @@ class Column:
     @cached_property
     def numbers(self) -> np.ndarray:
         """Each row's number, or NaN."""
-        if self.is_plain:
-            values = self.raw.astype(float, copy=False)
-        else:
-            codes, texts = self.distinct
-            values = np.array([cells.to_number(text, self.decimal) for text in texts])[codes]
+        values = self.raw.astype(float, copy=False) if self.is_plain else self._read_numbers()
         return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
+
+    def _read_numbers(self) -> np.ndarray:
+        (rows, spellings), (codes, shapes) = self._spellings, self._shapes
+        tidied = list(map(cells.tidy, shapes))
+        is_number = ~np.isnan([cells.to_number(shape, self.decimal) for shape in tidied])[codes]
+        texts = np.array(spellings if tidied == shapes else self.distinct, object)
+        values = np.full(len(texts), np.nan)
+        values[is_number] = cells.read_numbers(texts[is_number].tolist(), self.decimal)
+        return values[rows]
 
     @cached_property
     def levels(self) -> tuple[np.ndarray, list[str]]:
         """Each row's index into the sorted levels, -1 if missing, and each level's commonest spelling."""
-        codes, texts = self.distinct
-        names = [cells.level_name(text, self.decimal) for text in texts]
+        codes = self._spellings[0]
+        names = [cells.level_name(text, self.decimal) for text in self.distinct]
         uses: Counter[str] = Counter()
         for name, count in zip(names, np.bincount(codes[codes >= 0]).tolist(), strict=False):
             if not cells.is_missing(name):
@@ -90,11 +138,11 @@ class Column:
         step = max(1, len(self.raw) // count)
         return replace(self, raw=self.raw[::step], row_numbers=self.row_numbers[::step])
 
-    def text(self, row: int) -> str:
-        codes, texts = self.distinct
-        return texts[codes[row]]
+    def text(self, row: int | np.integer) -> str:
+        codes, spellings = self._spellings
+        return cells.tidy(spellings[codes[row]])
 
-    def describe(self, row: int) -> str:
+    def describe(self, row: int | np.integer) -> str:
         """Name a cell, to start a message with."""
         return f"row {self.row_numbers[row]}, column {quoted(self.name)} holds {quoted(self.text(row))}"
 
@@ -102,26 +150,21 @@ class Column:
         """Stop where reading the numbers would take a guess."""
         if self.is_plain:
             return
-        codes, texts = self.distinct
-        currency = None
-        for code, text in enumerate(texts):
-            if any(mark in text for mark in self.doubtful_marks) and cells.is_number(text):
-                raise ValueError(
-                    f"{self.describe(np.argmax(codes == code).item())}, and nothing in the file tells "
-                    "whether that mark is for decimals or thousands; add --decimal point or --decimal comma"
-                )
-            for sign in cells.CURRENCIES:
-                if sign in text and sign != currency and cells.is_number(text):
-                    if currency:
-                        raise ValueError(
-                            f"{self.describe(np.argmax(codes == code).item())}, but earlier rows are in "
-                            f"{currency}; convert the column to one currency"
-                        )
-                    currency = sign
-        in_percent = np.array(["%" in text and cells.is_number(text) for text in texts])[codes]
-        if in_percent.any() and (is_bare := ~in_percent & (np.abs(self.numbers) > 1)).any():
+        marks = set(self.doubtful_marks)
+        if (is_doubtful := self._where(lambda text: bool(marks & set(text)) and cells.is_number(text))).any():
             raise ValueError(
-                f"{self.describe(is_bare.argmax().item())}, but other rows are percentages; "
+                f"{self.describe(is_doubtful.argmax())}, and nothing in the file tells "
+                "whether that mark is for decimals or thousands; add --decimal point or --decimal comma"
+            )
+        currencies = [unit for unit in self.units if unit in cells.CURRENCIES]
+        if len(currencies) > 1:
+            raise ValueError(
+                f"{self.describe(self.with_unit(currencies[1]).argmax())}, but earlier rows are in "
+                f"{currencies[0]}; convert the column to one currency"
+            )
+        if "%" in self.units and (is_bare := ~self.with_unit("%") & (np.abs(self.numbers) > 1)).any():
+            raise ValueError(
+                f"{self.describe(is_bare.argmax())}, but other rows are percentages; "
                 "put a % after all of the column's numbers, or after none"
             )
 
@@ -130,9 +173,8 @@ class Column:
         strays = np.flatnonzero(np.isnan(self.numbers) & ~self.missing).tolist()
         if not strays:
             return
-        if cells.is_number(self.text(strays[0])) and np.isnan(
-            cells.to_number(self.text(strays[0]), self.decimal)
-        ):
+        text = self.text(strays[0])
+        if cells.is_number(text) and np.isnan(cells.to_number(text, self.decimal)):
             mark = "point" if self.decimal == "." else "comma"
             raise ValueError(
                 f"{self.describe(strays[0])}, but the file's decimal mark is a {mark}; use it throughout"

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tinygrad_lr.data import cells, images
-from tinygrad_lr.data.cells import counted, listed, quoted
 from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.encoding import Feature, encode
 from tinygrad_lr.data.inputs import ImageInputs, Inputs, TableInputs
@@ -17,6 +16,7 @@ from tinygrad_lr.data.limits import refuse_large_design
 from tinygrad_lr.data.selection import choose_features
 from tinygrad_lr.data.splitting import split_rows
 from tinygrad_lr.data.tables import Table
+from tinygrad_lr.data.wording import counted, listed, quoted
 
 _PART_NAME = re.compile(r"(train|test)(ing)?([ _-]?set)?|val(id(ation)?)?", re.IGNORECASE)
 
@@ -70,7 +70,9 @@ def table_dataset(
     inputs = TableInputs(classes, label.name, learned, unnamed_columns)
     refuse_large_design(len(complete), len(inputs.terms))
     _check_terms(inputs.terms)
-    if references := [f"{f.name}={f.levels[0]}" for f in learned if f.levels]:
+    if unvaried := [f.name for f in learned if not f.terms]:
+        notes.append(f"No term for {listed(unvaried)}: the training rows all have the same level.")
+    if references := [f"{f.name}={f.levels[0]}" for f in learned if f.levels and f.terms]:
         notes.append(f"Each category is compared with its column's first: {listed(references, 20)}.")
     (X_train, _), (X_test, unseen) = encode(learned, columns, train), encode(learned, columns, test)
     if unseen:

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tinygrad_lr.data.cells import level_key, quoted
+from tinygrad_lr.data.cells import CURRENCIES, level_key
 from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.limits import refuse_large_design
+from tinygrad_lr.data.wording import quoted
+
+_FAR = 3  # a number this many times larger than any before it is more likely in another unit
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,8 @@ class Feature:
     name: str
     levels: list[str] | None = None
     fill: float | str | None = None  # stands in for a missing cell; with None, such a row cannot be scored
+    unit: str = ""  # that of its numbers, such as %, $ or kg
+    largest: float | None = None  # the size of its largest number, which tells 50 from 50%
 
     @classmethod
     def learn(cls, column: Column, is_categorical: bool, rows: np.ndarray, fills: bool) -> "Feature":
@@ -27,7 +32,11 @@ class Feature:
                 f"the column {quoted(column.name)} has no value in any training row; leave it out"
             )
         if not is_categorical:
-            return cls(column.name, fill=float(np.median(column.numbers[rows])) if fills else None)
+            fill = float(np.median(column.numbers[rows])) if fills else None
+            # Two digits of a sample will do, and keep anyone's exact figure out of the model file.
+            largest = np.abs(column.numbers[rows[:: max(1, len(rows) // 10_000)]]).max()
+            unit = column.word_unit or next(iter(column.units), "")
+            return cls(column.name, None, fill, unit, min(float(f"{largest:.2g}"), 1e308))
         codes, levels = column.levels
         counts = np.bincount(codes[rows])
         seen = [levels[code] for code in np.flatnonzero(counts)]
@@ -36,6 +45,32 @@ class Feature:
     @property
     def terms(self) -> list[str]:
         return [self.name] if self.levels is None else [f"{self.name}={level}" for level in self.levels[1:]]
+
+    def in_own_unit(self, column: Column) -> Column:
+        """A new file's column of numbers, unless it is written in another unit than the model's was."""
+        if self.unit and self.unit not in f"%{CURRENCIES}":
+            column = column.without_unit(self.unit)
+        column.refuse_doubtful_numbers()
+        for sign in column.units:
+            if self.unit and sign != self.unit and {sign, self.unit} <= set(CURRENCIES):
+                raise ValueError(
+                    f"{column.describe(column.with_unit(sign).argmax())}, but the model was trained on "
+                    f"{self.unit}; convert the column to that currency"
+                )
+        # Both 0.5 and 50% may stand for a half, but 50 does not.
+        if self.unit == "%" and self.largest is not None:
+            is_doubtful = ~column.with_unit("%") & (np.abs(column.numbers) > _FAR * self.largest)
+            if is_doubtful.any():
+                raise ValueError(
+                    f"{column.describe(is_doubtful.argmax())}, but the model was trained on percentages; "
+                    "put a % after the column's numbers"
+                )
+        elif "%" in column.units and (self.largest or 0) > _FAR:
+            raise ValueError(
+                f"{column.describe(column.with_unit('%').argmax())}, but the model was trained on plain "
+                f"numbers up to about {self.largest:g}; take the % off the column's numbers"
+            )
+        return column
 
     def read(self, column: Column) -> np.ndarray:
         """Each row's number, or the index of its level; NaN where the cell cannot be used."""

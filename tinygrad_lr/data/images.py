@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tinygrad_lr._extras import needs_extra
-from tinygrad_lr.data.cells import counted, listed
+from tinygrad_lr.data.wording import counted, listed
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -39,7 +39,7 @@ def images_to_features(images: ArrayLike) -> np.ndarray:
             f"expected RGB images of shape (m, height, width, 3), got {pixels.shape}; for one image pass "
             "image[None], for greyscale np.stack([images] * 3, axis=-1), and for RGBA images[..., :3]"
         )
-    if pixels.dtype.kind not in "iuf" or not np.all((pixels >= 0) & (pixels <= 255)):
+    if pixels.dtype.kind not in "iuf" or not 0 <= pixels.min(initial=0) <= pixels.max(initial=0) <= 255:
         raise ValueError(
             f"expected pixel values from 0 to 255; convert these ({pixels.dtype}) to bytes first"
         )
@@ -96,7 +96,9 @@ def commonest_size(paths: list[Path]) -> tuple[int, int]:
     sizes: Counter[tuple[int, int]] = Counter()
     for path in with_progress(paths):
         with _opened(path) as image:
-            is_sideways = image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
+            # To look for a PNG's tag, Pillow would decode the whole image.
+            may_have_tag = image.format != "PNG" or "exif" in image.info
+            is_sideways = may_have_tag and image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
             sizes[image.size if is_sideways else image.size[::-1]] += 1
     height, width = max(sizes, key=lambda size: (sizes[size], size))
     factor = min(1, MAX_SIDE / max(height, width))
@@ -112,6 +114,8 @@ def read_image(path: Path, height: int, width: int) -> np.ndarray:
         image = ImageOps.exif_transpose(image)
         if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
             image = Image.fromarray((np.asarray(image).clip(0, 65535) // 257).astype(np.uint8))
+        if image.mode == "F" and np.asarray(image).max() <= 1:  # `convert` would make these black
+            image = Image.fromarray((np.asarray(image).clip(0) * 255).round().astype(np.uint8))
         if image.has_transparency_data:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         return np.asarray(image.convert("RGB").resize((width, height), Image.Resampling.BILINEAR))

@@ -1,6 +1,6 @@
 """What a saved model remembers of its training file, so that it can score a raw one."""
 
-import math
+import sys
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -61,16 +61,16 @@ def inputs_from_json(saved: Any) -> Inputs | None:
 
 def _feature_from_json(saved: Any) -> Feature | None:
     match saved:
-        case {"name": str(name), "levels": None, "fill": None}:
-            return Feature(name)
-        case {"name": str(name), "levels": None, "fill": float() | int() as fill} if abs(fill) < math.inf:
-            return Feature(name, None, fill)
-        case {"name": str(name), "levels": levels, "fill": fill} if _are_names(levels) and fill in [
-            None,
-            *levels,
-        ]:
-            return Feature(name, levels, fill)
+        case {"name": str(name), "levels": None, "fill": fill, "unit": str(unit), "largest": largest}:
+            is_whole = _is_number_or_null(fill) and _is_number_or_null(largest)
+            return Feature(name, None, fill, unit, largest) if is_whole else None
+        case {"name": str(name), "levels": levels, "fill": fill} if _are_names(levels):
+            return Feature(name, levels, fill) if fill is None or fill in levels else None
     return None
+
+
+def _is_number_or_null(value: Any) -> bool:
+    return value is None or (isinstance(value, int | float) and abs(value) <= sys.float_info.max)
 
 
 def _are_names(names: Any) -> bool:

@@ -90,10 +90,10 @@ def _evenly_split_rows(content: bytes, separator: str) -> list[Row]:
 
 
 def _row_of_names(rows: list[Row], names: set[str]) -> int | None:
-    """The one row that holds most of these names, if there is one."""
+    """The first row that holds most of these names, if there is one."""
     matches = [len(names.intersection(map(str.casefold, row))) for row in rows]
     most = max(matches)
-    if most <= len(names) / 2 or matches.count(most) > 1:
+    if most <= len(names) / 2 or (most == 1 and matches.count(most) > 1):
         return None
     index = matches.index(most)
     # A single name may be a value that was given by mistake, so it must come before any number.

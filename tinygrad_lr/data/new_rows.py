@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tinygrad_lr.data import images
-from tinygrad_lr.data.cells import counted, listed
 from tinygrad_lr.data.encoding import encode
 from tinygrad_lr.data.inputs import ImageInputs, TableInputs
 from tinygrad_lr.data.layout import Expected
 from tinygrad_lr.data.tables import Table, read_table
+from tinygrad_lr.data.wording import counted, listed, quoted
 
 _IMAGES_PER_BLOCK = 500
 
@@ -35,12 +35,18 @@ def read_new_table(path: Path, inputs: TableInputs, decimal: str | None, sheet: 
     from_arrays = inputs.unnamed_columns and not inputs.label  # fitted in Python, so a header cannot match
     if from_arrays or not table.has_header:
         table = _name_by_position(table, inputs)
-    columns = [table.column(name) for name in names]
+    elif inputs.unnamed_columns and not {*names} <= {column.name for column in table.columns}:
+        raise ValueError(
+            f"{table.name} seems to start with a header, and the model was trained on a file without one; "
+            "delete that row, or name the columns column1, column2 and so on, as train did"
+        )
+    columns = [
+        table.column(feature.name) if feature.levels else feature.in_own_unit(table.column(feature.name))
+        for feature in inputs.features
+    ]
     for feature, column in zip(inputs.features, columns, strict=True):
-        if feature.levels is None:
-            column.refuse_doubtful_numbers()
         if feature.fill is not None and (gaps := int(column.missing.sum())):
-            table.notes.append(f"Filled {counted(gaps, 'missing cell')} of {listed([feature.name])}.")
+            table.notes.append(f"Filled {counted(gaps, 'missing cell')} of {quoted(feature.name)}.")
     X, reasons = encode(inputs.features, columns, np.arange(table.rows))
     return NewRows(table.rows, [X], reasons, table.notes)
 

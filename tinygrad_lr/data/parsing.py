@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import statistics
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,7 +11,7 @@ from itertools import pairwise, zip_longest
 
 from tinygrad_lr._extras import needs_extra
 from tinygrad_lr.data import cells
-from tinygrad_lr.data.layout import Layout
+from tinygrad_lr.data.layout import Layout, records
 
 with needs_extra("data"):
     import pandas as pd
@@ -26,11 +27,7 @@ def parse_rows(content: bytes, layout: Layout, decimal: str | None) -> pd.DataFr
     A column of plain numbers comes back as numbers. Anything else stays text, for `Column` to interpret.
     """
     width = max(map(len, [layout.header or [], *layout.sample]))
-    text_columns = [
-        index
-        for index, column in enumerate(zip_longest(*layout.sample[:50], fillvalue=""))
-        if {cells.is_number(cell) for cell in column if not cells.is_missing(cell)} != {True}
-    ]
+    text_columns = set(range(width)).difference(_number_columns(layout))
     parse = partial(
         pd.read_csv,
         sep=layout.separator,
@@ -61,6 +58,39 @@ def parse_rows(content: bytes, layout: Layout, decimal: str | None) -> pd.DataFr
                     raise ValueError(too_many_cells(int(overlong[1]) - 1 + layout.start)) from None
                 raise
     return frame.set_axis(pd.RangeIndex(len(frame)) + layout.start + 1)
+
+
+def refuse_swallowed_rows(frame: pd.DataFrame, content: bytes, layout: Layout) -> None:
+    """Two stray quotation marks, such as ditto marks, make one cell of all the rows between them."""
+    if b'"' not in content or content.count(b"\n", layout.offset, -1) < len(frame):
+        return  # every row is one line
+    width = statistics.mode(map(len, layout.sample))
+    number_columns = _number_columns(layout)
+
+    def is_row(line: str) -> bool:
+        row = [cells.tidy(cell.strip('"')) for cell in line.split(layout.separator)]
+        numbers = [row[index] for index in number_columns if index < len(row)]
+        return len(row) == width and all(cells.is_number(cell) or cells.is_missing(cell) for cell in numbers)
+
+    start = layout.offset
+    for row, (_, end) in enumerate(records(content, layout.separator, start), layout.start + 1):
+        lines = list(filter(None, content[start:end].decode().split("\n")))
+        # Without a column of numbers, two lines of an address could pass for rows.
+        if len(lines) > (1 if number_columns else 2) and width > 1 and all(map(is_row, lines)):
+            raise ValueError(
+                f'row {row} has a quotation mark (") that joins {len(lines):,} rows into one; '
+                "take it out, and the next one too"
+            )
+        start = end
+
+
+def _number_columns(layout: Layout) -> list[int]:
+    """Those that have only numbers in the first rows."""
+    return [
+        index
+        for index, column in enumerate(zip_longest(*layout.sample[:50], fillvalue=""))
+        if {cells.is_number(cell) for cell in column if not cells.is_missing(cell)} == {True}
+    ]
 
 
 def too_many_cells(row: int) -> str:

@@ -4,10 +4,13 @@ import re
 
 import numpy as np
 
-from tinygrad_lr.data.cells import is_missing, level_key, listed, quoted
+from tinygrad_lr.data.cells import is_missing, level_key
 from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.limits import MAX_LEVELS
 from tinygrad_lr.data.tables import Table
+from tinygrad_lr.data.wording import listed, quoted
+
+_FEW_NUMBERS = 10  # more different ones than this, in a column with text, are amounts and not categories
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
@@ -17,9 +20,10 @@ _DATE = re.compile(
     rf"|(?:{_DAY}[- ])?{_MONTH}[- ](?:{_DAY},? )?\d{{2,4}}|{_DAY}[- ]{_MONTH})(?:,?[ t]{_TIME})?|{_TIME}",
     re.IGNORECASE,
 )
+_SAVED_INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?")  # pandas and R save theirs so, in any order
 # These are matched against a name's words: `PassengerId` and `passenger_id` are both "passenger id".
 _ID_NAME = re.compile(r"(.* )?(id|uuid)|id .*")
-_COUNTER_NAME = re.compile(r"|index|idx|no|nr|num|number|row( ?(no|nr|num|number|names?))?|unnamed 0")
+_COUNTER_NAME = re.compile(r"index|idx|no|nr|num|number|row( ?(no|nr|num|number|names?))?")
 _CODE_NAME = re.compile(r".*((?<!pa)(?<!b)id|number|\bno|\bnr|code|key|phone)")
 _DATE_NAME = re.compile(r"(.* )?(date|timestamp)|date of .*")
 
@@ -30,10 +34,16 @@ def choose_features(
     """Return each feature column with whether it holds categories, and sentences on the choices made."""
     as_categories = {table.column(name) for name in categorical} - {label}
     notes = []
+
+    def as_read(column: Column) -> Column:
+        return column if column in as_categories or column is label else _as_amounts(column)
+
     if features is None:
-        others = [column for column in table.real_columns if column is not label]
-        reasons = {c: None if c in as_categories else _why_not(c, len(others) == 1) for c in others}
-        chosen = [table.column(c.name) for c in others if reasons[c] is None]
+        others = [as_read(column) for column in table.real_columns if column is not label]
+        reasons = {c: None if c in as_categories else _why_not(c, table, len(others) == 1) for c in others}
+        chosen = [column for column in others if reasons[column] is None]
+        for column in chosen:
+            table.column(column.name)  # it refuses a name that two columns share
         left_out = ", ".join(f"{quoted(c.name)} ({reason})" for c, reason in reasons.items() if reason)
         if not chosen:
             raise ValueError(
@@ -42,7 +52,7 @@ def choose_features(
         if left_out:
             notes.append(f"Left out {left_out}. Name the columns with --features to choose otherwise.")
     else:
-        chosen = [table.column(name) for name in features]
+        chosen = [as_read(column) for column in dict.fromkeys(map(table.column, features))]
         if label in chosen:
             raise ValueError(
                 f"{quoted(label.name)} is the label, so it cannot be a feature too; "
@@ -53,11 +63,26 @@ def choose_features(
     kinds = {column: column in as_categories or not column.holds_numbers for column in chosen}
     for column, is_categorical in kinds.items():
         _check(column, is_categorical)
+        if column.word_unit:
+            notes.append(f"Read {quoted(column.name)} as numbers, in {quoted(column.word_unit)}.")
         if is_categorical and column not in as_categories and (example := _word_among_numbers(column)):
             notes.append(
                 f"Read {quoted(column.name)} as categories: it mixes numbers with text such as {example}."
             )
     return kinds, notes
+
+
+def _as_amounts(column: Column) -> Column:
+    """Turn `70 kg` into 70, if the column has many different numbers and one unit."""
+    if column.is_plain or (sample := column.sample(1000)).holds_numbers or not sample.units:
+        return column
+    unit = max(sample.units, key=sample.units.__getitem__)
+    amounts = sample.without_unit(unit)
+    return column.without_unit(unit) if amounts.holds_numbers and _has_many_numbers(amounts) else column
+
+
+def _has_many_numbers(column: Column) -> bool:
+    return len(np.unique(column.numbers[~np.isnan(column.numbers)])) > _FEW_NUMBERS
 
 
 def _check(column: Column, is_categorical: bool) -> None:
@@ -75,10 +100,10 @@ def _check(column: Column, is_categorical: bool) -> None:
 
 def _word_among_numbers(column: Column) -> str | None:
     mostly_numbers = 0 < 2 * np.count_nonzero(column.words) <= np.count_nonzero(~column.missing)
-    return quoted(column.text(column.words.argmax().item())) if mostly_numbers else None
+    return quoted(column.text(column.words.argmax())) if mostly_numbers else None
 
 
-def _why_not(column: Column, is_alone: bool) -> str | None:
+def _why_not(column: Column, table: Table, is_alone: bool) -> str | None:
     if not column.is_plain and len(column.raw) > 100 * MAX_LEVELS:
         # Interpreting a million different names takes seconds, and a sample shows them to be too many.
         sample = column.sample(10 * MAX_LEVELS)
@@ -87,10 +112,13 @@ def _why_not(column: Column, is_alone: bool) -> str | None:
     present = np.count_nonzero(~column.missing)
     if 2 * present < len(column.raw):
         return "mostly empty" if present else "empty"
-    return _why_not_numbers(column, is_alone) if column.holds_numbers else _why_not_text(column, int(present))
+    if not column.holds_numbers:
+        return _why_not_text(column, int(present))
+    is_unnamed_first = table.has_header and not column.has_name and column is table.real_columns[0]
+    return _why_not_numbers(column, "" if is_unnamed_first else column.name, is_alone)
 
 
-def _why_not_numbers(column: Column, is_alone: bool) -> str | None:
+def _why_not_numbers(column: Column, heading: str, is_alone: bool) -> str | None:
     values = column.numbers
     if np.isnan(values).any():
         values = values[~np.isnan(values)]
@@ -99,13 +127,15 @@ def _why_not_numbers(column: Column, is_alone: bool) -> str | None:
     low, high, count = values.min(), values.max(), len(values)
     if low == high and count == np.count_nonzero(~column.missing):
         return "constant"
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", column.name).strip().casefold()
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", heading).strip().casefold()
     if _DATE_NAME.fullmatch(name) and low > 10_000:
         return "dates"
     if np.any(values[:1000] % 1) or np.any(values % 1):
         return None
     if _ID_NAME.fullmatch(name) and high - low > 1:
         return "an id"
+    if _SAVED_INDEX_NAME.fullmatch(heading) and high - low > max(count / 10, 1):
+        return "a row counter"
     # Whole numbers that never repeat may still be measurements, so it takes a name or a pattern as well.
     if high - low + 1 < count or count < 3 or np.any(np.diff(np.sort(values)) == 0):
         return None
@@ -118,15 +148,14 @@ def _why_not_numbers(column: Column, is_alone: bool) -> str | None:
 
 
 def _why_not_text(column: Column, present: int) -> str | None:
-    texts = [text for text in column.distinct[1] if not is_missing(text)]
+    texts = [text for text in column.distinct if not is_missing(text)]
     if sum(bool(_DATE.fullmatch(text)) for text in texts[:200]) > 0.8 * len(texts[:200]):
         return "dates"
     count = len(set(map(level_key, texts)))
     if count == 1:
         return "constant"
     # With so few rows to a level, each weight would only memorise its rows.
-    if count > max(present / 2, 2) or count > min(max(present / 10, 60), MAX_LEVELS):
-        if example := _word_among_numbers(column):
-            return f"numbers mixed with text such as {example}"
-        return "an id or free text: too many different values"
-    return None
+    has_too_many = count > max(present / 2, 2) or count > min(max(present / 10, 60), MAX_LEVELS)
+    if (example := _word_among_numbers(column)) and (has_too_many or _has_many_numbers(column)):
+        return f"numbers mixed with text such as {example}"
+    return "an id or free text: too many different values" if has_too_many else None

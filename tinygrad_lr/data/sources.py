@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from tinygrad_lr._extras import needs_extra
 from tinygrad_lr.data import cells
-from tinygrad_lr.data.cells import listed, quoted
 from tinygrad_lr.data.limits import refuse_large_file
+from tinygrad_lr.data.wording import listed, quoted
 
 with needs_extra("data"):
     import charset_normalizer

@@ -5,6 +5,7 @@ import difflib
 import re
 import statistics
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, zip_longest
 from pathlib import Path
 
@@ -12,11 +13,11 @@ import numpy as np
 
 from tinygrad_lr._extras import needs_extra
 from tinygrad_lr.data import cells
-from tinygrad_lr.data.cells import counted, listed, quoted
 from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.layout import Expected, Layout, find_layout, records
-from tinygrad_lr.data.parsing import parse_rows, too_many_cells
+from tinygrad_lr.data.parsing import parse_rows, refuse_swallowed_rows, too_many_cells
 from tinygrad_lr.data.sources import read_source
+from tinygrad_lr.data.wording import counted, listed, quoted
 
 with needs_extra("data"):
     import pandas as pd
@@ -38,7 +39,7 @@ class Table:
     def rows(self) -> int:
         return len(self.columns[0].raw)
 
-    @property
+    @cached_property
     def real_columns(self) -> list[Column]:
         """All but those with neither a name nor a value, as a separator at the end of each row leaves."""
         return [column for column in self.columns if column.has_name or not column.missing.all()]
@@ -96,6 +97,7 @@ def read_table(
         if mark is None and layout.separator == "," and b'"' not in content:
             mark = "."  # no cell can hold a comma
         frame = parse_rows(content, layout, mark)
+        refuse_swallowed_rows(frame, content, layout)
         frame = frame.loc[_rows_to_keep(frame, content, layout, every_row)]
     except (csv.Error, pd.errors.ParserError):
         raise ValueError(
@@ -158,11 +160,12 @@ def _columns(frame: pd.DataFrame, layout: Layout, decimal: str | None, notes: li
     arrays = [values.to_numpy() for _, values in frame.items()]
     if decimal is None:  # the first rows did not settle it, so ask them all
         distinct = (cell for raw in arrays if raw.dtype == object for cell in pd.unique(raw))
-        texts = [cells.tidy(cell) for cell in distinct if isinstance(cell, str)]
+        texts = [cell for cell in distinct if isinstance(cell, str) and ("." in cell or "," in cell)]
         decimal = cells.decimal_mark(texts)
         if decimal is None and layout.separator != ";":
             mark = "," if layout.separator == "," else "."
-            if example := next((text for text in texts if mark in text and cells.is_number(text)), None):
+            marked = (cells.tidy(text) for text in texts if mark in text)
+            if example := next(filter(cells.is_number, marked), None):
                 notes.append(
                     f"Read {quoted(example)} as {cells.spell(cells.to_number(example))}; "
                     "add --decimal comma if commas mark decimals in this file, and points thousands."
