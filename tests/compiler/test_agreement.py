@@ -100,6 +100,8 @@ def test_softmax_with_labels_as_indices(backend):
         (lambda x: x * 0, np.array([np.inf, 1])),
         (lambda x: x * 0.1 + np.float64(2), np.float32([1, 2])),
         (lambda x: x.sum(axis=0), np.zeros((0, 2))),
+        (lambda x: x.min(), np.array([1, 0, 200], np.uint8)),
+        (lambda x: x.min(), np.array([True, False])),
         (lambda x: x.astype(int) * 2, np.array([1.9, -1.9])),
     ],
 )

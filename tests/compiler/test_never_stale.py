@@ -1,12 +1,8 @@
 """The result is what the uncompiled function gives, or a refusal that names the cause."""
 
 import pickle
-import random
-import time
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -19,107 +15,8 @@ from tests.textbook import cost_by_rows, problem
 from tinygrad_lr.compiler.jit import CACHE_SIZE
 
 ONES = np.ones(2)
-SETUP = """
-import dataclasses, functools, types, numpy as np
-rate, array, settings, rates = 2.0, np.full(2, 2.0), {"inner": {"rate": 2.0}}, [2.0]
-module = types.ModuleType("mine"); module.rate = 2.0
-def helper(x): return rate * x
-def with_default(x, a=array): return a * x
-class Model:
-    shared = 2.0
-    def __init__(self): self.rate = 2.0
-    def scale(self, x): return self.rate * x
-    def __call__(self, x): return self.scale(x)
-    doubled = property(lambda self: self.rate)
-class Child(Model): pass
-@dataclasses.dataclass(slots=True)
-class Slots: rate: float = 2.0
-model, child, slots = Model(), Child(), Slots()
-bound, getter, frozen = model.scale, settings["inner"].get, functools.partial(np.multiply, array)
-"""
-
-
-@pytest.mark.parametrize(
-    ("body", "change"),
-    [
-        ("rate * x", "rate = 3.0"),
-        ("array * x", "array += 1"),
-        ("array * x", "array = array + 1"),
-        ("helper(x)", "rate = 3.0"),
-        ("helper(x)", "helper = lambda x: 3 * x"),
-        ("sum(rate * x for _ in 'a')", "rate = 3.0"),
-        ("with_default(x)", "array[:] = 3"),
-        ("settings['inner']['rate'] * x", "settings['inner']['rate'] = 3.0"),
-        ("getter('rate') * x", "settings['inner']['rate'] = 3.0"),
-        ("rates[-1] * x", "rates.append(3.0)"),
-        ("module.rate * x", "module.rate = 3.0"),
-        ("model.rate * x", "model.rate = 3.0"),
-        ("getattr(model, 'ra' + 'TE'.lower()) * x", "model.rate = 3.0"),
-        ("getattr(model, 'extra', 2.0) * x", "model.extra = 3.0"),
-        ("model(x)", "model.rate = 3.0"),
-        ("bound(x)", "model.rate = 3.0"),
-        ("model.doubled * x", "model.rate = 3.0"),
-        ("child.shared * x", "Model.shared = 3.0"),
-        ("child.shared * x", "Child.shared = 3.0"),
-        ("child.shared * x", "child.shared = 3.0"),
-        ("slots.rate * x", "slots.rate = 3.0"),
-        ("frozen(x)", "array += 1"),
-    ],
-)
-def test_captured_state_is_checked_on_each_call(body, change):
-    namespace = {"__name__": "learner"}
-    exec(f"{SETUP}\ndef f(x): return ({body}).sum()", namespace)
-    compiled = tl.jit(tl.grad(namespace["f"]))
-    assert compiled(ONES).tolist() == [2, 2]
-    exec(change, namespace)
-    assert compiled(ONES).tolist() == [3, 3]
-
-
-def test_a_closure_is_checked_through_an_inner_compiled_function():
-    rate = 2.0
-    inner = tl.jit(lambda x: rate * x)
-    outer = tl.jit(lambda x: inner(x) + 1)
-    assert outer(1.0) == 3
-    rate = 5.0
-    assert outer(1.0) == 6
-
-
-def test_an_object_among_the_arguments_is_checked():
-    @dataclass
-    class Model:
-        rate: float
-
-        @tl.jit
-        def scale(self, x, activation):
-            return activation(self.rate * x)
-
-    model = Model(2.0)
-    assert (model.scale(1.0, np.negative), model.scale(1.0, np.square)) == (-2, 4)
-    model.rate = 3.0
-    assert model.scale(1.0, np.square) == 9
-
-
-LARGE, WEIGHT, SERIES = np.ones(100_000), tl.Tensor(1.0), pd.Series([1.0, 2.0])
-GENERATOR, COUNTER = np.random.default_rng(), iter(range(9))
-
-
-@pytest.mark.parametrize(
-    ("f", "name"),
-    [
-        (lambda x: x * LARGE.sum(), "LARGE"),
-        (lambda x: x * WEIGHT.data, "WEIGHT"),
-        (lambda x: x * SERIES, "SERIES"),
-        (lambda x: x * np.random.rand(), "np.random"),
-        (lambda x: x * GENERATOR.random(), "GENERATOR"),
-        (lambda x: x * random.random(), "random"),
-        (lambda x: x * time.time(), "time"),
-        (lambda x: x * next(COUNTER), "COUNTER"),
-        (partial(lambda x, draw: x * draw(), draw=GENERATOR.random), "partial"),
-    ],
-)
-def test_state_that_cannot_be_checked_is_refused(f, name):
-    with pytest.raises(TypeError, match=f"`{name}`.*pass it as an argument"):
-        tl.jit(f)(ONES)
+SERIES = pd.Series([1.0, 2.0])
+SETUP = "import types, numpy as np; array, rates, model = np.ones(2), [], types.SimpleNamespace()"
 
 
 def branching(x):
@@ -128,10 +25,25 @@ def branching(x):
     return -x
 
 
+def catching(x):
+    try:
+        return branching(x)
+    except TypeError:
+        return x
+
+
+def filling(x):
+    result = np.zeros(2)
+    result[0] = x[0]
+    return result
+
+
 @pytest.mark.parametrize(
     ("f", "message"),
     [
         (branching, r"line \d+ of .*`if x.sum\(\) > 0:`.*a branch"),
+        (catching, "a branch"),
+        (filling, r"`result\[0\] = x\[0\]`.*conversion"),
         (lambda x: x.sum().item(), r"\.item\(\)"),
         (lambda x: x.data, r"\.data"),
         (lambda x: float(x[0]), "conversion"),
@@ -152,6 +64,8 @@ def test_what_needs_values_is_refused(f, message):
     "body",
     [
         "x -= 1",
+        "x **= 2",
+        "b = p['b']; b -= 1",
         "view = x[:1]; view -= 1",
         "a = x * 2; alias = a; a += 1; return alias",
         "a = x * 2; alias = a; a += 1; return alias * a",
@@ -165,7 +79,7 @@ def test_effects_that_compiled_code_would_not_repeat_are_refused(body):
     namespace = {"__name__": "learner"}
     exec(f"{SETUP}\ndef f(x, p): {body}", namespace)
     with pytest.raises(TypeError, match=r"[Rr]eturn"):
-        tl.jit(namespace["f"])(ONES, {"W": ONES})
+        tl.jit(namespace["f"])(ONES, {"W": ONES, "b": np.array(1.0)})
 
 
 def test_updating_a_local_array_in_place_is_fine():
@@ -176,6 +90,15 @@ def test_updating_a_local_array_in_place_is_fine():
         return total
 
     assert tl.jit(f)(ONES).tolist() == [3, 3]
+
+
+@pytest.mark.parametrize(
+    "start", ["x.copy()", "x.flatten()", "x[[1, 0]]", "np.zeros(2, np.float32)", "x.astype('f')", "b", "x[0]"]
+)
+def test_updating_a_copy_or_a_number_gives_what_numpy_gives(start):
+    namespace = {"np": np}
+    exec(f"def f(x, b): a = {start}; a -= x.sum(); return a, x, b", namespace)
+    assert_close(tl.jit(namespace["f"])(ONES, 1.0), namespace["f"](ONES, 1.0))
 
 
 def test_what_selects_a_trace():

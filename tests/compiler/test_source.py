@@ -148,6 +148,14 @@ def test_the_source_refuses_what_it_was_not_made_for(given):
         function(*given)
 
 
+def test_the_source_takes_the_function_s_keywords_and_checks_a_slice():
+    compiled = tl.jit(lambda x, rows, lambda_: lambda_ * x[rows].sum())
+    function = defined_by(compiled.source(np.ones(3), slice(2), lambda_=0.5))
+    assert function(np.ones(3), slice(2), lambda_=3.0) == 6
+    with pytest.raises(ValueError, match="was made for"):
+        function(np.ones(3), slice(3), lambda_=3.0)
+
+
 @pytest.mark.parametrize(
     "name", ["np", "class", "x", "a\nimport os", "∂J/∂θ", "ｘ", "'\"\\", "1st", "t1", "{0}"]
 )

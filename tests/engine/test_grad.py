@@ -21,6 +21,13 @@ def test_dicts_and_tuples_keep_their_nesting():
     assert found == {"W": 3, "rest": (2, 1)}
 
 
+def test_tensors_inside_a_dict_give_a_gradient_that_is_a_graph():
+    W = tl.Tensor([1.0, 2.0], requires_grad=True)
+    found = tl.grad(lambda p: (p["W"] ** 3).sum(), np.int64(0))({"W": W})["W"]
+    found.sum().backward()
+    assert (found.tolist(), W.grad.tolist()) == ([3, 12], [6, 12])
+
+
 def test_gradients_nest():
     assert tl.grad(tl.grad(tl.grad(lambda x: x**4)))(2.0) == 48
 

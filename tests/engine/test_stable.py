@@ -1,5 +1,7 @@
 """Every recognised spelling of the sigmoid and its logs, far into saturation."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -82,3 +84,45 @@ def test_look_alikes_take_no_route():
 def test_outside_the_routes_values_are_numpy_s():
     with pytest.warns(RuntimeWarning):
         assert np.isnan(np.log(tl.Tensor(-1.0)).item())
+
+
+def test_a_look_under_no_grad_leaves_the_graph_s_routes_alone():
+    z = tl.Tensor(Z, requires_grad=True)
+    A = tl.sigmoid(z)
+    with tl.no_grad():
+        np.testing.assert_allclose(np.log(1 - A).data, LOG_REST)
+    np.log(1 - A).sum().backward()
+    np.testing.assert_allclose(z.grad, -SIGMOID)
+
+
+@pytest.mark.parametrize("code", SIGMOIDS)
+def test_routes_hold_under_no_grad_and_after_a_look_at_the_data(code):
+    with tl.no_grad():
+        A = eval(code, {"np": np, "tl": tl, "z": tl.Tensor(Z, requires_grad=True)})
+        np.testing.assert_allclose(A.data, SIGMOID, atol=1e-15)
+        np.testing.assert_allclose(np.log(A).data, LOG_SIGMOID, atol=1e-15)
+
+
+@pytest.mark.parametrize("mode", [nullcontext, tl.no_grad])
+def test_a_sigmoid_whose_data_was_changed_takes_no_route(mode):
+    with mode():
+        clipped, filled = (tl.sigmoid(tl.Tensor(Z, requires_grad=True)) for _ in range(2))
+    clipped.data = np.clip(clipped.data, 0.25, 0.75)
+    filled.data[:] = clipped.data
+    for A in (clipped, filled):
+        np.testing.assert_allclose(np.log(A).data, np.log(np.clip(SIGMOID, 0.25, 0.75)))
+
+
+def test_a_route_keeps_the_exponent_that_the_sigmoid_was_computed_with():
+    z = tl.Tensor([60.0], requires_grad=True)
+    A = 1 / (1 + np.exp(z))
+    z.data[:] = 0
+    assert np.log(1 - A).item() == pytest.approx(-np.exp(-60), abs=0)
+
+
+def test_a_gradient_can_be_taken_at_the_sigmoid_s_output():
+    def dA(z):
+        return tl.grad(lambda A: np.log(A).sum())(tl.sigmoid(z))
+
+    z = np.array([-20.0, 1])
+    np.testing.assert_allclose([dA(z).data, tl.jit(dA)(z)], [1 + np.exp(-z)] * 2)

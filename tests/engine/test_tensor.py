@@ -10,8 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import tinygrad_lr as tl
+from tinygrad_lr.engine.operands import COPY_LIMIT
 
 VALUES = np.array([[0.5, 1.5, 2.0], [3.0, 0.25, 1.0]])
 SPELLINGS = """
@@ -22,7 +24,7 @@ SPELLINGS = """
     np.amin(x); x.reshape(3, 2); np.reshape(x, (6,)); x.flatten(); np.squeeze(x[:1]); x.transpose(1, 0)
     np.transpose(x); np.swapaxes(x, 0, 1); np.expand_dims(x, 1); np.clip(x, 1, 2); x.clip(max=1); x[x > 1]
     np.where(x > 1, x, 0); np.maximum(0.7, x); x[[0, 1], [2, 0]]; x.astype(np.float32); sum(x); x[[]]
-    np.broadcast_to(x, (2, 2, 3)); x.copy(); np.logaddexp(0, x)
+    np.broadcast_to(x, (2, 2, 3)); x.copy(); np.logaddexp(0, x); np.std(x, axis=0, ddof=1)
 """
 
 
@@ -44,10 +46,16 @@ def test_steps_and_truth_values_are_plain_arrays(code):
 
 
 @pytest.mark.parametrize(
-    ("call", "name"), [(np.sin, "np.sin"), (np.linalg.norm, "np.linalg.norm"), (np.sort, "np.sort")]
+    ("call", "name"),
+    [
+        (np.arccosh, "np.arccosh"),
+        (np.linalg.norm, "np.linalg.norm"),
+        (np.add.reduce, "np.add.reduce"),
+        (expit, "expit"),
+    ],
 )
 def test_an_unsupported_function_is_named(call, name):
-    with pytest.raises(TypeError, match=f"{name} is not supported"):
+    with pytest.raises(TypeError, match=f"^{name} is not supported"):
         call(tl.Tensor(VALUES, requires_grad=True))
 
 
@@ -103,6 +111,32 @@ def test_both_usual_updates_keep_the_leaf():
     assert W is original and W.data.tolist() == [0.25, 0.5] and (W * 2).requires_grad
     with pytest.raises(RuntimeError, match="no_grad"):
         W -= 0.1 * W.grad
+
+
+@pytest.mark.parametrize("rows", [2, COPY_LIMIT])
+def test_entries_can_be_updated_under_no_grad(rows):
+    W = original = tl.Tensor(np.ones((rows, 2)), requires_grad=True)
+    with tl.no_grad():
+        W[0] -= 2
+        W[1, 0] += 2
+        W **= 2
+    assert W is original and W.data[:2].tolist() == [[1, 1], [9, 1]]
+
+
+def test_assignment_that_would_reach_only_a_copy_is_refused():
+    with tl.no_grad(), pytest.raises(TypeError, match=r"W\[i, j\]"):
+        tl.Tensor(VALUES, requires_grad=True)[0][1] = 5
+
+
+@pytest.mark.parametrize("size", [2, COPY_LIMIT + 1])
+@pytest.mark.parametrize("duplicate", [tl.Tensor.copy, tl.Tensor.flatten, tl.Tensor.detach])
+def test_a_copy_is_a_copy_at_any_size(size, duplicate):
+    W = tl.Tensor(np.ones(size), requires_grad=True)
+    with tl.no_grad():
+        best = duplicate(W)
+        W -= 1
+        best[1] = 5
+    assert (W.data[:2].tolist(), best.data[:2].tolist()) == ([0, 0], [1, 5])
 
 
 def test_an_array_can_accumulate_tensors():

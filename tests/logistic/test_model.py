@@ -68,6 +68,7 @@ def test_sure_answers_cost_nothing_if_right_and_infinity_if_wrong():
         ([0.5, 0.5], [-1, 1], "labels must be between"),
         ([0.5, 0.5], [np.nan, 1], "labels must be between"),
         ([2.0, 0.5], [0, 1], r"pass sigmoid\(Z\)"),
+        ([np.nan, 0.5], [0, 1], "not NaN"),
         ([], [], "at least one"),
     ],
 )
@@ -75,6 +76,20 @@ def test_sure_answers_cost_nothing_if_right_and_infinity_if_wrong():
 def test_bad_input_is_named(loss, A, y, message):
     with pytest.raises(ValueError, match=message):
         loss(np.array(A), np.array(y))
+
+
+def test_an_exponential_is_no_probability():
+    with pytest.raises(ValueError, match="probabilities must be between"):
+        tl.binary_cross_entropy(tl.Tensor([20.0]).exp(), [1])
+
+
+@pytest.mark.parametrize("z", [np.uint8([1, 200]), np.array([True, False]), np.float32([1, -2])])
+def test_the_compiled_model_takes_the_types_that_the_uncompiled_one_does(z):
+    def cost(z, y):
+        return tl.binary_cross_entropy(tl.sigmoid(z), y)
+
+    y = np.array([1, 0])
+    np.testing.assert_allclose(tl.jit(cost)(z, y), cost(z, y).data, rtol=1e-6, strict=True)
 
 
 def test_manual_backprop_refuses_columns_as_examples():

@@ -39,11 +39,13 @@ def _signature(argument: Any) -> Any:
     if _is_array(argument):
         array = as_numbers(argument)
         return kind, array.shape, array.dtype, array.flags.fnc
+    if kind is slice or kind is range:  # as for a batch of rows, and made anew for each call
+        return kind, signature_of_all((argument.start, argument.stop, argument.step))
     if isinstance(argument, dict):
         return kind, tuple(argument), signature_of_all(argument.values())
     if isinstance(argument, tuple | list):
         return kind, signature_of_all(argument)
-    if hasattr(argument, "__array__") and not isinstance(argument, type):
+    if hasattr(kind, "__array__"):
         # Labels, masks and the like change what arithmetic means, and compiled code would not follow them.
         raise TypeError(f"tl.jit takes plain arrays, not a {kind.__name__}; pass np.asarray() of it")
     return id(argument)  # a function or a settings object, which Captures holds on to and watches
@@ -73,6 +75,8 @@ class Arguments:
     def _stand_in(self, name: str, path: str, value: Any) -> Any:
         if isinstance(value, _PLAIN):
             self.fixed[path] = value
+        elif isinstance(value, slice | range):
+            self.fixed |= {f"{path}.{end}": getattr(value, end) for end in ("start", "stop", "step")}
         elif _is_array(value):
             array = as_numbers(value)
             tensor = leaf(placeholder(array.shape, PYTHON_FLOAT if type(value) is float else array.dtype))
@@ -92,6 +96,10 @@ class Arguments:
         else:
             self.objects.append(value)
         return value
+
+    def is_array(self, node: Any) -> bool:
+        """Whether the node stands for an argument that is an array, and not a number."""
+        return node in self.traced and issubclass(self.traced[node].given, np.ndarray)
 
     def check_untouched(self) -> None:
         for path, container, before in self.containers:

@@ -1,206 +1,258 @@
 """Captured state: everything that a function reads besides its arguments.
 
-A trace freezes those values, so they are found by reading the bytecode, and looked at again on each call.
+A trace freezes those values, so they are looked at again on each call. What cannot be, is refused.
 """
 
-import dis
-import re
 import sys
-from collections import deque
-from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, MappingView
+from dataclasses import is_dataclass
+from functools import cached_property, partial
 from numbers import Number
-from types import CodeType, EllipsisType, FunctionType, MemberDescriptorType, MethodType, ModuleType, NoneType
+from types import (
+    BuiltinFunctionType,
+    EllipsisType,
+    FunctionType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    NoneType,
+)
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ..engine.node import Node
 from ..engine.operands import COPY_LIMIT
+from .libraries import IMPURE_NAMES, has_library_methods, home_of, is_impure, is_library
+from .reads import Read, reads_of
+
+Getter = Callable[[], Any]
 
 _MOST_CHECKS = 10_000
-_UNCHANGING = (Number, str, bytes, range, slice, NoneType, EllipsisType, np.generic, np.dtype, np.ufunc)
-# Libraries whose functions depend on their arguments alone. Clocks, files and dice are not among them.
-_PURE = {
-    "tinygrad_lr", "numpy", "builtins", "math", "cmath", "operator", "functools", "itertools", "collections",
-    "typing", "dataclasses", "copy", "enum", "abc", "numbers", "contextlib", "statistics", "warnings",
-    "logging", "types",
+_UNCHANGING = (Number, str, bytes, range, slice, NoneType, EllipsisType, np.bool_, np.dtype)
+_MAPPINGS = (dict, MappingProxyType)
+_CONTAINERS = (*_MAPPINGS, list, tuple, set, frozenset, deque, bytearray, MappingView)
+_WRAPPERS = (partial, MethodType, property, cached_property, staticmethod, classmethod, defaultdict)
+_WRAPPED = ("func", "args", "keywords", "__func__", "__self__", "fget", "default_factory")
+_LAYOUT = {"shape", "ndim", "size", "dtype", "__len__"}
+# These read attributes that the code does not name.
+_REFLECTIVE = {"getattr", "hasattr", "vars", "__dict__", "attrgetter", "methodcaller", "asdict", "astuple"}
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
+# Python calls special methods without naming them, but these play no part in a result.
+_BOOKKEEPING = {
+    *_CONSTRUCTORS, "__repr__", "__hash__", "__dir__", "__del__", "__getstate__", "__setstate__",
+    "__reduce__", "__replace__", "__annotate_func__", "__sklearn_clone__", "__sklearn_tags__",
 }  # fmt: skip
-_IMPURE = {"input", "open", "eval", "exec", "globals", "load", "loadtxt", "genfromtxt", "fromfile"}
-# A name that is only counted up or appended to cannot affect the result: n += 1, n[0] += 1, o.n += 1.
-_TALLY = re.compile(
-    r"LOAD_\w+:append |LOAD_\w+:\S* (BINARY_OP:\+= STORE_(GLOBAL|DEREF)|COPY: COPY:)|COPY: LOAD_ATTR"
-)
+_CHANGES = "can give something new each time"
 _MISSING = object()
 
 
 class Captures:
     def __init__(self) -> None:
-        self.checks: list[tuple[Callable[[], Any], Any]] = []  # how to read it again, and what it was
-        self.contents: list[tuple[Callable[[], Any], Any]] = []  # the same, for what is compared by value
+        self.checks: list[tuple[Getter, Any]] = []  # how to read it again, and what it was
+        self.contents: list[tuple[Getter, Any]] = []  # the same, for what is compared by value
         self.arrays: list[np.ndarray] = []
-        self._seen: dict[int, Any] = {}
-        self._owners: list[tuple[str, Any, set[str]]] = []  # objects, with the attributes already followed
-        self._attributes: set[str] = set()
+        self._seen: dict[int, Any] = {}  # kept alive, so that no id is used again
+        self._owners: dict[int, tuple[str, Any, set[str]]] = {}  # each with the attributes already followed
+        self._attributes: set[str] = set()  # those that any of the code reads, of whichever object
 
     def unchanged(self) -> bool:
-        for read, was in self.checks:
-            if read() is not was:
+        for get, was in self.checks:
+            if get() is not was:
                 return False
-        return not self.contents or all(read() == was for read, was in self.contents)
+        return not self.contents or all(get() == was for get, was in self.contents)
 
     def watch(self, roots: list[Any]) -> list[np.ndarray]:
+        """Note all that the roots can read, and return the arrays among it."""
         for root in roots:
-            self._visit(getattr(root, "__name__", type(root).__name__), root)
+            owner = root.__self__ if isinstance(root, MethodType) else root
+            self._visit("self" if owner is not root else _name_of(root), root)
         # An attribute may be a method, whose code names further attributes.
         progress = None
-        while progress != (progress := (len(self._seen), len(self._attributes))):
-            for name, owner, followed in list(self._owners):
+        while progress != (progress := (len(self._seen), len(self._owners), len(self._attributes))):
+            for name, owner, followed in list(self._owners.values()):
                 self._follow_attributes(name, owner, followed)
         return self.arrays
 
-    def _read(self, name: str, read: Callable[[], Any]) -> None:
-        self.checks.append((read, read()))
+    def _pin(self, name: str, get: Getter) -> Any:
+        """The value, which must be this very object on later calls."""
+        self.checks.append((get, value := get()))
         if len(self.checks) > _MOST_CHECKS:
             _refuse(name, "is part of too much state to check on every call")
-        self._visit(name, read())
+        return value
+
+    def _compare(self, get: Getter) -> None:
+        self.contents.append((get, get()))
 
     def _visit(self, name: str, value: Any) -> None:
-        if isinstance(value, _UNCHANGING) or value is _MISSING or id(value) in self._seen:
+        if value is _MISSING or id(value) in self._seen:
             return
         self._seen[id(value)] = value
-        if isinstance(value, Node) or (
-            hasattr(value, "__array__") and not isinstance(value, np.ndarray | type)
-        ):
-            _refuse(name, f"is a {type(value).__name__}")
-        elif isinstance(value, np.ndarray):
+        if isinstance(value, _UNCHANGING):
+            return
+        if _name_of(value) in _REFLECTIVE:
+            self._attributes.add("getattr")
+        if isinstance(value, np.ndarray):
             if value.size > COPY_LIMIT or value.dtype == object:
                 _refuse(name, f"is an array too large to check on every call (over {COPY_LIMIT:,} numbers)")
             self.arrays.append(value)
             self._compare(lambda: (value.shape, value.dtype, value.tobytes()))
-        elif isinstance(value, dict | list | tuple | set | frozenset | deque):
-            self._visit_container(name, value)
+        elif hasattr(type(value), "__array__"):
+            _refuse(name, f"is a {type(value).__name__}")
         elif isinstance(value, FunctionType):
             self._visit_function(name, value)
-        elif isinstance(value, partial | MethodType | property | staticmethod | classmethod):
-            for part in ("func", "args", "keywords", "__func__", "__self__", "fget"):
-                self._visit(name, getattr(value, part, None))
+        elif isinstance(value, type):
+            for base in self._visit_class(name, value):
+                for constructor in _CONSTRUCTORS:
+                    self._visit(name, vars(base).get(constructor))
         else:
             self._visit_object(name, value)
 
-    def _compare(self, read: Callable[[], Any]) -> None:
-        self.contents.append((read, read()))
-
-    def _visit_container(self, name: str, container: Any) -> None:
-        def parts() -> list[Any]:
-            return [*container, *container.values()] if isinstance(container, dict) else list(container)
-
-        if len(container) > _MOST_CHECKS:
-            _refuse(name, "is too long to check on every call")
-        kept = self._seen[id(parts)] = (parts, parts())  # alive, so that no id is used again
-        if not isinstance(container, tuple | frozenset):
-            self._compare(lambda: list(map(id, parts())))
-        for part in kept[1]:
-            self._visit(name, part)
-
     def _visit_function(self, name: str, function: FunctionType) -> None:
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-        if _is_library(name, function.__globals__.get("__name__"), function.__name__):
+        if _is_trusted(name, function.__globals__.get("__name__"), function.__name__):
             for inside in map(_contents, cells.values()):  # the f of tl.grad(f)
                 if callable(inside):
                     self._visit(name, inside)
+            self._visit(name, vars(function).get("registry"))  # of functools.singledispatch
             return
-        variables, attributes = _names_read(function.__code__)
+        code = self._pin(name, partial(getattr, function, "__code__"))  # a notebook's autoreload replaces it
+        reads, attributes = reads_of(code)
         self._attributes |= attributes
-        for kind, variable in variables:
-            if kind == "IMPORT_NAME":
-                self._read(variable, partial(sys.modules.get, variable, _MISSING))
-            elif kind == "LOAD_GLOBAL":
-                self._read(variable, partial(function.__globals__.get, variable, _MISSING))
-                if variable not in function.__globals__:
-                    _is_library(variable, "builtins", variable)
-            elif variable in cells:
-                self._read(variable, partial(_contents, cells[variable]))
+        for read in reads:
+            # The variables of an installed package would mean nothing to the learner.
+            label = name if "site-packages" in code.co_filename else read.variable
+            if read.scope == "closure":
+                if read.variable in cells:
+                    self._visit_read(label, partial(_contents, cells[read.variable]), read)
+                continue
+            namespace: Any = sys.modules if read.scope == "import" else function.__globals__
+            if read.variable not in namespace:  # a built-in, or a module that is yet to be imported
+                self._attributes |= _REFLECTIVE & {read.variable}
+                _is_trusted(label, read.variable if read.scope == "import" else "builtins", read.variable)
+            self._visit_read(label, partial(namespace.get, read.variable, _MISSING), read)
         for defaults in ("__defaults__", "__kwdefaults__"):
             if getattr(function, defaults):
-                self._read(f"a default of {name}", partial(getattr, function, defaults))
+                label = f"a default of {name}"
+                self._visit(label, self._pin(label, partial(getattr, function, defaults)))
         if vars(function):
-            self._owners.append((name, function, set()))
+            self._own(name, function)
+
+    def _visit_read(self, name: str, get: Getter, read: Read) -> None:
+        """Watch only the part that is read, so that `data["X"].shape` depends on nothing but a shape."""
+        for key in read.keys:
+            if type(get()) is not dict:
+                return self._visit(name, self._pin(name, get))
+            name, get = f"{name}[{key!r}]", partial(self._pin(name, get).get, key, _MISSING)
+        first = read.attributes[0] if read.attributes else None
+        if first in _LAYOUT and hasattr(type(get()), "__array__") and hasattr(get(), "shape"):
+            return self._compare(lambda: getattr(get(), "dtype" if first == "dtype" else "shape", None))
+        value = self._pin(name, get)
+        if first and isinstance(value, ModuleType) and _is_trusted(name, value.__name__):
+            for attribute in read.attributes:
+                name = f"{name}.{attribute}"
+                _is_trusted(name, value.__name__, attribute)
+        elif first and isinstance(value, type) and not isinstance(getattr(value, first, None), MethodType):
+            self._visit_class(name, value)  # Model.sigmoid makes no Model, though a class method may
+        else:
+            self._visit(name, value)
+
+    def _visit_class(self, name: str, cls: type) -> list[type]:
+        """Watch the class and its bases, and return those whose code has to be read."""
+        bases = [base for base in cls.__mro__ if not _is_trusted(name, home_of(base))]
+        for base in bases:
+            self._own(name, base)
+        return bases
 
     def _visit_object(self, name: str, value: Any) -> None:
-        if isinstance(value, Iterator):
-            _refuse(name, "gives something new each time")
+        kind = type(value)
+        hides_python = kind is np.ufunc and "vectorized" in value.__name__  # made by np.frompyfunc
+        if hides_python or isinstance(value, Iterator | threading.local):
+            _refuse(name, _CHANGES)
+        if kind is np.ufunc or kind.__module__ == "logging":
+            return
         if isinstance(value, ModuleType):
-            _is_library(name, value.__name__)
-        elif isinstance(value, type):
-            if _is_library(name, value.__module__):
-                return
-            for base in value.__bases__:
-                self._visit(name, base)
-        else:
+            _is_trusted(name, value.__name__)
+        if isinstance(value, _CONTAINERS):
+            self._visit_entries(name, value)
+        if isinstance(value, _WRAPPERS):
+            for part in _WRAPPED:
+                self._visit(name, getattr(value, part, None))
+        elif callable(value) and is_library(home_of(kind)):
             # A built-in method, such as rng.normal or settings.get, stands for its object.
-            self._visit(name, getattr(value, "__self__", None))
-            self._visit(name, vars(value).get("__wrapped__") if hasattr(value, "__dict__") else None)
-            self._visit(name, type(value))
-            if type(value).__module__.startswith(("logging", "tinygrad_lr.compiler", "tinygrad_lr.engine")):
-                return
-        self._owners.append((name, value, set()))
+            owner = getattr(value, "__self__", None)
+            _is_trusted(name, getattr(value, "__module__", None), _name_of(value))
+            self._visit(name, None if isinstance(owner, ModuleType) and is_library(owner.__name__) else owner)
+            self._visit(name, getattr(value, "__wrapped__", None))
+        is_plain = not self._visit_class(name, kind) and isinstance(value, _CONTAINERS + _WRAPPERS)
+        if not is_plain and not kind.__module__.startswith(__package__):  # an inner jit's cache is no input
+            self._own(name, value)
+
+    def _visit_entries(self, name: str, container: Any) -> None:
+        def entries() -> list[Any]:
+            return [*container, *container.values()] if isinstance(container, _MAPPINGS) else list(container)
+
+        if len(container) > _MOST_CHECKS:
+            _refuse(name, "is too long to check on every call")
+        for entry in entries():
+            self._visit(name, entry)
+        if not isinstance(container, tuple | frozenset):
+            self._compare(lambda: list(map(id, entries())))
+
+    def _own(self, name: str, owner: Any) -> None:
+        self._owners.setdefault(id(owner), (name, owner, set()))
 
     def _follow_attributes(self, name: str, owner: Any, followed: set[str]) -> None:
-        own = getattr(owner, "__dict__", {})
-        if isinstance(owner, ModuleType) and _is_library(name, owner.__name__):
-            if owner is np:  # np.random loads on first use, so it may not be in the module's dict yet
-                for attribute in self._attributes & {"random", *_IMPURE}:
-                    _is_library(f"{name}.{attribute}", f"numpy.{attribute}", attribute)
+        is_library_module = isinstance(owner, ModuleType) and is_library(owner.__name__)
+        for attribute in self._attributes & IMPURE_NAMES:
+            if is_library_module or (is_library(home_of(type(owner))) and hasattr(type(owner), attribute)):
+                _refuse(f"{name}.{attribute}", _CHANGES)
+        if is_library_module:
             return
-        if not followed:
+        own = vars(owner) if type(owner).__dictoffset__ else {}
+        slots = {
+            key
+            for base in type(owner).__mro__
+            for key, value in vars(base).items()
+            if isinstance(value, MemberDescriptorType) and not is_library(home_of(base))
+        }
+        if "__dict__" not in followed:
+            followed.add("__dict__")
             self._compare(lambda: list(own))  # a new attribute could shadow one that was read
-        wanted = set(own) if self._attributes & {"getattr", "vars", "__dict__"} else set()
-        wanted |= {"__dict__", *self._attributes}
-        if isinstance(owner, type):  # Python calls these without naming them
-            wanted |= {key for key in own if key[:2] == "__" and isinstance(own[key], FunctionType)} - {
-                "__init__"
-            }
-        for attribute in wanted - followed:
+        for attribute in self._wanted(owner, own, slots) - followed:
             followed.add(attribute)
-            if (
-                isinstance(getattr(type(owner), attribute, None), MemberDescriptorType)
-                and attribute[:2] != "__"
-            ):
-                self._read(f"{name}.{attribute}", partial(getattr, owner, attribute, _MISSING))
-            elif isinstance(own.get(attribute), FunctionType) or (attribute in own and attribute[:2] != "__"):
-                self._read(f"{name}.{attribute}", partial(own.get, attribute, _MISSING))
+            get = partial(getattr, owner) if attribute in slots else own.get
+            label = f"{name}.{attribute}"
+            self._visit(label, self._pin(label, partial(get, attribute, _MISSING)))
+
+    def _wanted(self, owner: Any, own: Any, slots: set[str]) -> set[str]:
+        """The attributes of this object that the function could depend on."""
+        special = {key for key in (*own, *slots) if key.startswith("__")}
+        wanted = {*own, *slots} - special
+        if self._attributes.isdisjoint(_REFLECTIVE):
+            # A library's methods go unread, so they might use any state. Dice are caught by name instead.
+            unread = has_library_methods(type(owner)) and not isinstance(owner, type)
+            state = {key for key in own if unread and not is_impure(type(own[key]).__module__)}
+            wanted &= self._attributes | state
+        if isinstance(owner, type):
+            # A dataclass compares all its fields in __eq__, which would make every one of them an input.
+            idle = _BOOKKEEPING | ({"__eq__"} if is_dataclass(owner) else set())
+            wanted |= {key for key in special - idle if isinstance(own.get(key), FunctionType)}
+        return wanted
 
 
-@lru_cache(1024)
-def _names_read(code: CodeType) -> tuple[set[tuple[str, str]], set[str]]:
-    """The outer variables that the code reads, and every word that it could use as an attribute."""
-    steps = list(dis.get_instructions(code))
-    spelled = [f"{step.opname}:{step.argval if 'LOAD' in step.opname else step.argrepr} " for step in steps]
-    variables = {
-        (step.opname, step.argval)
-        for at, step in enumerate(steps)
-        if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "IMPORT_NAME")
-        and not _TALLY.match("".join(spelled[at + 1 : at + 4]))
-    }
-    attributes = set(code.co_names)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            inner_variables, inner_attributes = _names_read(constant)
-            variables, attributes = variables | inner_variables, attributes | inner_attributes
-        elif isinstance(constant, str):
-            attributes.add(constant)
-    return variables, attributes
+def _is_trusted(name: str, module: Any, function: str = "") -> bool:
+    """Whether the code can go unread. Library code that depends on the outside world is refused."""
+    if is_impure(module, function):
+        _refuse(name, _CHANGES)
+    return is_library(module)
 
 
-def _is_library(name: str, module: Any, function: str = "") -> bool:
-    """Whether the code can be trusted unread. Library code that depends on the outside world is refused."""
-    package = str(module).partition(".")[0].lstrip("_") if module != "__main__" else ""
-    if package not in _PURE and package not in sys.stdlib_module_names:
-        return False
-    if package not in _PURE or str(module).startswith("numpy.random") or function in _IMPURE:
-        _refuse(name, "can give something new each time")
-    return True
+def _name_of(value: Any) -> str:
+    has_name = isinstance(value, FunctionType | BuiltinFunctionType | type)
+    return value.__name__ if has_name else type(value).__name__
 
 
 def _contents(cell: Any) -> Any:

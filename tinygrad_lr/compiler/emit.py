@@ -26,7 +26,9 @@ class Namer:
 
     def __call__(self, wish: str) -> str:
         letters = unicodedata.normalize("NFKC", wish)  # as Python will
-        stem = "".join(letter if f"x{letter}".isidentifier() else "_" for letter in letters).strip("_")[:40]
+        stem = "".join(letter if f"x{letter}".isidentifier() else "_" for letter in letters)
+        # A leading underscore is for the emitted code's own helpers. A trailing one is kept in lambda_.
+        stem = (stem.lstrip("_") if letters.isidentifier() else stem.strip("_"))[:40]
         stem = stem if stem.isidentifier() and not keyword.iskeyword(stem) else f"x_{stem}"
         name, number = stem, 1
         while name in self.taken:

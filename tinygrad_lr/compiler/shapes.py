@@ -19,7 +19,7 @@ def placeholder(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 def result_of(op: ops.Operation, *operands: Any) -> np.ndarray:
     """A placeholder for what the operation would give."""
     if op.moves:
-        moved = op.forward(*operands)
+        moved = operands[0] if op is ops.COPY else op.forward(*operands)
         return placeholder(moved.shape, moved.dtype.str)
     if op is ops.SCATTER:
         return placeholder(operands[1], operands[0].dtype)

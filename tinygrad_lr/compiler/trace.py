@@ -37,12 +37,23 @@ class Trace:
         self.bounds: list[tuple[Node, float, float, str]] = []
         self.updates: list[tuple[Any, Node]] = []
         self.gradients: dict[Node, Any] = {}
+        self.refusal: str | None = None
 
     def refuse(self, action: str) -> NoReturn:
-        raise TypeError(
+        chooses = "branch" in action or "mask" in action
+        self.refusal = (
             f"{learners_line()} needs values for {action}, but tl.jit compiles once for all values. "
-            "Choose between values with np.where, or do this outside the compiled function"
+            f"{'Choose between values with np.where' if chooses else 'Leave it out'}, "
+            "or do it outside the compiled function"
         )
+        raise TypeError(self.refusal)
+
+    def updated(self, old: Any, new: Any) -> Any:
+        """What `old += x` gives. Outside a gradient, that is an array updated in place, in its own dtype."""
+        if getattr(old, "requires_grad", False):
+            return new
+        self.updates.append((old, new))
+        return new.astype(old.dtype) if old.ndim and old.dtype.kind == "f" and not new.requires_grad else new
 
     def forward(self, op: ops.Operation, inputs: Sequence[Any]) -> Callable[..., Any]:
         for position, source in enumerate(inputs):
@@ -76,7 +87,13 @@ def _run(call: Call, watch: Any, with_names: bool) -> tuple[Program, list[Any]]:
     keywords = dict(zip(call.keywords, arguments.values[split:], strict=True))
     naming: Any = watching_locals() if with_names else nullcontext({})
     with using(tracks=True, differentiating=False, trace=tracing), naming as names:
-        results = call.f(*arguments.values[:split], **keywords)
+        try:
+            results = call.f(*arguments.values[:split], **keywords)
+        except ValueError:  # NumPy words a refused `array[i] = traced` in its own way
+            if not tracing.refusal:
+                raise
+    if tracing.refusal:  # even if the function caught it: it then went a way that values would not take it
+        raise TypeError(tracing.refusal)
     arguments.check_untouched()
 
     returned: list[Node] = []
@@ -118,14 +135,7 @@ def _run(call: Call, watch: Any, with_names: bool) -> tuple[Program, list[Any]]:
 
 def _needed(roots: list[Node]) -> list[Node]:
     """The nodes behind the roots, oldest first. A node with a stable route needs only that."""
-    found, pending = set(roots), list(roots)
-    while pending:
-        node = pending.pop()
-        for source in (node.route,) if node.route is not None else node.inputs:
-            if isinstance(source, Node) and source not in found:
-                found.add(source)
-                pending.append(source)
-    return sorted(found, key=lambda node: node.order)
+    return ancestors(*roots, inputs=lambda node: node.inputs if node.route is None else (node.route,))
 
 
 def _term(graph: Graph, node: Node, terms: dict[Node, Term], tracing: Trace) -> Term:
@@ -162,14 +172,13 @@ def _check_updates(
     captured: Sequence[np.ndarray],
 ) -> None:
     """`a += b` was traced as `a = a + b`. That is the same only if nothing else looks at the old array."""
-    updates = [
-        (old, new) for old, new in tracing.updates if old.ndim and not getattr(old, "requires_grad", 0)
-    ]
-    if not updates:
+    if not tracing.updates:
         return
     last_use = {id(_owner(source)): node.order for node in ancestors(*roots) for source in node.inputs}
     last_use |= {id(_owner(result)): np.inf for result in returned}  # type: ignore[misc]
-    for old, new in updates:
+    for old, new in tracing.updates:
+        if not old.ndim and not (isinstance(old, Node) and arguments.is_array(old)):
+            continue  # a number, which Python and NumPy replace rather than update
         owner = _owner(old)
         if isinstance(owner, Node):
             outside = owner in arguments.traced
@@ -184,6 +193,11 @@ def _check_updates(
 
 def _owner(array: Any) -> Any:
     """The array whose memory this one is a view of."""
-    while isinstance(array, Node) and array.op and array.op.moves and array.op is not ops.COPY:
+    while isinstance(array, Node) and array.op and array.op.moves and not _copies(array):
         array = array.inputs[0]
     return array.base if isinstance(array, np.ndarray) and array.base is not None else array
+
+
+def _copies(move: Node) -> bool:
+    """NumPy copies where it is asked to, and where it indexes with an array."""
+    return move.op is ops.COPY or any(isinstance(part, np.ndarray) for part in move.operands[1:])

@@ -18,14 +18,15 @@ def value_and_grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> C
 
     An argument may be an array, a number, or a dict, list or tuple of them.
     """
-    positions = [argnums] if isinstance(argnums, int) else list(argnums)
+    positions = np.ravel(argnums).tolist()
 
     @wraps(f)
     def with_gradient(*args: Any, **kwargs: Any) -> Any:
         if not positions or not all(-len(args) <= position < len(args) for position in positions):
             raise TypeError(f"argnums={argnums}, but the function got {len(args)} positional arguments")
-        outer, watched = MODE.get(), list(args)
-        nested = outer.differentiating or outer.trace is not None or any(type(x) is Tensor for x in args)
+        outer, watched, given = MODE.get(), list(args), list(args)
+        map_arrays(given.append, [args[position] for position in positions])
+        nested = outer.differentiating or outer.trace is not None or Tensor in map(type, given)
         token = MODE.set(Mode(True, True, outer.trace, _refuse_conversion, outer.plain_data))
         try:
             start = leaf(0.0).order
@@ -41,13 +42,13 @@ def value_and_grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> C
 
         def gradient_of(node: Tensor) -> Any:
             gradient = found[node] if node in found else np.zeros_like(node.value)
-            if not isinstance(gradient, Node):
+            if not isinstance(gradient, Tensor):
                 return np.array(gradient, node.dtype)
-            return gradient if gradient.value.dtype == node.dtype else gradient.astype(node.dtype)  # type: ignore[attr-defined]
+            return gradient if gradient.dtype == node.dtype else gradient.astype(node.dtype)
 
         gradients = tuple(map_arrays(gradient_of, watched[position]) for position in positions)
         value = result if nested else np.array(result.value)
-        return value, gradients[0] if isinstance(argnums, int) else gradients
+        return value, gradients[0] if isinstance(argnums, int | np.integer) else gradients
 
     with_gradient.__name__ = f"{getattr(f, '__name__', 'f')}_and_gradient"
     return with_gradient
@@ -83,7 +84,7 @@ def _watch(argument: Any) -> Tensor:
         return leaf(as_floats(argument), requires_grad=True)
     # A node of its own keeps this derivative apart from an outer one in the same variable.
     node = argument.copy() if argument.dtype.kind == "f" else argument.astype(float)
-    node.requires_grad = True
+    node.requires_grad, node.form = True, None  # a stable route would go around it
     return node
 
 

@@ -33,11 +33,11 @@ class Node:
     apply: Callable[..., Any]  # apply(op, *inputs) makes the next node; see tensor.py
 
 
-def ancestors(*roots: Node) -> list[Node]:
+def ancestors(*roots: Node, inputs: Callable[[Any], Any] = lambda node: node.inputs) -> list[Node]:
     """The roots and every node that they were computed from, oldest first."""
     found, pending = set(roots), list(roots)
     while pending:
-        for source in pending.pop().inputs:
+        for source in inputs(pending.pop()):
             if isinstance(source, Node) and source not in found:
                 found.add(source)
                 pending.append(source)

@@ -14,8 +14,6 @@ import numpy as np
 
 from .node import Node
 
-Rule = Callable[..., Any]
-
 
 class Operation:
     """One row: a name, the NumPy function, how it is written, and one rule per array input.
@@ -25,7 +23,7 @@ class Operation:
     """
 
     def __init__(
-        self, name: str, forward: Callable[..., Any], formula: str, *rules: Rule | None,
+        self, name: str, forward: Callable[..., Any], formula: str, *rules: Callable[..., Any] | None,
         elementwise: bool = True, moves: bool = False, selects: bool = False,
     ) -> None:  # fmt: skip
         self.name, self.forward, self.formula, self.rules = name, forward, formula, rules
@@ -157,7 +155,8 @@ INDEX = Operation("index", lambda x, *key: x[key], "{0}[{rest}]",
 SCATTER: Operation = Operation("scatter", _scatter, "scatter({0}, {rest})",
     lambda g, out, values, shape, *key: g[key], elementwise=False, selects=True)
 ASTYPE = Operation("astype", lambda x, dtype: x.astype(dtype), "{0}.astype({1})", lambda g, out, x, dtype: g)
-COPY = Operation("copy", lambda x: x, "{0}", lambda g, out, x: g, moves=True)
+# `apply` has already copied any array that could change, so only a view is left to copy.
+COPY = Operation("copy", lambda x: x if x.base is None else x.copy(), "{0}", lambda g, out, x: g, moves=True)
 
 # Steps and truth values have no gradient. They give plain arrays, except while tl.jit traces them.
 LESS = Operation("less", np.less, "{0} < {1}", None, None)

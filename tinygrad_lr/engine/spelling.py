@@ -1,7 +1,5 @@
 """Python's operators and NumPy's functions, each spelled as rows of the table of operations."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -113,17 +111,19 @@ class ArraySpelling(Node):
         total = self.sum(axis, keepdims=keepdims)
         return total / (self.size // (total.size or 1))
 
-    def var(self, axis: Any = None, *, keepdims: bool = False) -> Any:
-        return ((self - self.mean(axis, keepdims=True)) ** 2).mean(axis, keepdims=keepdims)
+    def var(self, axis: Any = None, *, ddof: int = 0, keepdims: bool = False) -> Any:
+        total = ((self - self.mean(axis, keepdims=True)) ** 2).sum(axis, keepdims=keepdims)
+        return total / (self.size // (total.size or 1) - ddof)
 
-    def std(self, axis: Any = None, *, keepdims: bool = False) -> Any:
-        return self.var(axis, keepdims=keepdims).sqrt()
+    def std(self, axis: Any = None, *, ddof: int = 0, keepdims: bool = False) -> Any:
+        return self.var(axis, ddof=ddof, keepdims=keepdims).sqrt()
 
     def max(self, axis: Any = None, *, keepdims: bool = False) -> Any:
         return self.apply(ops.MAX, self, axis, keepdims)
 
     def min(self, axis: Any = None, *, keepdims: bool = False) -> Any:
-        return -(-self).max(axis, keepdims=keepdims)
+        flip = ops.NEGATIVE if self.dtype.kind == "f" else ops.INVERT  # each reverses the order of its kind
+        return flip(flip(self).max(axis, keepdims=keepdims))
 
     def reshape(self, shape: Any, *more: int) -> Any:
         return self.apply(ops.RESHAPE, self, tuple(shape) if np.iterable(shape) else (shape, *more))
@@ -131,7 +131,8 @@ class ArraySpelling(Node):
     def ravel(self) -> Any:
         return self.reshape(-1)
 
-    flatten = ravel
+    def flatten(self) -> Any:
+        return self.ravel().copy()
 
     def squeeze(self, axis: Any = None) -> Any:
         return self.reshape(self.value.squeeze(axis).shape)
@@ -151,30 +152,28 @@ class ArraySpelling(Node):
         return self.apply(ops.ASTYPE, self, np.dtype(dtype).name)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        op = _UFUNCS.get(ufunc)
-        if op is not None and method == "__call__":
-            if not kwargs:
-                return op(*inputs)
-            # `array += tensor`. An array cannot hold a graph, so the name moves on to a new Tensor.
-            if list(kwargs) == ["out"] and kwargs["out"][0] is inputs[0] and len(inputs) == 2:
-                plain = not _tracked(inputs) and MODE.get().trace is None
-                return _asking(ufunc)(*inputs, **kwargs) if plain else self.updated(op, *inputs)
-        name = f"{ufunc.__name__}.{method}".removesuffix(".__call__") + "".join(f"({key}=)" for key in kwargs)
+        op = _UFUNCS.get(ufunc) if method == "__call__" else None
+        if op and not kwargs:
+            return op(*inputs)
+        # `array += tensor`. An array cannot hold a graph, so the name moves on to a new Tensor.
+        if op and list(kwargs) == ["out"] and kwargs["out"][0] is inputs[0] and len(inputs) == 2:
+            plain = not _tracked(inputs) and MODE.get().trace is None
+            return _asking(ufunc)(*inputs, **kwargs) if plain else self.updated(op, *inputs)
+        name = f"np.{ufunc.__name__}" if hasattr(np, ufunc.__name__) else ufunc.__name__  # as SciPy's expit
+        name = f"{name}.{method}".removesuffix(".__call__") + "".join(f"({key}=)" for key in kwargs)
         return _unsupported(getattr(ufunc, method), name, inputs, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if function in _FUNCTIONS:
             return _FUNCTIONS[function](*args, **kwargs)
-        name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
+        name = f"{function.__module__}.{function.__name__}".replace("numpy.", "np.")
         return _unsupported(function, name, args, kwargs)
 
     @staticmethod
     def updated(op: Callable[..., Any], old: Any, other: Any) -> Any:
         """`old += other` as a new node."""
-        new = op(old, other)
-        if trace := MODE.get().trace:
-            trace.updates.append((old, new))
-        return new
+        new, trace = op(old, other), MODE.get().trace
+        return trace.updated(old, new) if trace else new
 
 
 def _index_part(part: Any) -> Any:
@@ -187,7 +186,7 @@ def _unsupported(function: Callable[..., Any], name: str, args: Any, kwargs: Any
     if MODE.get().plain_data and not _tracked([*args, *kwargs.values()]):
         return _asking(function)(*args, **kwargs)
     raise TypeError(
-        f"np.{name} is not supported on a Tensor. Write it with supported operations, "
+        f"{name} is not supported on a Tensor. Write it with supported operations, "
         "or call it on .data if no gradient has to pass through it"
     )
 

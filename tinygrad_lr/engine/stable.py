@@ -6,8 +6,6 @@ An exp(u) whose u is that large is tagged with a *form*, and the tag follows the
 that compute the same thing from u with logaddexp. The written graph stays as it is.
 """
 
-import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +16,7 @@ from .node import Node
 from .sweep import Sweep
 
 # Past this size of u, a third of the digits of 1 - sigmoid(u) are lost: 12.0 in float64, 5.3 in float32.
-_LIMITS = {np.dtype(code): -math.log(np.finfo(code).eps) / 3 for code in "efdg"}
+_LIMITS = {np.dtype(code): -float(np.log(np.finfo(code).eps)) / 3 for code in "efdg"}
 
 
 class Exponent:
@@ -65,16 +63,15 @@ _STEPS |= {(ops.ADD, key[2], 1): step for key, step in _STEPS.items() if key[0] 
 
 def evaluate(op: ops.Operation, forward: Any, inputs: Any, operands: list[Any]) -> tuple[Any, Any, Any]:
     """The value, form and route of an exponential, or of an operation on a node that has a form."""
-    if op is ops.EXP or (op is ops.POWER and _kind(inputs[0], operands[0]) == math.e):
+    if op is ops.EXP or (op is ops.POWER and _kind(inputs[0], operands[0]) == np.e):
         if not isinstance(inputs[-1], Node) or not _saturated(operands[-1]):
             return forward(*operands), None, None
         # The copy holds today's u, should the learner update it before the log is taken.
-        form = Form("e^u", Exponent(ops.COPY(inputs[-1])), origin=True)
         with np.errstate(over="ignore"):
-            return forward(*operands), form, None
+            return forward(*operands), Form("e^u", Exponent(ops.COPY(inputs[-1])), origin=True), None
 
-    forms = [source.form for source in inputs if isinstance(source, Node) and source.form]
-    if forms and op.moves and inputs[0].form:
+    forms = [form for form in map(form_of, inputs, operands) if form]
+    if forms and op.moves:
         moved = Exponent(op(forms[0].exponent.u, *inputs[1:]))
         return forward(*operands), Form(forms[0].kind, moved), None
 
@@ -82,6 +79,8 @@ def evaluate(op: ops.Operation, forward: Any, inputs: Any, operands: list[Any]) 
     if step is None or not _same(forms[0].exponent.u, forms[-1].exponent.u):
         return forward(*operands), None, None
     (kind, build), exponent = step, forms[-1].exponent
+    if exponent.u.requires_grad and not MODE.get().tracks:  # keep no_grad's logs apart from the graph's
+        exponent = Exponent(ops.COPY(exponent.u))
     route = build and build(exponent)
     if route is None or kind == "σ(-u)":  # 1 / (1 + e^u) has the right value; only its gradient overflows
         value = forward(*operands)
@@ -92,21 +91,27 @@ def evaluate(op: ops.Operation, forward: Any, inputs: Any, operands: list[Any]) 
     return value, Form(kind, exponent) if kind else None, route
 
 
+def form_of(source: Any, operand: Any) -> Any:
+    """An input's form, unless the learner has changed its `.data` since."""
+    form = source.form if isinstance(source, Node) else None
+    intact = form and (operand is source.value or np.array_equal(operand, source.value, equal_nan=True))
+    return form if intact else None
+
+
 def _saturated(u: Any) -> bool:
     limit = _LIMITS.get(u.dtype)
     if limit is None or u.size == 0:
         return False
-    if MODE.get().trace is not None:  # compiled code must be ready for any values
-        return True
-    return not (-limit <= u.item(u.argmin()) and u.item(u.argmax()) <= limit)
+    # Compiled code must be ready for any values.
+    return MODE.get().trace is not None or not -limit <= u.item(u.argmin()) <= u.item(u.argmax()) <= limit
 
 
 def _kind(source: Any, operand: Any) -> Any:
     """What an input is: the kind of its form, or the number that it is fixed at, or else None."""
-    if isinstance(source, Node) and (
-        source.form or source.requires_grad or operand.size != 1 or MODE.get().trace
-    ):
-        return source.form and source.form.kind
+    if form := form_of(source, operand):
+        return form.kind
+    if isinstance(source, Node) and (source.requires_grad or MODE.get().trace):
+        return None
     if isinstance(operand, np.ndarray):
         return operand.item(0) if operand.size and (operand == operand.item(0)).all() else None
     return operand if isinstance(operand, int | float | np.number) else None
@@ -116,9 +121,11 @@ def _same(a: Any, b: Any, depth: int = 8) -> bool:
     """Whether two nodes are one expression written twice, as in exp(-z) / (1 + exp(-z))."""
     if a is b or not (isinstance(a, Node) or isinstance(b, Node)):
         return a is b or np.array_equal(a, b)
-    if not (isinstance(a, Node) and isinstance(b, Node) and a.op and depth):
+    if not (isinstance(a, Node) and isinstance(b, Node) and a.requires_grad == b.requires_grad):
         return False
-    alike = a.op is b.op and len(a.inputs) == len(b.inputs) and a.requires_grad == b.requires_grad
+    if not a.requires_grad and MODE.get().trace is None:  # only the values matter, and no_grad keeps no more
+        return np.array_equal(a.value, b.value, equal_nan=True)
+    alike = depth > 0 and a.op is not None and a.op is b.op and len(a.inputs) == len(b.inputs)
     return alike and all(_same(x, y, depth - 1) for x, y in zip(a.inputs, b.inputs, strict=True))
 
 
@@ -127,7 +134,7 @@ class Bypassed(Sweep):
 
     takes_routes = False
 
-    def __init__(self, reached: Mapping[Node, Any]) -> None:
+    def __init__(self, reached: dict[Node, Any]) -> None:
         super().__init__()
         self.reached = reached
 

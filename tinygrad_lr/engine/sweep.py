@@ -1,7 +1,6 @@
 """The backward sweep: the chain rule, applied from the newest node to the oldest."""
 
-from collections.abc import Mapping
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 from typing import Any
 
 import numpy as np
@@ -23,12 +22,11 @@ class Sweep:
         self.routed: list[Node] = []  # nodes whose gradient took a stable route
 
     @np.errstate(all="ignore")  # a branch that was not taken may well divide by zero
-    def run(self, seeds: Mapping[Node, Any]) -> dict[Any, Any]:
+    def run(self, seeds: dict[Any, Any]) -> dict[Any, Any]:
         """Given the gradient at the result, return the gradient at every node behind it."""
         gradients = dict(seeds)
         # Newest first: by the time a node's turn comes, everything that uses it has had its say.
-        waiting = [(-node.order, node) for node in seeds]
-        heapify(waiting)
+        waiting = sorted((-node.order, node) for node in seeds)
         while waiting:
             node = heappop(waiting)[1]
             gradient = gradients[node] = self.arrive(node, gradients[node])
@@ -38,7 +36,7 @@ class Sweep:
                 self.routed.append(node)
             if node.borrowed:
                 check_borrowed(node)
-            gates = node in self.gated or (sources and node.op.selects)
+            gates = node in self.gated or (sources and node.op.selects)  # see _keep_zeros
             for position, source in enumerate(sources):
                 if isinstance(source, Node) and source.requires_grad and self.follows(node, position, source):
                     share = gradient if stable else self.send(node, position, gradient)

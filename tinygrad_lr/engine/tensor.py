@@ -38,7 +38,7 @@ def apply(op: ops.Operation, *inputs: Any) -> Any:
             source = as_numbers(source)
         elif source.dtype.kind not in "fiub":
             source = as_numbers(source)
-        if source.size > COPY_LIMIT:
+        if source.size > COPY_LIMIT and op is not ops.COPY:
             borrowed += ((len(operands), spot_check(source)),)
             operands.append(source)
         else:
@@ -64,7 +64,7 @@ def apply(op: ops.Operation, *inputs: Any) -> Any:
     if not mode.tracks and mode.trace is None:
         node.op, node.inputs, node.operands, node.borrowed, node.route = None, (), [], (), None
     if borrowed and op.moves:
-        node._data = value  # a view of a borrowed array can change too
+        node._data = np.asarray(value)  # a view of a borrowed array can change too
     return node
 
 
@@ -82,12 +82,13 @@ def leaf(array: Any, requires_grad: bool = False, name: str | None = None) -> Te
 
 
 def _in_place(op: ops.Operation) -> Callable[..., Any]:
+    """`t += x` changes a leaf that no graph has to follow. Anywhere else it means `t = t + x`."""
+
     def update(self: Tensor, other: Any) -> Any:
         mode = MODE.get()
         if self.op is None and mode.on_conversion is None and mode.trace is None:
             if not mode.tracks or not (self.requires_grad or getattr(other, "requires_grad", False)):
-                with no_grad():
-                    self.data[...] = op(self, other).value
+                self.data[...] = op(self, other).value
                 return self
             if self._grad is not None:
                 raise RuntimeError(
@@ -114,6 +115,7 @@ class Tensor(ArraySpelling):
     _swept: Any  # the latest gradient, which may be shared with other nodes until `.grad` copies it
 
     apply = staticmethod(apply)
+    current = property(lambda self: self.value if self._data is None else self._data)  # `data`, with no copy
 
     def __init__(self, data: Any, requires_grad: bool = False, name: str | None = None) -> None:
         self._start(as_floats(data), bool(requires_grad), name)
@@ -178,13 +180,14 @@ class Tensor(ArraySpelling):
         """The values as an array. Changing them affects later operations, and not the graph so far."""
         refuse_if_tracing(".data")
         if self._data is None:
-            self.data = self.value
+            self._data = np.array(self.value)
+            if self.op is None and self.form is None:  # a form stays with the value that it describes
+                self.value = self._data
         return self._data
 
     @data.setter
     def data(self, values: Any) -> None:
-        if values is not self._data:
-            self._data = np.array(values) if values is self.value else as_floats(values)
+        self._data = values if values is self._data else as_floats(values)  # `.data -= x` sets it to itself
         if self.op is None:
             self.value, self.form = self._data, None
 
@@ -196,18 +199,15 @@ class Tensor(ArraySpelling):
     def detach(self) -> Tensor:
         """The same values, cut off from the graph."""
         with no_grad():
-            return self.copy() if MODE.get().trace else Tensor(self._current, name=self.name)
-
-    @property
-    def _current(self) -> Any:
-        return self.value if self._data is None else self._data
+            return self.copy() if MODE.get().trace else Tensor(self.current, name=self.name)
 
     def item(self) -> Any:
         """The one value as a Python number."""
         refuse_if_tracing(".item()")
-        return self._current.item()
+        return self.current.item()
 
     def tolist(self) -> Any:
+        """The values as nested lists."""
         return self.data.tolist()
 
     def _converted(self) -> Any:
@@ -215,7 +215,7 @@ class Tensor(ArraySpelling):
         refuse_if_tracing("a conversion to a plain number or array")
         if self.requires_grad and (listener := MODE.get().on_conversion):
             listener(self)
-        return self._current
+        return self.current
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         values = self._converted()
@@ -239,26 +239,28 @@ class Tensor(ArraySpelling):
 
     def __bool__(self) -> bool:
         refuse_if_tracing("a branch (`if`, `while`, `and`, `or`, `bool`)")
-        return bool(self._current)
+        return bool(self.current)
 
     def __format__(self, spec: str) -> str:
         refuse_if_tracing("printing")
-        return format(self._current.item() if spec and self.size == 1 else self._current, spec)
+        return format(self.current.item() if spec and self.size == 1 else self.current, spec)
 
     def __repr__(self) -> str:
-        values = np.array2string(np.asarray(self._current), separator=", ", prefix="Tensor(")
+        values = np.array2string(np.asarray(self.current), separator=", ", prefix="Tensor(")
         details = [f"traced, shape={self.shape}" if MODE.get().trace else values]
         details += ["requires_grad=True"] * self.requires_grad + [f"name={self.name!r}"] * bool(self.name)
         return f"Tensor({', '.join(details)})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy or a pickle is a new leaf."""
-        return Tensor, (self._current, self.requires_grad, self.name), (None, {"grad": self.grad})
+        return Tensor, (self.current, self.requires_grad, self.name), (None, {"grad": self.grad})
 
     def __setitem__(self, key: Any, values: Any) -> None:
         if MODE.get().trace or (MODE.get().tracks and (self.requires_grad or self.op is not None)):
             raise TypeError("a graph cannot follow assignment to entries; use np.where(mask, new, old)")
+        if self._data is None and self.value.base is not None:
+            raise TypeError("this would change only a copy; assign to the Tensor itself, as in W[i, j] = x")
         self.data[key] = values
 
-    __iadd__, __isub__ = _in_place(ops.ADD), _in_place(ops.SUBTRACT)
-    __imul__, __itruediv__ = _in_place(ops.MULTIPLY), _in_place(ops.DIVIDE)
+    __iadd__, __isub__, __imul__ = map(_in_place, (ops.ADD, ops.SUBTRACT, ops.MULTIPLY))
+    __itruediv__, __ipow__, __imatmul__ = map(_in_place, (ops.DIVIDE, ops.POWER, ops.MATMUL))

@@ -7,12 +7,13 @@ import numpy as np
 from ..engine.mode import MODE
 from ..engine.node import Group
 from ..engine.operands import as_numbers
+from ..engine.stable import form_of
 from ..engine.tensor import Tensor
 
 
 def sigmoid(z: Any) -> Tensor:
     """1 / (1 + exp(-z)). It has no gradient rule of its own: the engine differentiates the four steps."""
-    z = z if isinstance(z, Tensor) else Tensor(z)
+    z = _float_tensor(z)
     A = 1 / (1 + (-z).exp())
     A.group = Group("sigmoid", (z,))
     return A
@@ -20,8 +21,12 @@ def sigmoid(z: Any) -> Tensor:
 
 def binary_cross_entropy(A: Any, y: Any) -> Tensor:
     """The mean of -[y log A + (1 - y) log(1 - A)]. Shapes (m,), (1, m) and (m, 1) are all m examples."""
-    A = A if isinstance(A, Tensor) else Tensor(A)
-    given = y = y if isinstance(y, Tensor) else as_numbers(y).astype(A.dtype, copy=False)
+    A = _float_tensor(A)
+    if not isinstance(y, Tensor):
+        y = as_numbers(y).astype(A.dtype, copy=False)
+    elif MODE.get().trace and not y.requires_grad:  # it stands for such an array
+        y = y.astype(A.dtype)
+    given = y
     if y.shape != A.shape:
         if not (_is_vector(A) and _is_vector(y) and A.size == y.size):
             raise ValueError(
@@ -33,9 +38,11 @@ def binary_cross_entropy(A: Any, y: Any) -> Tensor:
     _require_within(given, 0, 1, "labels must be between 0 and 1; for labels of -1 and 1, pass (y + 1) / 2")
 
     if_one = if_zero = A
-    if A.form is None and (MODE.get().trace or A.value.min() <= 0 or A.value.max() >= 1):
+    form = form_of(A, values := A.current)
+    has_route = form is not None and form.kind.startswith("σ")
+    if not has_route and (MODE.get().trace or not 0 < values.min() <= values.max() < 1):
         # No stable route leads here, so keep a sure and right answer from costing 0 * log(0).
-        _require_within(A, 0, 1, "probabilities must be between 0 and 1; pass sigmoid(Z), not Z")
+        _require_within(A, 0, 1, "probabilities must be between 0 and 1, and not NaN; pass sigmoid(Z), not Z")
         if_one, if_zero = np.where((y == 0) & (A == 0), 1, A), np.where((y == 1) & (A == 1), 0, A)
     J = -log_likelihood(if_one, y, if_zero).mean()
     J.value = J.value + 0  # a perfect fit costs 0.0, not -0.0
@@ -70,9 +77,16 @@ def _require_within(values: Any, low: float, high: float, complaint: str) -> Non
     if isinstance(values, Tensor):
         if trace := MODE.get().trace:
             return trace.bounds.append((values, low, high, complaint))
-        values = values.value
+        values = values.current
     if values.size and not (low <= values.item(values.argmin()) and values.item(values.argmax()) <= high):
         raise ValueError(complaint)
+
+
+def _float_tensor(values: Any) -> Tensor:
+    """Under tl.jit and tl.record, whole numbers arrive as Tensors that are still whole numbers."""
+    if not isinstance(values, Tensor):
+        return Tensor(values)
+    return values if values.dtype.kind == "f" else values.astype(float)
 
 
 def _is_vector(array: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._formula import Text, literal, write
+from ..._formula import ATOM, Text, literal, write
 from ...engine import operations as ops
 from ...engine.node import ancestors
 from ..program import Program
@@ -29,11 +29,7 @@ def fuse(program: Program) -> Program | None:
     plan = best_plan(program)
     if plan is None:
         return None
-    needed, pending = set(program.roots), list(program.roots)
-    while pending:
-        if (term := pending.pop()) not in plan.inside:
-            pending += set(term.sources) - needed
-            needed.update(term.sources)
+    needed = set(ancestors(*program.roots, inputs=lambda term: () if term in plan.inside else term.inputs))
     kernel = Kernel(plan, [term for term in plan.inside if term in needed])
 
     graph, loop = plan.data.graph, ops.Operation("fused", kernel.loop, "")
@@ -105,7 +101,9 @@ class Kernel:
         if term.op.elementwise:
             value = self.formula(term, index).text
         else:
-            value = " * ".join(self.entry(*read).within(7) for read in zip(term.sources, reads, strict=True))
+            value = " * ".join(
+                self.entry(*read).within(ATOM) for read in zip(term.sources, reads, strict=True)
+            )
         start, combine = ("-np.inf", "np.maximum") if term.op is ops.MAX else ("0.0", "scalars.add")
         self.store(term, start)
         target = self.entry(term, index).text
