@@ -195,3 +195,11 @@ def test_a_hessian_past_the_limit_is_refused():
     X = np.broadcast_to(np.uint8(0), (MAX_SIDE + 1, MAX_SIDE + 1))
     with pytest.raises(ValueError, match=r"too large for Newton's method.*gd solver"):
         tl.LogisticRegression().fit(X, np.arange(len(X)) % 2)
+
+
+def test_hundreds_of_columns_with_few_rows_to_spare():
+    X, y = random_table(900, 150)
+    expected = by_statsmodels(X, y)
+    summary = fit_quietly(X, y).summary()
+    assert_allclose(summary.estimates, expected.params, atol=1e-7)
+    assert_allclose(summary.std_errors, expected.bse, rtol=1e-6)

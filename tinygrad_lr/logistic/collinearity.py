@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from .design import Design
+from .objective import inverse_of_triangle
 
 ALIKE = 1e-9  # a term is a combination of others if it differs from one by less than this share
 PANEL = 64  # terms that are worked on together, as one matrix product beats many with vectors
@@ -91,5 +92,5 @@ def whitening(R: np.ndarray, kept: list[int], strength: np.ndarray | None) -> np
     """A basis that moves the kept terms alone, and in which the Hessian starts as about the identity."""
     stack = [R] if strength is None else [R, np.diag(np.sqrt(strength))]
     basis = np.zeros((R.shape[1], len(kept)))
-    basis[kept] = np.linalg.inv(_factor([part[:, kept] for part in stack]))
+    basis[kept] = inverse_of_triangle(_factor([part[:, kept] for part in stack]))
     return basis

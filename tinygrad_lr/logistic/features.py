@@ -67,7 +67,7 @@ def _converted(X: np.ndarray, given: Any) -> np.ndarray:
                 ) from None
             raise (TypeError if isinstance(error, TypeError) else ValueError)(
                 f"X must hold numbers, but {where} does not ({error}); "
-                "turn categories into 0/1 columns, as pandas.get_dummies does"
+                "turn dates into counts of days, and categories into 0/1 columns, as pandas.get_dummies does"
             ) from None
     return numbers
 

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -127,7 +128,7 @@ def _finite_or_null(number: float) -> float | None:
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) <= 1.7976931348623157e308
+    return type(value) in (int, float) and abs(value) <= sys.float_info.max
 
 
 def _is_amount(value: Any) -> bool:

@@ -20,6 +20,7 @@ ROUNDING = 1e-16  # a decrement below this that has stopped halving is only nois
 WELL_CONDITIONED = 1e7  # up to this inflation, standard errors keep eight digits
 SMALL_TABLE = 60_000  # up to this many cells, a Hessian costs less than the step that it saves
 SLOW = 0.25  # a step that leaves more than this share of the decrement calls for a new Hessian
+MOST_SLOW_STEPS = 20
 
 
 class State(NamedTuple):
@@ -69,8 +70,12 @@ def minimise(objective: Objective, settings: Settings, interrupts: Callable[[Sta
 
         settings.progress.note_step(costs, point.cost)
         rate = decrement / previous if previous else 1.0
-        is_due = rate > SLOW or (decrement * rate <= goal / 10 and previous < np.inf) or decrement <= goal
-        with_hessian = is_due or design.m * design.n <= SMALL_TABLE or len(costs) >= settings.steps
+        # With hundreds of columns, many slow steps still cost less than one Hessian.
+        can_wait = len(history) < min(design.n // 50, MOST_SLOW_STEPS) and len(costs) < settings.steps / 2
+        is_slow = rate > SLOW and not can_wait
+        is_nearly_there = decrement <= goal or (previous < np.inf and decrement * rate <= goal / 10)
+        is_small, is_last = design.m * design.n <= SMALL_TABLE, len(costs) >= settings.steps
+        with_hessian = is_slow or is_nearly_there or is_small or is_last
         reached = _line_search(objective, point, step, with_hessian)
         if reached.inverse is None:
             history.append((reached.theta - point.theta, reached.gradient - point.gradient))
@@ -80,7 +85,7 @@ def minimise(objective: Objective, settings: Settings, interrupts: Callable[[Sta
 def _start(objective: Objective) -> tuple[Point, InverseHessian]:
     """A first point on all rows, and a Hessian to use there."""
     design = objective.design
-    theta, size = design.intercept_only(), max(2000, 25 * design.n, design.m // 40)
+    theta, size = design.intercept_only(), max(2000, 15 * design.n, design.m // 40)
     if 4 * size <= design.m:
         on_sample = replace(objective, design=design.sample(size))
         rough = plain = on_sample.at(theta, with_hessian=True)

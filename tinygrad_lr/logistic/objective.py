@@ -1,5 +1,6 @@
 """The mean cost of a whole design and its derivatives, added up over blocks of rows."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from . import cost
 from .design import Design
 
+NO_CURVATURE = 1e-280  # any less has lost digits to underflow
 SINGULAR = 1e14  # an inflation past this leaves no digit that can be trusted
 # A row that is sure and wrong has a slope, but a curvature that rounds to 0, and Newton's method would
 # never come back for it. This share of the slope is too little to show in a standard error.
@@ -18,37 +20,54 @@ class InverseHessian:
     """Solves with a Hessian. If there is a `basis`, the Hessian is for theta = basis @ coordinates."""
 
     def __init__(self, hessian: np.ndarray, basis: np.ndarray | None) -> None:
-        diagonal = hessian.diagonal()
-        # With a diagonal of ones, the columns' units drop out.
-        self.basis, self.scale = basis, np.where(diagonal > 1e-280, diagonal, np.inf) ** -0.5
-        balanced = hessian * self.scale * self.scale[:, None]
-        # How many times over rounding errors are magnified: the largest variance inflation factor.
-        self.inflation = np.inf
+        # The inflation is how many times over rounding errors are magnified, at the worst term.
+        self._basis, self.inflation = basis, np.inf
         try:
-            self.inverse = np.linalg.inv(balanced)
-            inflations = self.inverse.diagonal().tolist() or [1.0]
-            if min(inflations) > 0 and sum(inflations) < SINGULAR:
-                self.inflation = max(inflations)
-                return
+            self._root = _inverse_root(hessian)
         except np.linalg.LinAlgError:
             pass
-        # Stand still in the directions that have no curvature left.
-        self.inverse = np.linalg.inv(np.nan_to_num(balanced) + 1e-12 * np.eye(len(balanced)))
+        else:
+            variances = np.vecdot(self._root, self._root)
+            inflations = (variances * hessian.diagonal()).tolist()
+            if sum(inflations) < SINGULAR and sum(variances.tolist()) < 1 / NO_CURVATURE:
+                self.inflation = max(inflations, default=1.0)
+                return
+        self._root = _damped_root(hessian)
 
     def solve(self, gradient: np.ndarray) -> np.ndarray:
-        if self.basis is None:
-            return self.scale * (self.inverse @ (self.scale * gradient))
-        return self.basis @ (self.scale * (self.inverse @ (self.scale * (gradient @ self.basis))))
+        if self._basis is None:
+            return self._root @ (gradient @ self._root)
+        return self._basis @ (self._root @ (gradient @ self._basis @ self._root))
 
     def root(self) -> np.ndarray:
         """A matrix F with one row per term, such that F @ F.T is the inverse."""
-        try:
-            root = np.linalg.cholesky(self.inverse)
-        except np.linalg.LinAlgError:  # rounding has left it not quite positive
-            values, vectors = np.linalg.eigh(self.inverse)
-            root = vectors * np.sqrt(np.abs(values))
-        root *= self.scale[:, None]
-        return root if self.basis is None else self.basis @ root
+        return self._root if self._basis is None else self._basis @ self._root
+
+
+def _inverse_root(hessian: np.ndarray) -> np.ndarray:
+    return inverse_of_triangle(np.linalg.cholesky(hessian).T)
+
+
+def _damped_root(hessian: np.ndarray) -> np.ndarray:
+    """For a singular Hessian: a root whose steps stand still in the directions with no curvature left."""
+    diagonal = hessian.diagonal()
+    scale = np.where(diagonal > NO_CURVATURE, diagonal, np.inf)[:, None] ** -0.5
+    balanced = np.nan_to_num(hessian * scale * scale.T)  # with a diagonal of ones, the units drop out
+    for damping in (1e-12, 1e-9, 1e-6):  # the least that outweighs the rounding
+        with suppress(np.linalg.LinAlgError):
+            return scale * _inverse_root(balanced + damping * np.eye(len(balanced)))
+    return np.zeros_like(hessian)  # it has overflowed
+
+
+def inverse_of_triangle(R: np.ndarray) -> np.ndarray:
+    """Invert an upper triangular matrix by halves. NumPy's general inverse does four times the work."""
+    if len(R) <= 48:
+        return np.linalg.inv(R)
+    half, inverse = len(R) // 2, np.zeros(R.shape)
+    inverse[:half, :half] = top = inverse_of_triangle(R[:half, :half])
+    inverse[half:, half:] = bottom = inverse_of_triangle(R[half:, half:])
+    inverse[:half, half:] = -top @ R[:half, half:] @ bottom
+    return inverse
 
 
 class Point(NamedTuple):
