@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from sklearn.linear_model import LinearRegression
 
 import tinygrad_lr as tl
 from tests.logistic.tables import D_X, D_Y, fit_quietly, random_table
@@ -48,10 +49,32 @@ def test_the_decision_line_is_where_the_probability_is_one_half(ax, W):
     model = with_weights(W, b=0.5)
     tl.plots.decision_line(model, X + 0.2, y, features=(2, 0), ax=ax)
     across, up = ax.lines[0].get_data()
-    on_line = np.column_stack([up, np.full(2, X[:, 1].mean() + 0.2), across])
+    typical = LinearRegression().fit(X[:, [2, 0]] + 0.2, X[:, 1] + 0.2).predict(np.column_stack([across, up]))
+    on_line = np.column_stack([up, typical, across])
     assert_allclose(model.predict_proba(on_line), 0.5)
     assert_allclose(ax.collections[1].get_offsets(), X[y == 1][:, [2, 0]] + 0.2)
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("x2", "x0")
+
+
+def test_each_class_lies_on_its_own_side_when_hidden_features_go_with_the_shown_ones(ax):
+    X, y, _ = tl.breast_cancer()  # the radius has a negative weight, beside the perimeter and the area
+    tl.plots.decision_line(tl.LogisticRegression().fit(X, y), X, y, ax=ax)
+    radius, texture = ax.lines[0].get_data()
+    is_right_of_line = X[:, 0] > np.polyval(np.polyfit(texture, radius, 1), X[:, 1])
+    assert np.mean(is_right_of_line == y) > 0.85
+    side_of_class_1 = ax.collections[2].get_paths()[1]
+    assert side_of_class_1.contains_point((25, 25))
+
+
+@pytest.mark.parametrize("offset", [0, 50])
+def test_descent_that_stalls_on_an_unscaled_feature_says_so(ax, offset):
+    tl.plots.cost_surface(np.add(D_X, offset), D_Y, ax=ax)
+    assert ("scale the feature" in ax.get_legend().texts[-1].get_text()) == bool(offset)
+
+
+def test_given_the_images_a_pixel_that_never_varies_has_no_effect(ax):
+    tl.plots.image_weights(with_weights([1000, 3]), (1, 2), ax, X=[[1, 0], [1, 1]])
+    assert_allclose(ax.images[0].get_array(), [[0, 1.5]])
 
 
 def test_a_model_of_one_class_has_no_line(ax):

@@ -22,6 +22,7 @@ with needs_extra("data"):
 __all__ = ["cost_by_step", "cost_surface", "decision_line", "image_weights", "sigmoid"]
 
 MOST_POINTS = 5_000  # more would only hide each other, and swell an SVG
+MOST_IMAGES = 1_000  # enough to tell how much each pixel varies
 _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # a "$" in a user's name is not mathematics
 _GUIDE: dict[str, Any] = {"color": "grey", "linestyle": ":", "linewidth": 1}
 
@@ -56,7 +57,7 @@ def decision_line(
 ) -> Axes:
     """The rows over two features, chosen by position or name, and the line where the probability is 0.5.
 
-    Any other feature is held at its mean over X.
+    Any other feature takes the value that is typical beside those two: its least-squares fit over X.
     """
     names = model._current().names or _features.headings_of(X)
     X = model._checked(X)
@@ -76,9 +77,7 @@ def decision_line(
         across, up = X[np.ix_(rows, pair)].astype(float).T
         ax.scatter(across, up, s=18, c=f"C{label}", marker=marker, alpha=0.7, linewidths=0, label=name)
 
-    held = X.mean(axis=0, dtype=float)
-    held[pair] = 0
-    W, b = np.ravel(model.coef_)[pair], model.decision_function(held[None])[0]
+    W, b = _logit_over(model, X, pair)
     window = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
     across, up = np.meshgrid(*window.values())
     Z = W[0] * across + W[1] * up + b
@@ -94,13 +93,27 @@ def decision_line(
     else:
         ax.plot([], [], linestyle="", label="the line is out of view")
     ax.set(
-        title="The decision line" + "\nwith the other features at their means" * (len(names) > 2), **window
+        title="The decision line" + "\nwith typical values of the other features" * (len(names) > 2), **window
     )
     ax.set_xlabel(names[pair[0]], **_AS_TEXT)
     ax.set_ylabel(names[pair[1]], **_AS_TEXT)
     for text in ax.legend(fontsize="small", markerscale=1.4, framealpha=0.95).get_texts():
         text.set(**_AS_TEXT)
     return ax
+
+
+def _logit_over(model: LogisticRegression, X: np.ndarray, pair: list[int]) -> tuple[np.ndarray, float]:
+    """The logit's weights and bias over two features, when the others move with them.
+
+    Holding the others still would picture rows that never occur, such as a wide cell with a small area, and
+    could shade each class's side in the other's colour.
+    """
+    X = X[spread_out(len(X), 20 * MOST_POINTS)]
+    shown, W = X[:, pair].astype(float), np.ravel(model.coef_)[pair]
+    rest = model.decision_function(X) - shown @ W
+    mean, spread = shown.mean(axis=0), np.where(np.ptp(shown, axis=0) > 0, shown.std(axis=0), np.inf)
+    slopes = np.linalg.lstsq((shown - mean) / spread, rest - rest.mean())[0] / spread
+    return W + slopes, rest.mean() - mean @ slopes
 
 
 def cost_surface(
@@ -126,6 +139,7 @@ def cost_surface(
     land = Landscape(X[:, column], _labels.find_classes(y, len(X))[1], loss)
     path = land.descend(start, learning_rate, steps)
     w, b, J = land.around(path)
+    is_stalled = not land.is_scaled and path[-1, 2] > 1.05 * J.min()
 
     ax = _axes(ax)
     if ax.name == "3d":
@@ -146,16 +160,22 @@ def cost_surface(
     ax.plot(*path[-1:].T, marker="X", markersize=9, label=f"after {len(path) - 1:,} steps", **outlined)
     sampled = f", on {len(land.y):,} of the rows" * (len(land.y) < len(X))
     ax.set(title=f"{land.name.capitalize()}{sampled}", ylabel="bias b")
+    if is_stalled:
+        ax.plot([], [], linestyle="", label="to get further, scale the feature")
     ax.set_xlabel(f"weight w of {names[column]}", **_AS_TEXT)
     ax.ticklabel_format(scilimits=(-2, 5))
     ax.legend(fontsize="small")
     return ax
 
 
-def image_weights(model: LogisticRegression, size: Sequence[int], ax: Axes | None = None) -> Axes:
+def image_weights(
+    model: LogisticRegression, size: Sequence[int], ax: Axes | None = None, *, X: Any = None
+) -> Axes:
     """The weights laid out as the pixels that they multiply, for images of `size` (height, width).
 
     Colour images give a colour picture: mid-grey is 0, and more of a colour speaks for class 1.
+    Given the images' features X, each weight is multiplied by its pixel's standard deviation. That shows
+    what the model relies on, since a pixel that hardly varies can have a huge weight and no effect.
     """
     W = model._current().solution.theta[1:]
     if not (np.shape(size) in ((2,), (3,)) and all(isinstance(side, int | np.integer) for side in size)):
@@ -166,20 +186,24 @@ def image_weights(model: LogisticRegression, size: Sequence[int], ax: Axes | Non
             f"the model has {len(W):,} weights, but a {height} × {width} image has {height * width:,} "
             f"features in grey and {3 * height * width:,} in colour"
         )
+    what = "weight"
+    if X is not None:
+        X = model._checked(X)
+        W, what = W * X[spread_out(len(X), MOST_IMAGES)].std(axis=0), "effect"
     pixels = W.reshape(height, width, -1)
     # On grey images the three channels are collinear, so a fit uses the first alone or all alike.
     is_grey = not pixels[..., 1:].any() or np.allclose(pixels, pixels[..., :1], atol=0)
     shown = pixels.sum(axis=2) if is_grey else pixels
-    # A pixel that hardly varies can get a huge weight, which would leave all the others looking like 0.
+    # A few huge weights would leave all the others looking like 0.
     reach = np.quantile(abs(shown[shown != 0]), 0.9) if shown.any() else 1.0
     ax, positive = _axes(ax), f"class {model.classes_[1]}"
     if is_grey:
         picture = ax.imshow(shown, "RdBu_r", CenteredNorm(0, reach), interpolation="nearest")
-        ax.figure.colorbar(picture, ax=ax, extend="both").set_label(f"weight, towards {positive}", **_AS_TEXT)
+        ax.figure.colorbar(picture, ax=ax, extend="both").set_label(f"{what}, towards {positive}", **_AS_TEXT)
     else:
         ax.imshow(np.clip(0.5 + shown / reach / 2, 0, 1), interpolation="nearest")
         ax.set_xlabel(f"Grey is 0. The colours shown speak for {positive}.", **_AS_TEXT)
-    ax.set(title="The weight of each pixel", xticks=[], yticks=[])
+    ax.set(title=f"The {what} of each pixel", xticks=[], yticks=[])
     return ax
 
 

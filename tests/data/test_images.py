@@ -46,6 +46,11 @@ def test_grey_and_transparent_images_become_rgb_on_white(tmp_path, mode, colour,
     assert read_image(tmp_path / "a.png", 2, 3).tolist() == [[expected] * 3] * 2
 
 
+def test_a_tiff_of_fractions_is_not_black(tmp_path):
+    Image.new("F", (2, 1), 0.4).save(tmp_path / "a.tif")
+    assert read_image(tmp_path / "a.tif", 1, 2).tolist() == [[[102] * 3] * 2]
+
+
 def test_a_photo_taken_sideways_is_read_upright(tmp_path):
     upright = np.random.default_rng(0).integers(0, 256, (6, 4, 3), dtype=np.uint8)
     exif = Image.Exif()

@@ -13,6 +13,7 @@ from tinygrad_lr._extras import needs_extra
 from tinygrad_lr.cli.results import Results
 from tinygrad_lr.cli.scores import Scores
 from tinygrad_lr.data.inputs import ImageInputs
+from tinygrad_lr.logistic.design import spread_out
 from tinygrad_lr.logistic.model import sigmoid
 
 with needs_extra("data"):
@@ -40,7 +41,7 @@ def charts(results: Results) -> list[Chart]:
     found = [
         _chart(
             "Cost by step",
-            "The training rows' cost before each update. It levels off as it nears its minimum.",
+            "The training rows' cost before each update. At a good fit, it has levelled off.",
             lambda ax: plots.cost_by_step(model, ax=ax),
         ),
         _chart(
@@ -56,8 +57,9 @@ def charts(results: Results) -> list[Chart]:
         found.append(_chart("ROC curve", caption, lambda ax: _roc_curve(judged, ax)))
     if isinstance(inputs, ImageInputs):
         size = (inputs.height, inputs.width)
-        caption = "The weights, laid out as the pixels that they multiply."
-        found.append(_chart("Weights", caption, lambda ax: plots.image_weights(model, size, ax=ax)))
+        caption = "Each pixel's weight, times how much that pixel varies among the training images."
+        X = results.data.train.X
+        found.append(_chart("Weights", caption, lambda ax: plots.image_weights(model, size, ax, X=X)))
     elif model.n_features_in_ == 2:
         caption = "Training rows, and the line on which the probability is one half."
         found.append(_chart("Decision line", caption, lambda ax: _decision_line(results, ax)))
@@ -87,10 +89,6 @@ def _chart(title: str, caption: str, draw: Callable[[Axes], Any]) -> Chart:
     return Chart(title, caption, image(), image("dark_background", same_colours))
 
 
-def _spread(count: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(count, MOST_POINTS)).round().astype(int)
-
-
 def _short(name: str) -> str:
     return name if len(name) <= 22 else f"{name[:10]}…{name[-11:]}"
 
@@ -102,13 +100,14 @@ def _probabilities(scores: Scores, classes: list[str], ax: Axes) -> None:
         name = f"actual {_short(classes[label])}"
         ax.stairs(counts, edges, fill=True, alpha=0.55, hatch=hatch, color=f"C{label}", label=name)
     ax.axvline(0.5, color="grey", linestyle="--")
+    ax.locator_params("y", integer=True)
     ax.set(xlabel=f"probability of {_short(classes[1])}", ylabel="rows", xlim=(0, 1))
     ax.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 
 
 def _roc_curve(scores: Scores, ax: Axes) -> None:
     thresholds = np.unique(scores.logits)
-    thresholds = np.append(thresholds[_spread(len(thresholds))], np.inf)
+    thresholds = np.append(thresholds[spread_out(len(thresholds), MOST_POINTS)], np.inf)
     by_class = (np.sort(scores.logits[scores.y == label]) for label in (0, 1))
     ax.plot(*(1 - np.searchsorted(logits, thresholds) / len(logits) for logits in by_class))
     ax.plot([0, 1], [0, 1], color="grey", linestyle="--")
@@ -118,7 +117,7 @@ def _roc_curve(scores: Scores, ax: Axes) -> None:
 
 def _decision_line(results: Results, ax: Axes) -> None:
     X, y = results.data.train
-    rows = _spread(len(y))
+    rows = spread_out(len(y), MOST_POINTS)
     plots.decision_line(results.model, X[rows], results.model.classes_[y[rows]], ax=ax)
 
 

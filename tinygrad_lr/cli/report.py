@@ -8,6 +8,7 @@ import numpy as np
 
 from tinygrad_lr.cli.charts import Chart, charts
 from tinygrad_lr.cli.results import Grid, Results
+from tinygrad_lr.data.wording import listed
 from tinygrad_lr.explain.steps import steps
 
 STEPPER_ROWS = 4  # few enough to follow with a pencil
@@ -24,6 +25,8 @@ def render_report(results: Results) -> str:
         judged_on=results.judged_on,
         accuracy=f"{100 * judged.accuracy:.1f}",
         baseline=f"{100 * judged.baseline:.1f}",
+        majority=escape(results.data.inputs.classes[results.data.majority]),
+        terms=escape(listed(results.data.inputs.terms)),
         positive=escape(results.data.inputs.classes[1]),
         warnings="".join(f"<p class=warning><b>Warning.</b> {escape(text)}</p>" for text in results.warnings),
         description="".join(f"<li>{escape(line)}</li>" for line in results.description),

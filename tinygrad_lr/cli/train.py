@@ -77,9 +77,8 @@ def fit_and_score(data: Dataset, options: Namespace) -> Results:
             "--learning-rate had no effect, as Newton's method has none; add --solver gd to use it."
         )
 
-    majority = int(data.train.y.mean() > 0.5)
     scores = {
-        part: Scores.measure(model.decision_function(rows.X), rows.y, majority)
+        part: Scores.measure(model.decision_function(rows.X), rows.y, data.majority)
         for part, rows in (("train", data.train), ("test", data.test))
         if len(rows.y)
     }

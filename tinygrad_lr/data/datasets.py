@@ -34,6 +34,11 @@ class Dataset:
     inputs: Inputs
     notes: list[str]  # what was left out or decided, in sentences
 
+    @property
+    def majority(self) -> int:
+        """The training rows' commoner class."""
+        return int(self.train.y.mean() > 0.5)
+
 
 def table_dataset(
     table: Table,

@@ -38,6 +38,11 @@ class Landscape:
         rows = np.argsort(y, kind="stable")[spread_out(len(y), MOST_ROWS)]
         self.x, self.y = x[rows].astype(float), y[rows]
 
+    @property
+    def is_scaled(self) -> bool:
+        """Whether w and b curve the cost about alike, so that one learning rate suits both."""
+        return bool(abs(self.x.mean()) <= 2 * self.x.std() and 0.2 < self.x.std() < 5)
+
     def descend(self, start: Any, learning_rate: float | None, steps: int) -> np.ndarray:
         """One row of w, b and the cost for the start, and one after each step."""
         if np.shape(start) != (2,) or not np.isfinite(start).all():
