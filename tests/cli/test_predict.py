@@ -82,7 +82,8 @@ def test_files_without_a_header_go_by_position_with_or_without_the_label(cli, lo
 @pytest.mark.parametrize(
     ("trained_on", "same", "other", "cause"),
     [
-        ("{}%", ["40%", "0.4"], "40", "trained on percentages"),
+        ("{}%", ["40%", "0.4"], "40", "trained on numbers in '%'"),
+        ("{}k", ["40k", "40"], "40000", "trained on numbers in 'k'"),
         ("{}", ["40", "$40"], "40%", "take the % off"),
         ("€{}", ["€40", "40"], "$40", "trained on €"),
     ],

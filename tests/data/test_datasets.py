@@ -41,6 +41,10 @@ def changed(values, rows, value):
             changed(np.arange(M) % 30, slice(20), "unknown"),
             "numbers mixed with text such as 'unknown'",
         ),
+        ("mass", [f"{50 + i % 30} {'kg' if i % 3 else 'lb'}" for i in range(M)], "numbers in several units"),
+        ("day", [f"{1 + i % 28} Jan" for i in range(M)], "dates"),
+        ("hour", [f"{1 + i % 12}pm" for i in range(M)], "dates"),
+        ("ref", [f"{1000 + 3 * i}A" for i in range(M)], "an id or free text"),
         ("case", np.arange(M)[::-1] + 1, "a row counter"),
         ("CustomerId", np.arange(M) * 37 + 15_000, "an id"),
         ("ref", [f"A-{i}" for i in range(M)], "an id or free text"),
@@ -81,12 +85,20 @@ def test_named_features_are_used_as_they_are_and_in_order(prepare):
 def test_a_few_amounts_with_a_unit_are_levels_and_many_are_numbers(prepare):
     weights = [f"{50 + i % 40} kg" for i in range(M)]
     data = prepare(
-        {"dose": ["5 mg", "10 mg"] * 50, "weight": changed(weights, 1, "51KG"), "y": y}, test_size=0
+        {"dose": ["5 mg", "10 mg"] * 50, "weight": changed(weights, 1, "51kg"), "y": y}, test_size=0
     )
     assert data.inputs.terms == ["dose=5 mg", "weight"]
     assert data.train.X[:3, 1].tolist() == [50, 51, 52]
-    with pytest.raises(ValueError, match="row 3, column 'weight' holds '112 lb'"):
-        prepare({"weight": changed(weights, 1, "112 lb"), "y": y})
+    for odd in ("112 lb", "51 Kg", "900"):
+        with pytest.raises(ValueError, match=f"row 3, column 'weight' holds '{odd}'"):
+            prepare({"weight": changed(weights, 1, odd), "y": y})
+
+
+@pytest.mark.parametrize("last", ["12+", "12th"])
+def test_a_dozen_levels_that_look_like_numbers_are_still_levels(prepare, last):
+    ordinals = ["1st", "2nd", "3rd", *(f"{n}th" for n in range(4, 12))]
+    levels = [*(ordinals if last == "12th" else range(1, 12)), last, last]
+    assert len(prepare({"grade": (levels * 8)[:M], "y": y}, test_size=0).inputs.terms) == 11
 
 
 def test_long_codes_stay_different_levels(prepare):
@@ -178,6 +190,11 @@ def test_a_design_past_the_limits_is_refused(prepare, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CELLS", 300)
     with pytest.raises(ValueError, match="100 rows by 4 terms is too large"):
         prepare({"kind": list("abcde") * 20, "y": y})
+
+
+def test_a_label_with_very_many_values_is_refused_from_a_sample(prepare):
+    with pytest.raises(ValueError, match="but has at least 10,000"):
+        prepare({"x": np.arange(20_000) % 2, "name": [f"n{i}" for i in range(20_000)]})
 
 
 def test_free_text_in_a_long_table_is_recognised_from_a_sample(prepare):

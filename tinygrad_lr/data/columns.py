@@ -1,5 +1,6 @@
 """One column of a table, which can be read as numbers or as levels."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -88,10 +89,7 @@ class Column:
         """The column with `70` for `70 kg`. Any other unit stays, as a word."""
         if not self.units:
             return self
-        texts = [
-            text[: -len(unit)] if cells.unit_of(text).casefold() == unit.casefold() else text
-            for text in self.distinct
-        ]
+        texts = re.sub(rf"(?m)(?<=\d) ?{re.escape(unit)}$", "", "\n".join(self.distinct)).split("\n")
         column = replace(self, raw=np.array(texts, object)[self._spellings[0]], word_unit=unit)
         # These cells were words when the file's decimal mark was settled, so they had no say in it.
         mark = cells.decimal_mark(texts)

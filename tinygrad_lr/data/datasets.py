@@ -125,10 +125,13 @@ def image_dataset(
 
 
 def _label_values(label: Column, columns: list[Column]) -> tuple[np.ndarray, list[str]]:
-    codes, values = label.levels
+    sample = label.sample(10_000)  # a million different values would take seconds to sort
+    is_sampled = len(sample.raw) < len(label.raw) and len(sample.levels[1]) > 3
+    codes, values = (sample if is_sampled else label).levels
     if len(values) == 2:
         return codes, values
-    problem = f"the label {quoted(label.name)} needs exactly two values, but has {len(values):,}"
+    problem = f"the label {quoted(label.name)} needs exactly two values, but has "
+    problem += f"{'at least ' * is_sampled}{len(values):,}"
     problem += f": {listed(values, 5)}" if values else ""
     advice = "name another column with --target"
     if len(values) == 3:

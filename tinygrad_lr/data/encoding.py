@@ -48,7 +48,15 @@ class Feature:
 
     def in_own_unit(self, column: Column) -> Column:
         """A new file's column of numbers, unless it is written in another unit than the model's was."""
-        if self.unit and self.unit not in f"%{CURRENCIES}":
+        # 0.5 may stand for 50%, and 70 for 70 kg. But 50 is hardly 5,000%, nor 12000 twelve million in "k".
+        if self.unit and self.unit not in CURRENCIES and self.largest is not None:
+            is_doubtful = ~column.with_unit("%") & (np.abs(column.numbers) > _FAR * self.largest)
+            if is_doubtful.any():
+                raise ValueError(
+                    f"{column.describe(is_doubtful.argmax())}, but the model was trained on numbers in "
+                    f"{quoted(self.unit)}; write that after the column's numbers"
+                )
+        if self.unit not in ("", "%", *CURRENCIES):
             column = column.without_unit(self.unit)
         column.refuse_doubtful_numbers()
         for sign in column.units:
@@ -57,15 +65,7 @@ class Feature:
                     f"{column.describe(column.with_unit(sign).argmax())}, but the model was trained on "
                     f"{self.unit}; convert the column to that currency"
                 )
-        # Both 0.5 and 50% may stand for a half, but 50 does not.
-        if self.unit == "%" and self.largest is not None:
-            is_doubtful = ~column.with_unit("%") & (np.abs(column.numbers) > _FAR * self.largest)
-            if is_doubtful.any():
-                raise ValueError(
-                    f"{column.describe(is_doubtful.argmax())}, but the model was trained on percentages; "
-                    "put a % after the column's numbers"
-                )
-        elif "%" in column.units and (self.largest or 0) > _FAR:
+        if "%" in column.units and self.unit != "%" and (self.largest or 0) > _FAR:
             raise ValueError(
                 f"{column.describe(column.with_unit('%').argmax())}, but the model was trained on plain "
                 f"numbers up to about {self.largest:g}; take the % off the column's numbers"

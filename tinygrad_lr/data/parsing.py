@@ -65,6 +65,9 @@ def refuse_swallowed_rows(frame: pd.DataFrame, content: bytes, layout: Layout) -
     if b'"' not in content or content.count(b"\n", layout.offset, -1) < len(frame):
         return  # every row is one line
     width = statistics.mode(map(len, layout.sample))
+    texts = (cell for _, column in frame.items() if column.dtype.kind == "O" for cell in column.unique())
+    if not any("\n" in text and text.count(layout.separator) >= width - 1 for text in map(str, texts)):
+        return  # no cell is large enough
     number_columns = _number_columns(layout)
 
     def is_row(line: str) -> bool:

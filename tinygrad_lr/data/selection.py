@@ -17,7 +17,8 @@ _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _TIME = r"\d\d?:\d\d[\d:.,]*(?: ?[ap]m)?(?: ?(?:z|utc|[-+][\d:]+))?"
 _DATE = re.compile(
     rf"(?:[a-z]+,? )?(?:\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])"
-    rf"|(?:{_DAY}[- ])?{_MONTH}[- ](?:{_DAY},? )?\d{{2,4}}|{_DAY}[- ]{_MONTH})(?:,?[ t]{_TIME})?|{_TIME}",
+    rf"|(?:{_DAY}[- ])?{_MONTH}[- ](?:{_DAY},? )?\d{{2,4}}|{_DAY}[- ]{_MONTH})(?:,?[ t]{_TIME})?|{_TIME}"
+    r"|\d\d? ?[ap]m",
     re.IGNORECASE,
 )
 _SAVED_INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?")  # pandas and R save theirs so, in any order
@@ -74,11 +75,27 @@ def choose_features(
 
 def _as_amounts(column: Column) -> Column:
     """Turn `70 kg` into 70, if the column has many different numbers and one unit."""
-    if column.is_plain or (sample := column.sample(1000)).holds_numbers or not sample.units:
+    if column.is_plain:
+        return column
+    sample = column.sample(1000)
+    if sample.holds_numbers or not sample.units or _holds_dates(sample):
         return column
     unit = max(sample.units, key=sample.units.__getitem__)
     amounts = sample.without_unit(unit)
-    return column.without_unit(unit) if amounts.holds_numbers and _has_many_numbers(amounts) else column
+    is_code = len(unit) == 1 and unit.isupper()  # as in 1017A
+    if is_code or not amounts.holds_numbers or not _has_many_numbers(amounts):
+        return column
+    if not (is_bare := ~column.words & ~column.missing).any():
+        return column.without_unit(unit)
+    raise ValueError(  # beside 12k, 900 is not 900k
+        f"{column.describe(is_bare.argmax())}, but other rows are in {quoted(unit)}; "
+        "write the unit after all of the column's numbers, or after none"
+    )
+
+
+def _holds_dates(column: Column) -> bool:
+    texts = [text for text in column.distinct[:200] if not is_missing(text)]
+    return sum(bool(_DATE.fullmatch(text)) for text in texts) > 0.8 * len(texts)
 
 
 def _has_many_numbers(column: Column) -> bool:
@@ -148,14 +165,16 @@ def _why_not_numbers(column: Column, heading: str, is_alone: bool) -> str | None
 
 
 def _why_not_text(column: Column, present: int) -> str | None:
-    texts = [text for text in column.distinct if not is_missing(text)]
-    if sum(bool(_DATE.fullmatch(text)) for text in texts[:200]) > 0.8 * len(texts[:200]):
+    if _holds_dates(column):
         return "dates"
-    count = len(set(map(level_key, texts)))
+    count = len({level_key(text) for text in column.distinct if not is_missing(text)})
     if count == 1:
         return "constant"
     # With so few rows to a level, each weight would only memorise its rows.
     has_too_many = count > max(present / 2, 2) or count > min(max(present / 10, 60), MAX_LEVELS)
-    if (example := _word_among_numbers(column)) and (has_too_many or _has_many_numbers(column)):
-        return f"numbers mixed with text such as {example}"
+    if has_too_many or count > max(present / 10, 2 * _FEW_NUMBERS):
+        if example := _word_among_numbers(column):
+            return f"numbers mixed with text such as {example}"
+        if len(column.units) > 1 and sum(column.units.values()) > 0.9 * present and not has_too_many:
+            return f"numbers in several units: {listed(list(column.units), 3)}"
     return "an id or free text: too many different values" if has_too_many else None
