@@ -1,17 +1,16 @@
 """Time `tl.draw` and `tl.steps` on the model and on large graphs, and weigh the stepper's page.
 
-    python examples/benchmarks/pictures.py [--repeats 3]
+    python examples/benchmarks/pictures.py [--turns 3]
 
 `draw` is timed as far as its SVG, and `steps` as far as its HTML, after a warm-up.
 """
 
 import argparse
-import statistics
-import timeit
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from timing import medians
 
 import tinygrad_lr as tl
 
@@ -50,22 +49,19 @@ CASES: dict[str, tuple[Callable[[], tl.Tensor], str]] = {
 }
 
 
-def measure(J: tl.Tensor, repeats: int) -> str:
+def measure(J: tl.Tensor, turns: int) -> str:
     page = tl.steps(J)._repr_html_().encode()
-    draw, steps = (
-        statistics.median(timeit.repeat(work, number=1, repeat=repeats))
-        for work in (lambda: tl.draw(J).svg, lambda: tl.steps(J)._repr_html_())
-    )
-    return f"{draw:8.3f} s{steps:8.3f} s{len(page) / 1e3:8,.0f} kB"
+    seconds = medians({"draw": lambda: tl.draw(J).svg, "steps": lambda: tl.steps(J)._repr_html_()}, turns)
+    return f"{seconds['draw']:8.3f} s{seconds['steps']:8.3f} s{len(page) / 1e3:8,.0f} kB"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--repeats", type=int, default=3)
-    repeats = parser.parse_args().repeats
+    parser.add_argument("--turns", type=int, default=3)
+    turns = parser.parse_args().turns
     print(f"{'':24}{'draw':>10}{'steps':>10}{'page':>11}   goal")
     for name, (build, goal) in CASES.items():
-        print(f"{name:24}{measure(build(), repeats)}   {goal}".rstrip(), flush=True)
+        print(f"{name:24}{measure(build(), turns)}   {goal}".rstrip(), flush=True)
 
 
 if __name__ == "__main__":
