@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
@@ -39,8 +39,8 @@ def watching_locals(on_return: Callable[[FrameType], None] | None = None) -> Ite
         elif event == "return":
             if not is_ours(frame):
                 look_at(frame, depth)
-                attributes = getattr(frame.f_locals.get("self"), "__dict__", None)
-                for held in (*frame.f_locals.values(), attributes, argument):
+                attributes = dict(getattr(frame.f_locals.get("self"), "__dict__", {}))
+                for held in (*frame.f_locals.values(), attributes, *attributes.values(), argument):
                     if isinstance(held, dict):
                         for key, node in _nodes_in(held):
                             keys.setdefault(node, (key, depth))
@@ -69,6 +69,18 @@ def _nodes_in(variables: Mapping[Any, Any]) -> list[tuple[str, Node]]:
         for name, value in variables.items()
         if isinstance(value, Node) and isinstance(name, str) and name.isidentifier() and name != "_"
     ]
+
+
+def told_apart(nodes: Sequence[Any]) -> dict[Any, str]:
+    """Names for a graph's nodes, given oldest first. Those that Z held in turn become Z_1 and Z_2."""
+    names = {node: node.name for node in nodes if node.name}
+    uses = Counter(names.values())
+    turns: Counter[str] = Counter()
+    for node in nodes[:-1]:
+        if node.op and uses[node.name] > 1:
+            turns[node.name] += 1
+            names[node] = f"{node.name}_{turns[node.name]}"
+    return names
 
 
 def is_ours(frame: FrameType) -> bool:

@@ -104,6 +104,14 @@ def test_a_sigmoid_used_both_inside_and_outside_a_stable_route():
     check_rules((A * A - np.log(A) + (1 - A) * np.log(1 - A)).sum())
 
 
+def test_a_saturated_cost_written_with_dot_products_still_reads_well():
+    Z, Y = tl.Tensor([[-40.0, 0.5, 13.0]], True, "Z"), tl.Tensor([[1, 0, 1]], name="Y")
+    A = tl.sigmoid(Z).named("A")
+    J = np.squeeze((-Y @ np.log(A).T - (1 - Y) @ np.log(1 - A).T) / 3)
+    assert tl.steps(J)[-1].rule == "dZ = dJ / 3 * (1 - Y) * sigmoid(Z) - dJ / 3 * Y * sigmoid(-Z)"
+    check_rules(J)
+
+
 def test_the_text_follows_a_change_to_the_rule(monkeypatch):
     monkeypatch.setattr(ops.TANH, "rules", (lambda g, out, x: g * x * 7,))
     step = tl.steps(np.tanh(tl.Tensor(2.0, True, "x")))[-1]

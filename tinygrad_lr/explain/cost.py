@@ -48,7 +48,8 @@ class CostFinder:
         if cost is None:
             raise ValueError(
                 f"record found no cost: the function must return one number computed from {', '.join(wrt)}, "
-                f"but it returned {_describe(result)}. End with a sum or a mean, and do not go through .data"
+                f"but it returned {_describe(result)}. End with a sum or a mean, and do not go through "
+                ".data. If another function computes the cost, record one that calls both"
             )
         return cost, value is not cost and cost.item() in (0, 1, -1)
 
@@ -91,6 +92,6 @@ def _describe(result: Any) -> str:
 def _lost_gradient(line: str) -> TypeError:
     return TypeError(
         f"{line} turns a tracked value into a plain number or array, which loses its gradient. "
-        "Use NumPy's functions on it (np.exp, not math.exp; .copy(), not np.array), "
-        "or .item() if you only want to look at it"
+        "Use NumPy's functions on it (np.exp, not math.exp; .copy(), not np.array; whole arrays, not "
+        "A[i] = ...), or .item() if you only want to look at it"
     )

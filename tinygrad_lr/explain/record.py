@@ -4,8 +4,8 @@ import copy
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from types import FrameType
-from typing import Any
+from types import FrameType, MethodType
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ..engine.operands import COPY_LIMIT, as_floats
 from ..engine.operations import COPY, MATMUL
 from ..engine.tensor import Tensor, leaf
 from .cost import CostFinder, before_moves
+from .methods import OnACopy, attributes_of
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def record(fn: Callable[..., Any], /, *args: Any, wrt: str | Iterable[str], **kw
     """Call a NumPy function on Tensors, and return its cost as a graph with the function's own names.
 
     `wrt` names the arguments to differentiate by. The keys of a dict among them name its leaves.
+    For a method it may name attributes, such as W for self.W; the object stays as it is.
 
     >>> def forward(w, x):
     ...     z = w @ x
@@ -56,12 +58,29 @@ def record(fn: Callable[..., Any], /, *args: Any, wrt: str | Iterable[str], **kw
     """
     if not callable(fn):
         raise TypeError("record needs the function itself and then its arguments: record(f, W, X, wrt=['W'])")
-    call = inspect.signature(fn).bind(*args, **kwargs)
+    tracked = list(dict.fromkeys([wrt] if isinstance(wrt, str) else wrt))
+    attributes = attributes_of(fn)
+    if held := [name for name in tracked if name in attributes]:
+        fn = OnACopy(cast(MethodType, fn), held)
+    try:
+        call = inspect.signature(fn).bind(*args, **kwargs)
+    except TypeError as error:
+        raise TypeError(f"record cannot call the function with these arguments: {error}") from None
     call.apply_defaults()
-    tracked, known = list(dict.fromkeys([wrt] if isinstance(wrt, str) else wrt)), _by_name(call)
+    known = _by_name(call)
     if not tracked or not all(name in known for name in tracked):
-        raise ValueError(f"wrt={tracked} must name arguments of the function, which are {', '.join(known)}")
+        arguments = ", ".join(name for name in known if name not in attributes)
+        others = f", or attributes of its object, which are {', '.join(attributes)}" if attributes else ""
+        raise ValueError(f"wrt={tracked} must name arguments of the function, which are {arguments}{others}")
     return _record(fn, call, tracked, {})
+
+
+def check_is_graph(J: Any, user: str) -> None:
+    if not isinstance(J, Tensor):
+        raise TypeError(
+            f"{user} needs the cost as a Tensor, not {type(J).__name__}. For a NumPy function, get one from "
+            "tl.record(function, *arguments, wrt=[...])"
+        )
 
 
 def recording_of(J: Tensor) -> Recording | None:
@@ -84,6 +103,11 @@ def _record(
     def parameter(name: str, value: Any) -> Any:
         if value is None or isinstance(value, str):
             return value
+        if hasattr(value, "__dict__") and not hasattr(value, "__array__"):
+            raise TypeError(
+                f"wrt names {name}, which is not an array. For a class with self.W, "
+                "record the method and name the attributes: record(model.forward, X, y, wrt=['W'])"
+            )
         if name in leaves:
             raise ValueError(f"two of the parameters in wrt are called {name!r}; give one another key")
         leaves[name] = leaf(as_floats(value), True, name)

@@ -31,7 +31,12 @@ def test_without_a_cause_the_worst_entries_are_shown():
     report = tl.compare(model(), {"dZ": RIGHT["dZ"] + 7 * (np.arange(m) == 17)})
     worst = report.rows[0].entries[0]
     assert worst.index == (0, 17) and worst.yours == pytest.approx(worst.autodiff + 7)
-    assert "worst entries of dZ" in str(report) and "worst entries of dZ" in report._repr_html_()
+    assert str(report).count("dZ[0, ") == report._repr_html_().count("dZ[0, ") == 5
+
+
+def test_a_report_and_its_steps_fit_a_terminal():
+    report = tl.compare(model(), {name: -1e-7 * gradient for name, gradient in RIGHT.items()})
+    assert max(map(len, f"{report}\n{report.steps()}".splitlines())) < 80
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
@@ -84,4 +89,4 @@ def test_names_stay_text():
     tags, texts, parser = [], [], HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), texts.append
     parser.feed(tl.compare((x**2).sum(), {name: [5, 1]})._repr_html_())
-    assert "b" not in tags and sum(name in text for text in texts) == 3
+    assert "b" not in tags and sum(name in text for text in texts) == 4

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...engine.tensor import Tensor
+from ..record import check_is_graph
 from .findings import examine
 from .learner import Names
 from .report import Report
@@ -26,11 +27,7 @@ def compare(J: Tensor, manual: Any) -> Report:
     >>> compare((w**2).sum(), lambda w: {"dw": -2 * w}).causes
     ['sign']
     """
-    if not isinstance(J, Tensor):
-        raise TypeError(
-            f"compare needs the cost as a Tensor, not {type(J).__name__}. For a NumPy function, get one from "
-            "tl.record(function, *arguments, wrt=[...])"
-        )
+    check_is_graph(J, "compare")
     if J.size != 1:
         raise ValueError(
             f"compare needs a cost of one number, not shape {J.shape}; take its .sum() or .mean()"

@@ -1,6 +1,6 @@
 """Finding a graph's activations, however they are spelled, and their derivatives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,8 +9,8 @@ import numpy as np
 
 from ...engine import operations as ops
 from ...engine.sweep import Sweep
+from ..edges import constant, data_inputs, tracked_inputs
 from ..replay import replay
-from .edges import constant, data_inputs, tracked_inputs
 
 SATURATED = 4  # roughly the input at which a sigmoid or a tanh goes flat
 _AFFINE = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.DIVIDE, ops.NEGATIVE, ops.COPY)
@@ -23,6 +23,7 @@ class Activation:
     Z: Any
     A: Any
     mixes: bool  # like softmax, where each entry depends on the others
+    names: Mapping[Any, str]
 
     @cached_property
     def slope(self) -> Any:
@@ -51,10 +52,10 @@ class Activation:
             kind = "ReLU"
         elif not self.mixes and np.allclose(2 * self.A.value - 1, np.tanh(self.Z.value / 2), atol=1e-5):
             kind = "sigmoid"
-        return f"the {kind} of {self.Z.name}" if self.Z.name else f"the {kind}"
+        return f"the {kind} of {self.names[self.Z]}" if self.Z.name else f"the {kind}"
 
 
-def find_activations(nodes: list[Any]) -> Iterator[Activation]:
+def find_activations(nodes: list[Any], names: Mapping[Any, str]) -> Iterator[Activation]:
     """Follow each run of operations that depend on one value alone, up to the one that bends it."""
     grouped = {
         x for node in nodes if node.group for x in node.group.inputs if getattr(x, "requires_grad", False)
@@ -74,12 +75,12 @@ def find_activations(nodes: list[Any]) -> Iterator[Activation]:
         curves = follows_curve or node.op not in _AFFINE
         is_softplus = node.op in (ops.LOG, ops.LOG1P) and follows_curve and not mixes
         if node.shape == Z.shape and (is_softplus or _ends_activation(node)):
-            yield (found := Activation(Z, node, mixes))
+            yield (found := Activation(Z, node, mixes, names))
             unnamed |= {} if node.name else {node: found}
         elif node.shape == Z.shape and not curves and (node.name or node in grouped):
             # A run starts afresh at Z = W @ X + 1, and an activation may end in A = (1 + tanh(Z / 2)) / 2.
             if Z in unnamed:
-                yield Activation(unnamed[Z].Z, node, unnamed[Z].mixes)
+                yield Activation(unnamed[Z].Z, node, unnamed[Z].mixes, names)
         elif node.shape == Z.shape or mixes:
             start[node] = Z
             mixed |= {node} if mixes else set()

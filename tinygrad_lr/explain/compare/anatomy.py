@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ..._names import told_apart
 from ...engine import operations as ops
 from ...engine.node import Node, ancestors
+from ..edges import Edge, constant, tracked_inputs
 from .activations import Activation, find_activations
-from .edges import Edge, constant, tracked_inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,10 @@ class Anatomy:
                 found.add(node)
         return found
 
+    def feeds_a_rule(self, node: Node) -> bool:
+        """Whether any gradient depends on this value, as none does on a loss that is only summed."""
+        return not all(map(_is_linear, self.between(node, ())[1:]))
+
     def between(self, start: Node, walls: Collection[Node]) -> list[Any]:
         """The node and what is computed from it, as far as the walls, oldest first."""
         found, pending = {start}, [start]
@@ -76,8 +81,12 @@ class Anatomy:
         }
 
     @cached_property
+    def names(self) -> dict[Node, str]:
+        return told_apart(ancestors(self.J))
+
+    @cached_property
     def activations(self) -> list[Activation]:
-        return list(find_activations(self.written))
+        return list(find_activations(self.written, self.names))
 
     @cached_property
     def dimensions(self) -> list[int]:
@@ -109,10 +118,26 @@ class Anatomy:
                 known = {_summed(node.inputs[0])} - {()} if node.op is ops.DIVIDE else set()
             # Squared error is often divided by 2m.
             fits = [a for k in (1, 2) for a in known if math.isclose(k * math.prod(a), divisor, rel_tol=1e-6)]
+            if not fits and (m := round(min(divisor, len(self.written)))) and math.isclose(m, divisor):
+                fits = [(m,)] if self._ends_a_loop(node, m) else []
             if fits:
                 yield Average(node, math.prod(fits[0]), frozenset(fits[0]))
             elif node.op is ops.DIVIDE and node.size == 1 and sums[node] and divisor > 2:
                 yield Average(node, divisor, frozenset())  # by the sum of some weights
+
+    def _ends_a_loop(self, node: Any, m: int) -> bool:
+        """Whether it divides a total that a Python loop added up from m examples, as in J += loss; J /= m."""
+        if node.size > 1 or node not in self.sees_data or m < 2:
+            return False
+        adding = (ops.ADD, ops.SUBTRACT, ops.NEGATIVE)
+        terms, pending = 0, [source for _, source in tracked_inputs(node)]
+        while pending and terms <= 2 * m:
+            if (last := pending.pop()).op in adding:
+                pending += [source for _, source in tracked_inputs(last)]
+            else:
+                terms += 1
+        # The cross-entropy has two terms for each example.
+        return terms in (m, 2 * m) and any(m in x.value.shape for x in ancestors(node))
 
     def averages_after(self, node: Node) -> list[Average]:
         later = self.after(node) - {node}
@@ -124,6 +149,15 @@ class Anatomy:
             return [1]
         counts = {count for average in self.averages_after(node) for count in (average.count, *average.axes)}
         return [1, *sorted(counts - {1}, reverse=True)]
+
+
+def _is_linear(node: Any) -> bool:
+    """Whether its gradient rules do without the values of its tracked inputs."""
+    tracked = dict(tracked_inputs(node))
+    if node.op in (ops.MULTIPLY, ops.MATMUL):
+        return len(tracked) == 1
+    is_sum = node.op in (ops.ADD, ops.SUBTRACT, ops.NEGATIVE, ops.SUM, ops.WHERE)
+    return is_sum or node.op.moves or (node.op is ops.DIVIDE and 1 not in tracked)
 
 
 def _inside_pattern(routed: Node) -> set[Node]:

@@ -9,8 +9,8 @@ import numpy as np
 from ...engine import operations as ops
 from ...engine.node import Node
 from ...engine.sweep import Sweep
+from ..edges import Edge
 from .anatomy import Anatomy
-from .edges import Edge
 from .habits import at_kink
 
 

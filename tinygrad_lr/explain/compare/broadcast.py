@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ..edges import data_inputs, grew_square, tracked_inputs
 from ..replay import as_written, replay
 from .anatomy import Anatomy
 from .bent import Bent, Slip, instead
-from .edges import data_inputs, tracked_inputs
 from .scene import Scene
 
 _MOST_EXAMPLES = 10_000  # past this, the (m, m) takes a gigabyte
@@ -48,11 +48,8 @@ def _could_have_grown(scene: Scene, node: Any) -> bool:
 
 
 def grew(node: Any) -> bool:
-    m = max(node.shape, default=0)
-    if not (node.op and node.op.elementwise and m > 1 and node.shape == (m, m)):
-        return False
-    shapes = [np.shape(x) for x in node.operands]
-    return (m, m) not in shapes and (m, 1) in shapes and any(data_inputs(node))
+    """Whether predictions and labels were broadcast to (m, m) here."""
+    return grew_square(node) and any(data_inputs(node))
 
 
 def describe_growth(node: Any) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...engine import operations as ops
 from ...engine.tensor import apply
+from ..edges import constant, tracked_inputs
 from ..replay import as_written
-from .edges import constant, tracked_inputs
 
 _LARGEST_GUARD = 1.1e-5
 

@@ -3,20 +3,25 @@
 import copy
 import functools
 import inspect
+import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from types import MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._names import callers_variables
+from ..._names import callers_variables, told_apart
 from ...engine.grad import map_arrays
 from ...engine.node import Node
 from ...engine.operands import as_floats
 from ...engine.tensor import Tensor
+from ..edges import data_inputs
+from ..methods import OnACopy
 from ..record import recording_of
 from ..replay import values_in
-from .edges import data_inputs
+
+_LAYER = re.compile(r"^(\D+)(\d+)$")  # a name with its layer's number, such as W1
 
 
 class Answer(NamedTuple):
@@ -25,6 +30,7 @@ class Answer(NamedTuple):
     J: Tensor
     nodes: dict[str, Any]
     gradients: dict[str, np.ndarray]
+    unchecked: list[str]  # keys such as dA0, the gradient of the data
 
 
 class Names:
@@ -38,15 +44,15 @@ class Names:
         self.leaves = [node for node in self.values if node.op is None and node.requires_grad]
         if self.recording:
             variables = self.recording.variables
-            filed = [
-                item for x in variables.values() if isinstance(x, dict) for item in x.items()
-            ]  # cache["Z1"]
+            caches = (variable for variable in variables.values() if isinstance(variable, dict))
+            filed = [item for cache in caches for item in cache.items()]  # cache["Z1"]
             held = {
                 name: node
                 for name, node in [*filed, *variables.items()]
                 if isinstance(name, str) and isinstance(node, Node) and node in self.values
             }
-            self.nodes = held | self.nodes | self.recording.wrt
+            numbered = {name: node for node, name in told_apart(list(self.values)).items()}
+            self.nodes = held | self.nodes | numbered | self.recording.wrt
             self.shared -= self.recording.wrt.keys()
             self.leaves = list(self.recording.wrt.values())
 
@@ -55,13 +61,19 @@ class Names:
             manual = self._call(manual)
         nodes: dict[str, Any] = {}
         gradients: dict[str, np.ndarray] = {}
-        for name, node, gradient in self._matched(manual):
+        keyed = self._keyed(manual)
+        unchecked = [key for key in keyed or () if self._is_layer_zero(key)]
+        if keyed is None:
+            matched = self._in_order(manual)
+        else:
+            matched = [(*self._node_for(key), value) for key, value in keyed.items() if key not in unchecked]
+        for name, node, gradient in matched:
             if name in nodes or any(node is other for other in nodes.values()):
                 raise ValueError(f"the gradient of {name} was given twice; keep one, or rename a node")
             nodes[name], gradients[name] = node, _as_gradient(name, gradient)
         if not nodes:
             raise ValueError(f"there is nothing to compare. {self._listed()}")
-        return Answer(self.J, nodes, gradients)
+        return Answer(self.J, nodes, gradients, unchecked)
 
     def is_data(self, array: np.ndarray) -> bool:
         """Whether the graph holds these numbers as data, perhaps reshaped or transposed."""
@@ -72,7 +84,20 @@ class Names:
             for view in sorted((array, array.T), key=lambda view: view.strides != x.strides)
         )
 
-    def _call(self, function: Callable[..., Any]) -> Any:
+    def is_on_recorded_object(self, function: Any) -> bool:
+        """Whether it is model.backward, where model.forward was recorded."""
+        recorded = self.recording and self.recording.function
+        return isinstance(recorded, OnACopy) and recorded.shares_its_object_with(function)
+
+    def _recorded_object(self) -> Any:
+        """A copy of the object as the forward pass left it, with plain arrays in place of the Tensors."""
+        recording: Any = self.recording
+        plain = {id(node): self._plain(node) for node in self.values}
+        return copy.deepcopy(recording.variables[recording.function.first_parameter], plain)
+
+    def _call(self, function: Any) -> Any:
+        if self.is_on_recorded_object(function):
+            function = MethodType(function.__func__, self._recorded_object())
         args, kwargs = [], {}
         bound = function.keywords if isinstance(function, functools.partial) else {}
         for name, parameter in inspect.signature(function).parameters.items():
@@ -118,17 +143,17 @@ class Names:
             vars(value).update({key: self._plain(x) for key, x in vars(value).items() if isinstance(x, Node)})
         return value
 
-    def _matched(self, result: Any) -> list[tuple[str, Any, Any]]:
+    def _keyed(self, result: Any) -> dict[Any, Any] | None:
+        """The dict of gradients among the results, if there is one."""
         if isinstance(result, tuple | list) and (dicts := [x for x in result if isinstance(x, Mapping)]):
             result = max(dicts, key=lambda found: sum(str(key).startswith("d") for key in found))
-        if isinstance(result, Mapping):
-            # A dict of results often holds the cost too, which is a value and not a gradient.
-            kept = {
-                key: value
-                for key, value in result.items()
-                if self.nodes.get(key) is not self.J or self.J.op is None
-            }
-            return [(*self._node_for(key), value) for key, value in kept.items()]
+        if not isinstance(result, Mapping):
+            return None
+        # It often holds the cost too, which is a value and not a gradient.
+        cost = {name for name, node in self.nodes.items() if node is self.J and node.op}
+        return {key: value for key, value in result.items() if key not in cost}
+
+    def _in_order(self, result: Any) -> list[tuple[str, Any, Any]]:
         if result is None:
             raise ValueError(f"there is nothing to compare: got None. Is a return missing? {self._listed()}")
         several = isinstance(result, tuple) or (
@@ -144,12 +169,12 @@ class Names:
         return list(zip(names, self.leaves, gradients, strict=True))
 
     def _node_for(self, key: Any) -> tuple[str, Any]:
-        spellings = (key.removeprefix("d"), key) if isinstance(key, str) else ()
+        spellings = self._spellings(key) if isinstance(key, str) else []
         name = next((spelling for spelling in spellings if spelling in self.nodes), None)
         if name is None:
-            raise ValueError(f"{key!r} matches no node. {self._listed()}")
+            raise ValueError(f"{key!r} matches no node, so rename it or leave it out. {self._listed()}")
         if name in self.shared:
-            raise _ambiguous(name)
+            raise _ambiguous(name, numbered=f"{name}_1" in self.nodes)
         if not self.nodes[name].requires_grad:
             raise ValueError(
                 f"{name} is data, so the graph has no gradient for {key!r}. Leave it out, or track {name} "
@@ -157,17 +182,38 @@ class Names:
             )
         return name, self.nodes[name]
 
+    def _spellings(self, key: str) -> list[str]:
+        name = key.removeprefix("d")
+        return [name, key, _LAYER.sub(r"\1_\2", name)] if self._counts_from_one else [name, key]
+
+    def _is_layer_zero(self, key: Any) -> bool:
+        """Whether this is the dA0 that a loop over the layers ends with, where A0 is the data."""
+        found = re.fullmatch(r"d((\D+)0)", str(key))
+        return bool(
+            found and found[1] not in self.nodes and f"{found[2]}_1" in self.nodes and self._counts_from_one
+        )
+
+    @functools.cached_property
+    def _counts_from_one(self) -> bool:
+        """Whether the first layer has W1. Only then is dA1 surely the gradient of the loop's first A."""
+        numbers = {int(found[2]) for leaf in self.leaves if (found := _LAYER.match(leaf.name or ""))}
+        return min(numbers, default=0) == 1
+
     def _listed(self) -> str:
-        names = [name for name, node in self.nodes.items() if node.requires_grad]
+        repeated = {name for name in self.shared if f"{name}_1" in self.nodes}
+        names = [name for name, node in self.nodes.items() if node.requires_grad and name not in repeated]
         if not names:
             return 'No node has a name yet: give one with name="W" or .named("Z")'
         return f"The nodes with a gradient are {', '.join(names)}"
 
 
-def _ambiguous(name: str) -> ValueError:
-    return ValueError(
-        f"several nodes are called {name!r}; give each a name of its own, as in {name}1 and {name}2"
+def _ambiguous(name: str, numbered: bool = False) -> ValueError:
+    advice = (
+        f"say which, as in {name}_1"
+        if numbered
+        else f"give each a name of its own, as in {name}1 and {name}2"
     )
+    return ValueError(f"several nodes are called {name!r}; {advice}")
 
 
 def _as_gradient(name: str, gradient: Any) -> np.ndarray:

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..edges import Edge
 from .bent import Slip, times
 from .broadcast import broadcast
-from .edges import Edge
 from .scene import Scene
 
 
@@ -31,10 +31,15 @@ def missing_average(scene: Scene) -> Iterator[Slip]:
 
 def extra_average(scene: Scene) -> Iterator[Slip]:
     totals = sorted({n for total in scene.anatomy.totals for n in (total.count, *total.axes)})
-    how = "twice" if scene.counts else "although the cost is a sum"
+    how = "once too often" if scene.counts else "although the cost is a sum"
     for part, m in product(scene.parts, scene.counts or totals):
         if part.is_term:
             yield Slip(part.at, times(1 / m), f"dividing {part.text} by m = {m:g} {how}")
+    if "extra-average" in scene.suspects:  # a loop over the layers makes the same slip in each
+        for m, layers in product(scene.counts, range(2, len(scene.products) + 1)):
+            yield Slip(
+                scene.node, times(m**-layers), f"dividing by m = {m:g} again in each of {layers} layers"
+            )
 
 
 def wrong_count(scene: Scene) -> Iterator[Slip]:
@@ -45,7 +50,8 @@ def wrong_count(scene: Scene) -> Iterator[Slip]:
 
 def sign(scene: Scene) -> Iterator[Slip]:
     for part in scene.parts:
-        yield Slip(part.at, times(-1), f"flipping the sign of {part.text}")
+        if not part.is_half_a_square:
+            yield Slip(part.at, times(-1), f"flipping the sign of {part.text}")
 
 
 def extra_derivative(scene: Scene) -> Iterator[Slip]:
@@ -63,7 +69,7 @@ def missing_derivative(scene: Scene) -> Iterator[Slip]:
 
 def derivative_at_output(scene: Scene) -> Iterator[Slip]:
     for f in scene.activations:
-        says = f"taking the derivative of {f} at its output, {f.A.name or 'A'}, in place of its input"
+        says = f"taking the derivative of {f} at its output, {f.names.get(f.A, 'A')}, in place of its input"
         yield Slip(f.Z, times(f.slope_at_output), says, reads=f.A)
 
 
@@ -129,20 +135,23 @@ def not_summed(scene: Scene) -> Iterator[Slip]:
     for edge in scene.edges:
         user, source = edge.user, edge.user.inputs[edge.position]
         if user.op.elementwise and source.size == scene.node.size < user.size:
-            ways: dict[int | None, str] = {None: "not summing the gradient"}
-            ways |= {axis: "summing along the wrong axis" for axis, n in enumerate(user.shape) if n > 1}
+            axes = tuple(axis for axis, n in enumerate(user.shape) if n > 1)
+            ways: dict[tuple[int, ...], str] = {
+                axes: "summing over every axis",
+                (): "not summing the gradient",
+            }
+            ways |= {(axis,): "summing along the wrong axis" for axis in axes}
             padded = (1,) * (user.ndim - source.ndim) + source.shape
-            for (axis, how), m in product(ways.items(), (1, *scene.counts)):
-                left = tuple(1 if index == axis else n for index, n in enumerate(user.shape))
+            for (summed, how), m in product(ways.items(), (1, *scene.counts)):
+                left = tuple(1 if axis in summed else n for axis, n in enumerate(user.shape))
                 if left != padded and math.prod(left) == scene.yours.size:
                     says = f"{how}, where {scene.name} was broadcast to {user.shape}"
-                    yield Slip((edge,), partial(_per_example, edge, axis, m), says, reads=user)
+                    yield Slip((edge,), partial(_summed_over, edge, summed, m), says, reads=user)
 
 
-def _per_example(edge: Edge, axis: int | None, m: float, g: Any) -> Any:
+def _summed_over(edge: Edge, axes: tuple[int, ...], m: float, g: Any) -> Any:
     user, position = edge
-    share = user.op.rules[position](g, user.value, *user.operands) * m
-    return share if axis is None else share.sum(axis, keepdims=True)
+    return np.sum(user.op.rules[position](g, user.value, *user.operands) * m, axes, keepdims=True)
 
 
 def missing_path(scene: Scene) -> Iterator[Slip]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...engine import operations as ops
 from ...engine.node import Node
 from ...engine.sweep import Sweep
 from ..replay import replay, values_in
@@ -83,11 +84,13 @@ class Point:
         variance = np.broadcast_to(self._noise[routes].get(node, 0.0), node.shape)
         # The squares of a saturated softmax overflow, and then a generous guess has to do.
         guess = self.tolerance**0.5 * largest(self.right[name])
+        guess += MARGIN**2 * float(self.precision.eps) * max(map(largest, self.right.values()))
         noise = np.where(np.isfinite(variance), MARGIN * np.sqrt(variance), guess) + self.precision.tiny
-        # Behind saturated layers, one slope that is all rounding multiplies another.
         layers = self.anatomy.activations
-        if len(layers) > 1 and any(largest(layer.Z.value) > SATURATED for layer in layers):
-            noise += 2 * MARGIN * self.precision.eps * largest(self.right[name])
+        if any(largest(layer.Z.value) > SATURATED for layer in layers):
+            noise += float(self.precision.tiny) ** 0.5  # below this, a square on the way underflows
+            if len(layers) > 1:  # one slope that is all rounding multiplies another
+                noise += 2 * MARGIN * self.precision.eps * largest(self.right[name])
         return noise
 
     def _plain(self, sweep: Sweep, routes: bool, seed: int = 1) -> dict[Node, Any]:
@@ -111,6 +114,15 @@ class Point:
         # The sigmoid's slope is often written with the square of the exponential.
         squares = (node.value**2 for node in self.anatomy.written if node.form and node.form.origin)
         return not all(np.isfinite(values).all() for values in (self.J.value, *squares))
+
+    @cached_property
+    def _hidden_overflow(self) -> bool:
+        """Whether plain NumPy gives infinity in a layer such as log(1 + exp(Z)), unlike the engine."""
+        return any(
+            not np.isfinite(node.op.forward(*node.operands)).all() and self.anatomy.feeds_a_rule(node)
+            for node in self.anatomy.bypassed
+            if node.op in (ops.LOG, ops.LOG1P)
+        )
 
     def error(self, name: str, factor: float) -> float:
         right = self.right[name] * np.float64(factor)
@@ -143,6 +155,8 @@ class Point:
 
         if np.isnan(self.J.value).any():
             return UNRELIABLE, "the forward pass gives NaN"
+        if self._hidden_overflow:
+            return UNRELIABLE, "in plain NumPy, a layer of the forward pass overflows"
         finite = np.isfinite(yours) & np.isfinite(right)
         if not (np.isfinite(yours).all() or self.overflows(name)):
             return WRONG, ""

@@ -52,7 +52,7 @@ class Report:
         """The stepper, opened at the first wrong gradient, with your numbers beside the right ones."""
         from ..steps import steps
 
-        J, nodes, gradients = self._answer
+        J, nodes, gradients, _ = self._answer
         inside, learner = set(ancestors(J)), {}
         for name, node in nodes.items():
             if node in inside:

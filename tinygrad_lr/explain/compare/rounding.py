@@ -12,7 +12,7 @@ import numpy as np
 from ...engine import operations as ops
 from ...engine.node import Node
 from ...engine.sweep import Sweep, unbroadcast
-from .edges import tracked_inputs
+from ..edges import constant, tracked_inputs
 
 MARGIN = 8  # standard deviations
 
@@ -53,11 +53,11 @@ class Noise(Squares):
 
     def __init__(self, nodes: list[Any], gradients: Mapping[Node, Any], precision: np.finfo) -> None:
         super().__init__()
-        self.gradients, self.eps, self.least = (
-            gradients,
-            float(precision.eps),
-            float(precision.smallest_subnormal),
-        )
+        self.gradients = gradients
+        self.eps, self.least = float(precision.eps), float(precision.smallest_subnormal)
+        self.minuends = {
+            node.inputs[0] for node in nodes if node.op is ops.SUBTRACT and constant(node, 1) == 1
+        }
         self.variances: dict[Node, Any] = {}  # of the values
         for node in nodes:
             self.variances[node] = self._rounded(node.value) + self._carried(node)
@@ -68,7 +68,8 @@ class Noise(Squares):
     def _carried(self, node: Any) -> Any:
         """The variance that a value gets from its inputs, and from adding them up."""
         if node.route is not None:
-            return self.variances[node.route]
+            # In plain NumPy, log(1 + exp(u)) loses whatever is below eps.
+            return self.variances[node.route] + (self.eps**2 if node.op is ops.LOG else 0)
         total: Any = 0.0
         for position, source in tracked_inputs(node):
             variance, operands = self.variances[source], list(node.operands)
@@ -114,6 +115,7 @@ class Noise(Squares):
                 moved = list(operands)
                 moved[index] = operands[index] + step * np.sqrt(self.variances[source])
                 changes.append((rule(g, op.forward(*moved), *moved) - share) / (MARGIN / 2))
-        if op is ops.LOGADDEXP:  # people write this slope as 1 - A, which loses whatever is below eps
+        # People write these slopes as 1 - A, and as A + 1 for exp(Z) - 1, which loses whatever is below eps.
+        if op is ops.LOGADDEXP or (op is ops.EXP and node in self.minuends):
             changes.append(g * self.eps)
         return sum(map(_squared, changes))

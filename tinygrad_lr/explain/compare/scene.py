@@ -1,5 +1,6 @@
 """The part of the graph in which to look for the mistake behind one wrong gradient."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import islice
@@ -7,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ...engine import operations as ops
 from ...engine.node import Node
+from ..edges import Edge, tracked_inputs
 from .activations import Activation
-from .edges import Edge, tracked_inputs
 from .point import Point
 
 _MOST_BRANCHES = 100  # of each kind, nearest first
@@ -20,6 +21,13 @@ class Part(NamedTuple):
     at: Node | tuple[Edge, ...]
     text: str
     is_term: bool = True  # it is a term of its own in the learner's formula, so it has its own 1/m
+
+    @property
+    def is_half_a_square(self) -> bool:
+        """Whether it is one side of W * W, which nobody writes out as a path of its own."""
+        uses = Counter([] if isinstance(self.at, Node) else [edge.user for edge in self.at])
+        once = (user for user, count in uses.items() if count == 1)
+        return any(user.op is ops.MULTIPLY and user.inputs[0] is user.inputs[1] for user in once)
 
 
 class Scene:
@@ -70,7 +78,7 @@ class Scene:
                         "the penalty (L2) term" if penalty else f"one of the paths into {self.called(user)}"
                     )
                     if source.name:
-                        text = f"the use of {source.name} in {self.called(user)}"
+                        text = f"the use of {self.called(source)} in {self.called(user)}"
                     yield Part((Edge(user, position),), text, user.size == 1)
 
     def _forks(self) -> Iterator[Part]:
@@ -85,7 +93,7 @@ class Scene:
     def called(self, node: Any) -> str:
         """Its name, or that of the first named value that it goes into."""
         if node.name:
-            return node.name
+            return self.anatomy.names[node]
         while not node.name and self.anatomy.uses[node]:
             node = self.anatomy.uses[node][0].user
-        return f"the formula for {node.name or 'the cost'}"
+        return f"the formula for {self.anatomy.names.get(node, 'the cost')}"

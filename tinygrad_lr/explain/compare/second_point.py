@@ -3,26 +3,26 @@
 Right code can fail there, if it or the graph holds on to something from the first point.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...engine import operations as ops
 from ...engine.node import ancestors
+from ..edges import data_inputs
 from ..replay import replay
 from .activations import SATURATED
 from .anatomy import Anatomy
 from .captured import holds_graph_values
-from .edges import data_inputs
 from .findings import Finding, examine, unexplained
 from .learner import Answer, Names
 from .point import largest
 
 
-def examine_twice(names: Names, function: Callable[..., Any]) -> tuple[list[Finding], Answer, str]:
+def examine_twice(names: Names, function: Any) -> tuple[list[Finding], Answer, str]:
     """The findings, the answer at the first point, and why the second was left out if it was."""
-    held = holds_graph_values(function, names)  # before the call, which may store its arguments
+    code = function.__func__ if names.is_on_recorded_object(function) else function
+    held = holds_graph_values(code, names)  # before the call, which may store its arguments
     first = names.answer(function)
 
     def alone(reason: str) -> tuple[list[Finding], Answer, str]:

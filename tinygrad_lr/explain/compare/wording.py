@@ -11,19 +11,14 @@ from .broadcast import describe_growth, grew
 from .findings import Finding
 from .learner import Answer
 from .mistakes import MISTAKES
-from .point import INHERITED, RIGHT, UNRELIABLE, WRONG, Point, aligned
+from .point import INHERITED, RIGHT, UNRELIABLE, WRONG, aligned
 from .search import Explanation
 
 
 def diagnosis(findings: list[Finding], first: Answer, skipped: str | None) -> list[str]:
     """The paragraphs. `skipped` is why there was no second point, or None if there was no function."""
     wrong = [finding for finding in findings if finding.status == WRONG]
-    groups: dict[object, list[Finding]] = {}
-    for finding in wrong:
-        groups.setdefault(tuple(each.says for each in finding.explanations) or finding.name, []).append(
-            finding
-        )
-    paragraphs = [" ".join(_about_wrong(group, group[0] is wrong[0], first)) for group in groups.values()]
+    paragraphs = [" ".join(_about_wrong(group, findings, first)) for group in _alike(wrong)]
     if inherited := _labels(findings, INHERITED):
         built = "is built" if len(inherited) == 1 else "are built"
         paragraphs.append(f"{_listed(inherited)} {built} correctly on a wrong gradient, so mend that first.")
@@ -41,36 +36,55 @@ def diagnosis(findings: list[Finding], first: Answer, skipped: str | None) -> li
     return paragraphs + list(_remarks(findings, first, skipped))
 
 
-def _about_wrong(group: list[Finding], is_first: bool, first: Answer) -> Iterator[str]:
+def _alike(wrong: list[Finding]) -> list[list[Finding]]:
+    """Those with the same cause go together, and so do those with no cause and nothing else to tell."""
+    groups: dict[object, list[Finding]] = {}
+    for finding in wrong:
+        causes = tuple(each.says for each in finding.explanations)
+        groups.setdefault(causes or tuple(_clues(finding)), []).append(finding)
+    return list(groups.values())
+
+
+def _about_wrong(group: list[Finding], findings: list[Finding], first: Answer) -> Iterator[str]:
     finding = group[0]
-    yield (
-        f"d{finding.name} is the first wrong gradient."
-        if is_first
-        else f"d{finding.name} has a mistake of its own."
-    )
+    is_first = finding is next(each for each in findings if each.status == WRONG)
+    yield f"d{finding.name} is {'the first wrong gradient' if is_first else 'wrong too'}."
     if finding.point.answer is not first:
         yield "That shows only at a second, random point."
-    point, name = finding.point, finding.name
-    if aligned(point.yours[name], point.right[name].shape) is None:
-        yield f"Its shape is {point.yours[name].shape}, but {name} has shape {point.right[name].shape}."
-    if not finding.explanations:
-        yield from _without_cause(point, name)
-        return
+    yield from _about_cause(finding) if finding.explanations else _clues(finding)
+    if group[1:]:
+        yield f"The same goes for {_listed(_labels(group[1:], WRONG))}."
+    if not finding.explanations and not _swapped_with(finding) and (missing := _not_given(finding)):
+        yield f"To narrow it down, also give {_listed(missing)}."
+
+
+def _about_cause(finding: Finding) -> Iterator[str]:
+    yield from _about_shape(finding)
     best, *others = finding.explanations
     yield f"It is what you get by {_doing(best)}."
     yield from (mistake.advice for mistake in MISTAKES if mistake.code in best.codes)
     if others:
         yield f"The same numbers also come from {'; or from '.join(map(_doing, others))}."
-    if group[1:]:
-        yield f"The same goes for {_listed(_labels(group[1:], WRONG))}."
 
 
 def _doing(explanation: Explanation) -> str:
     return ", and also ".join(explanation.says)
 
 
-def _without_cause(point: Point, name: str) -> Iterator[str]:
+def _about_shape(finding: Finding) -> Iterator[str]:
+    yours, right = finding.point.yours[finding.name], finding.point.right[finding.name]
+    if aligned(yours, right.shape) is None:
+        yield f"Its shape is {yours.shape}, but {finding.name} has shape {right.shape}."
+
+
+def _clues(finding: Finding) -> Iterator[str]:
+    """What can be said of a wrong gradient that no mistake in the table reproduces."""
+    point, name = finding.point, finding.name
     yours, verdict = point.yours[name], point.verdicts[name]
+    if other := _swapped_with(finding):
+        yield f"It is the gradient of {other}. Follow the order of the parameters, or use a dict."
+        return
+    yield from _about_shape(finding)
     if found := non_finite(yours):
         yield f"It holds {found}."
     elif not yours.any():
@@ -79,6 +93,28 @@ def _without_cause(point: Point, name: str) -> Iterator[str]:
     right = aligned(point.right[name] * verdict.factor, yours.shape)
     if right is not None and np.allclose(yours, right, rtol=1e-2, atol=0):
         yield "They are close, as they would be after rounding, or with an epsilon in a denominator."
+
+
+def _swapped_with(finding: Finding) -> str:
+    """The name of another wrong gradient whose right numbers these are, or ""."""
+    point, name = finding.point, finding.name
+    others = (other for other, verdict in point.verdicts.items() if other != name and verdict.status == WRONG)
+    return next(
+        (
+            other
+            for other in others
+            if point.right[other].any() and point.reproduces(name, point.right[other])
+        ),
+        "",
+    )
+
+
+def _not_given(finding: Finding) -> list[str]:
+    """The nearest gradients that this one is built on, and that the learner did not give."""
+    point, given = finding.point, set(finding.point.nodes.values())
+    on_the_way = point.anatomy.between(point.nodes[finding.name], given)
+    unseen = [node for node in on_the_way if node.name and node not in given and node is not point.J]
+    return [f"d{point.anatomy.names[node]}" for node in unseen[:2]]
 
 
 def _remarks(findings: list[Finding], first: Answer, skipped: str | None) -> Iterator[str]:
@@ -90,6 +126,8 @@ def _remarks(findings: list[Finding], first: Answer, skipped: str | None) -> Ite
         yield f"Check the forward pass: {describe_growth(grown[0])}."
     if point.habits.ignores_guards:
         yield "The epsilon or clip that guards the cost's log was left out, as it is in your gradients."
+    if first.unchecked:
+        yield f"{_listed(first.unchecked)} was not checked, as it is the gradient of the data."
     if skipped:
         yield f"Only your own parameters were checked, because {skipped}."
     weights = [node for node in point.anatomy.written if node.op is None and node.size > 1]

@@ -13,7 +13,7 @@ from ..view.view import View
 from .forward import warnings
 from .step import Contribution, Note, Step
 
-_LONGEST_RULE = 90  # terms. A longer rule is written with the names of the fold's inner steps
+_LONGEST_RULE = 40  # terms. A longer rule is written with the names of the fold's inner steps
 _MOST_PATHS = 6
 
 

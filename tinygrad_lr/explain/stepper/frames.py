@@ -9,11 +9,12 @@ from ..view.items import Item
 from ..view.layout import render
 from ..view.view import View
 from .step import Step
-from .text import WIDTH, details
+from .text import details
 
 MOST_FRAMES = 200
+_WIDTH = 96  # letters
 _LETTER_WIDTH = 9.1  # points, in a caption
-_RULE_WIDTH = WIDTH * 3 // 4  # letters, as the rule is written larger
+_RULE_WIDTH = _WIDTH * 3 // 4  # letters, as the rule is written larger
 
 
 def frames(view: View, steps: Sequence[Step], file_format: str) -> Iterator[bytes]:
@@ -22,7 +23,7 @@ def frames(view: View, steps: Sequence[Step], file_format: str) -> Iterator[byte
         [large(line) for line in textwrap.wrap(step.rule, _RULE_WIDTH, break_on_hyphens=False)]
         for step in steps
     ]
-    captions = [[text(line.text, line.role) for line in details(step)] for step in steps]
+    captions = [[text(line.text, line.role) for line in details(step, _WIDTH)] for step in steps]
     most_rules, most_captions = max(map(len, rules)), max(map(len, captions))
 
     known: dict[str, set[Item]] = {"forward": set(), "backward": set(), "update": set()}
@@ -32,6 +33,6 @@ def frames(view: View, steps: Sequence[Step], file_format: str) -> Iterator[byte
         heading = text(f"{step.phase.capitalize()}, step {index} of {len(steps) - 1}", "caption")
         blank = [text("", "caption")]
         padding = [large("")] * (most_rules - len(rule)) + blank * (most_captions - len(caption))
-        label = table([*blank, heading, *rule, *caption, *padding], round(WIDTH * _LETTER_WIDTH))
+        label = table([*blank, heading, *rule, *caption, *padding], round(_WIDTH * _LETTER_WIDTH))
         graph.attr(label=label, fontsize="15", labelloc="b", labeljust="l", pad="0.3")
         yield render(graph.source, file_format)

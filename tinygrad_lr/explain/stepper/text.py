@@ -8,7 +8,8 @@ from ..view.boxes import Line
 from ..view.items import printable
 from .step import Step
 
-WIDTH = 96
+_TERMINAL_WIDTH = 79
+_INDENT = " " * 5
 _LABEL_WIDTH = 9
 
 
@@ -18,16 +19,16 @@ def as_text(steps: Sequence[Step]) -> str:
         if step.phase != phase:
             phase = step.phase
             lines += [phase.capitalize(), ""]
-        lines += _wrapped(f"{index:>3}  ", step.rule)
-        lines += [f"     {line.text}" for line in details(step)] + [""]
+        lines += _wrapped(f"{index:>3}  ", step.rule, _TERMINAL_WIDTH)
+        lines += [_INDENT + line.text for line in details(step, _TERMINAL_WIDTH - len(_INDENT))] + [""]
     return "\n".join(lines).rstrip()
 
 
-def details(step: Step) -> Iterator[Line]:
+def details(step: Step, width: int) -> Iterator[Line]:
     """All that a step says below its rule."""
 
     def labelled(label: str, text: str, role: str = "formula") -> list[Line]:
-        return [Line(role, line) for line in _wrapped(label.ljust(_LABEL_WIDTH), text)]
+        return [Line(role, line) for line in _wrapped(label.ljust(_LABEL_WIDTH), text, width)]
 
     yield from labelled("numbers", step.numbers, "gradient" if step.phase == "backward" else "value")
     if numbers.ACROSS in numbers.inline(step.value):
@@ -43,6 +44,6 @@ def details(step: Step) -> Iterator[Line]:
             yield from labelled(label, printable(paragraph), role)
 
 
-def _wrapped(label: str, text: str) -> list[str]:
+def _wrapped(label: str, text: str, width: int) -> list[str]:
     indent = " " * len(label)
-    return textwrap.wrap(text, WIDTH, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False)
+    return textwrap.wrap(text, width, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False)

@@ -1,6 +1,6 @@
 """Watching the engine's backward sweep, to learn what went along each edge. No `.grad` is touched."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -8,13 +8,9 @@ from ...engine.node import Node
 from ...engine.stable import Bypassed
 from ...engine.sweep import Sweep
 from ...engine.tensor import Tensor
+from ..edges import Edge
 
 ROUTE = -1  # the position of the edge from a node to its stable route
-
-
-class Edge(NamedTuple):
-    user: Node
-    position: int
 
 
 Shares = dict[Node, dict[Edge, Any]]  # for each node, what each of its users sent back

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -123,25 +122,21 @@ def name_the_rest(items: list[Item]) -> None:
     """Make up names for the unnamed: J for the cost, t1 and t2 for the steps on the way, and so on."""
     taken = {item.name for item in items}
     stems = {"operation": "t", "earlier": "t", "parameter": "param", "data": "data"}
-    counters = {stem: count(1) for stem in [*stems.values(), "mask"]}
+    counters = {stem: count(1) for stem in [*stems.values(), "mask", "index"]}
     result = "J" if np.size(items[-1].value) == 1 else "result"
     if not items[-1].name and result not in taken:
         items[-1].name = result
     for item in items:
         stem = "mask" if item.value.dtype == bool else stems[item.kind]
+        if (
+            stem == "data"
+            and item.value.dtype.kind in "iu"
+            and {user.op for user in item.users} == {ops.INDEX}
+        ):
+            stem = "index"
         while not item.name:
             name = f"{stem}{next(counters[stem])}"
             item.name = "" if name in taken else name
-
-
-def number_repeats(items: list[Item]) -> None:
-    """Tell apart the values that one variable held in turn, so that a rule does not read db = dz + dz."""
-    uses = Counter(item.name for item in items)
-    turns: Counter[str] = Counter()
-    for item in items[:-1]:
-        if item.name and item.op and uses[item.name] > 1:
-            turns[item.name] += 1
-            item.name += f"_{turns[item.name]}"
 
 
 def printable(text: str) -> str:

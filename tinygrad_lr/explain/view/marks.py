@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..edges import grew_square
 from .flow import Flow
 from .items import Item
 
@@ -19,16 +20,13 @@ class Mark(NamedTuple):
 def find_marks(items: list[Item], flow: Flow) -> Iterator[Mark]:
     yield from _first_non_finite(items, flow)
     for item in items:
-        shapes = [source.value.shape for source in item.sources]
-        m = max(item.value.shape, default=0)
-        grew = m > 1 and item.value.shape == (m, m) and (m, m) not in shapes and (m, 1) in shapes
-        if grew and item.op and item.op.elementwise:
-            met = " and ".join(map(str, dict.fromkeys(shapes)))
+        if item.op and item.node is not None and grew_square(item.node):
+            met = " and ".join(dict.fromkeys(str(source.value.shape) for source in item.sources))
             yield Mark(
                 item,
                 "forward",
-                f"broadcast to {(m, m)}",
-                f"Shapes {met} broadcast into {(m, m)}: every entry met every other. "
+                f"broadcast to {item.value.shape}",
+                f"Shapes {met} broadcast into {item.value.shape}: every entry met every other. "
                 "If they are the same examples, reshape one of them to match the other.",
             )
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from ...engine import operations as ops
 from ...engine.node import Node
-from .flow import ROUTE, Edge, Flow
+from ..edges import Edge
+from .flow import ROUTE, Flow
 from .items import Item
 from .symbols import run_rule
 from .terms import Term, array, gradient_name, unnamed

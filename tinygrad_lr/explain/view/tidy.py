@@ -3,13 +3,13 @@
 import numpy as np
 
 from ...engine import operations as ops
-from .terms import Term, as_fraction
+from .terms import Term, as_fraction, write
 
 
 def tidy(op: ops.Operation, inputs: tuple[Term, ...], shape: tuple[int, ...]) -> Term:
     """op(*inputs), or something shorter that equals it. The inputs are tidy already."""
     term = Term(shape, op, inputs)
-    for identity in (_no_change, _late_broadcast, _signs, _division, _one_axis, _transposes, _sigmoid_slope):
+    for identity in _IDENTITIES:
         if shorter := identity(term):
             return shorter
     return term
@@ -32,12 +32,24 @@ def _late_broadcast(term: Term) -> Term | None:
 
 def _unspread(term: Term) -> Term:
     """Something smaller that broadcasts to the term, as 1 - y does to 1 - y.reshape((1, m))."""
-    if term.op is ops.BROADCAST_TO or (term.op is ops.RESHAPE and term.shape == (1, *term.inputs[0].shape)):
+    if term.op is ops.BROADCAST_TO:
+        return term.inputs[0]
+    if term.op is ops.RESHAPE and term.inputs[0].shape in ((), term.shape[1:]) and term.shape[:1] == (1,):
         return term.inputs[0]
     if term.op is ops.SUBTRACT and term.inputs[0].equals(1):
         small = _unspread(term.inputs[1])
         return term if small is term.inputs[1] else Term(small.shape, term.op, (term.inputs[0], small))
     return term
+
+
+def _one_number(term: Term) -> Term | None:
+    """A cost written with np.dot is a (1, 1) matrix, whose gradient only multiplies."""
+    first = term.inputs[0]
+    if _is_transposed(term) and first.shape == (1, 1):
+        return first
+    if term.op is ops.MATMUL and (1, 1) in (x.shape for x in term.inputs) and len(term.shape) == 2:
+        return tidy(ops.MULTIPLY, term.inputs if first.shape == (1, 1) else term.inputs[::-1], term.shape)
+    return None
 
 
 def _division(term: Term) -> Term | None:
@@ -60,6 +72,8 @@ def _signs(term: Term) -> Term | None:
     op, shape = term.op, term.shape
     first, last = term.inputs[0], term.inputs[-1]
     plus_first, plus_last = _without_minus(first), _without_minus(last)
+    if op is ops.NEGATIVE and first.op is ops.ADD and (plus := _without_minus(first.inputs[0])):
+        return Term(shape, ops.SUBTRACT, (plus, first.inputs[1]))
     if op is ops.NEGATIVE:
         return Term(shape, first.op, first.inputs[::-1]) if first.op is ops.SUBTRACT else plus_first
     if op in (ops.MULTIPLY, ops.DIVIDE) and (plus_first or plus_last):
@@ -85,9 +99,16 @@ def _transposes(term: Term) -> Term | None:
     if _is_transposed(inner):
         return inner.inputs[0]
     if inner.op is ops.MATMUL and all(len(x.shape) == 2 for x in inner.inputs):
-        flipped = (tidy(ops.TRANSPOSE, (x, Term()), x.shape[::-1]) for x in reversed(inner.inputs))
-        return Term(term.shape, ops.MATMUL, tuple(flipped))
+        return Term(term.shape, ops.MATMUL, tuple(map(_transposed, reversed(inner.inputs))))
+    if inner.op is ops.NEGATIVE:
+        return tidy(ops.NEGATIVE, (_transposed(inner.inputs[0]),), term.shape)
+    if inner.op is ops.MULTIPLY and not inner.inputs[0].shape:
+        return tidy(ops.MULTIPLY, (inner.inputs[0], _transposed(inner.inputs[1])), term.shape)
     return None
+
+
+def _transposed(term: Term) -> Term:
+    return tidy(ops.TRANSPOSE, (term, Term()), term.shape[::-1])
 
 
 def _is_transposed(term: Term) -> bool:
@@ -106,3 +127,23 @@ def _sigmoid_slope(term: Term) -> Term | None:
     if not (is_reciprocal and any(x.equals(1) for x in total.inputs)):
         return None
     return Term(term.shape, ops.MULTIPLY, (product, Term(A.shape, ops.SUBTRACT, (Term(value=1), A))))
+
+
+def _stable_sigmoid(term: Term) -> Term | None:
+    """On a stable route, the rules write sigmoid(u) as exp(u - logaddexp(0, u))."""
+    if term.op is not ops.EXP or term.inputs[0].op is not ops.SUBTRACT:
+        return None
+    u, softplus = term.inputs[0].inputs
+    if (
+        softplus.op is ops.LOGADDEXP
+        and softplus.inputs[0].equals(0)
+        and write(softplus.inputs[1]) == write(u)
+    ):
+        return Term(term.shape, inputs=(u,), name="sigmoid")
+    return None
+
+
+_IDENTITIES = (
+    _no_change, _late_broadcast, _one_number, _signs, _division, _one_axis, _transposes, _sigmoid_slope,
+    _stable_sigmoid,
+)  # fmt: skip

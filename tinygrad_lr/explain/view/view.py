@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from ..._names import callers_variables
+from ..._names import callers_variables, told_apart
 from ...engine.node import Node, ancestors
 from ...engine.tensor import Tensor
-from ..record import recording_of
+from ..record import check_is_graph, recording_of
 from .flow import Flow
 from .folds import fold, inside
-from .items import Item, collect, name_the_rest, number_repeats
+from .items import Item, collect, name_the_rest
 from .marks import Mark, find_marks
 from .rules import Rules
 
@@ -22,17 +22,14 @@ class View:
     """The graph behind J, folded into boxes. `kept` are nodes that must have a box even without a name."""
 
     def __init__(self, J: Tensor, unfold: Unfold, last: int | None, kept: Collection[Node] = ()) -> None:
-        if not isinstance(J, Tensor):
-            raise TypeError(
-                f"a picture needs a Tensor, not {type(J).__name__}. For a NumPy function, get one from "
-                "tl.record(function, *arguments, wrt=[...])"
-            )
+        check_is_graph(J, "a picture")
         nodes = ancestors(J)
         self.items = collect(_newest(nodes, last), _variables(J))
         self.result = self.items[-1]
         heads = {item for item in self.items if item.name or item.node in kept}
-        if recording_of(J):
-            number_repeats(self.items)
+        if recording_of(J):  # or a rule could read db = dz + dz
+            for item, name in told_apart(self.items).items():
+                item.name = name
         name_the_rest(self.items)
         self.owners = fold(self.items, heads)
         for item in self._opened(unfold):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...engine.node import Node
+from ..engine.node import Node
 
 
 class Edge(NamedTuple):
@@ -31,6 +31,14 @@ def data_inputs(node: Any) -> Iterator[tuple[int, np.ndarray]]:
             and not getattr(source, "requires_grad", False)
         ):
             yield position, operand
+
+
+def grew_square(node: Any) -> bool:
+    """Whether (m, 1) met (m,) or (1, m) here, and was broadcast to (m, m)."""
+    shapes, m = [np.shape(x) for x in node.operands if isinstance(x, np.ndarray)], max(node.shape, default=0)
+    return (
+        m > 1 and node.shape == (m, m) and (m, m) not in shapes and (m, 1) in shapes and node.op.elementwise
+    )
 
 
 def constant(node: Any, position: int) -> float | None:
