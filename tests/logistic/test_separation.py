@@ -30,16 +30,16 @@ def test_complete_separation_gets_l2_of_one_on_the_standardised_term(offset, sca
     assert warning in model.summary().notes
 
 
-@pytest.mark.parametrize("m", [300, 20_000])
-def test_a_rare_category_with_one_outcome_is_penalised_alone(m):
-    X, y = random_table(m)
+@pytest.mark.parametrize(("m", "n"), [(300, 3), (20_000, 3), (3000, 120)])
+def test_a_rare_category_with_one_outcome_is_penalised_alone(m, n):
+    X, y = random_table(m, n)
     X[:, 1] = 0
     X[np.flatnonzero(y)[1:4], 1] = 1
     model, warning = fit_with_one_warning(X, y)
     assert "separation by x1:" in warning
     gradient = (model.predict_proba(X)[:, 1] - y) @ X
-    assert_allclose(gradient, [0, -model.coef_[0, 1] * X[:, 1].var(), 0], atol=1e-8)
-    assert np.isnan(model.summary().std_errors).tolist() == [False, False, True, False]
+    assert_allclose(gradient, [0, -model.coef_[0, 1] * X[:, 1].var(), *[0] * (n - 2)], atol=1e-8)
+    assert np.flatnonzero(np.isnan(model.summary().std_errors)).tolist() == [2]
 
 
 def test_a_reference_category_with_one_outcome_blames_the_other_categories():

@@ -5,6 +5,7 @@ searched for collinear and separating terms, and fitted again. One with more col
 reduced to as many columns as it has rows.
 """
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ from .solution import Solution, without_errors
 from .wide import RowSpace
 
 MAX_SIDE = 6_000  # of the Hessian: 0.3 GB a copy, and its time grows as the cube
+MANY_COLUMNS = 100  # from here on, measuring the columns costs less than a Hessian
 
 
 def find_optimum(design: Design, settings: Settings, terms: Sequence[str]) -> Solution:
@@ -32,12 +34,18 @@ def find_optimum(design: Design, settings: Settings, terms: Sequence[str]) -> So
     if design.n > design.m:
         return _fit_wide(design, settings)
 
+    hessians = itertools.count(1)
+
     def is_trouble(state: State) -> bool:
         if not state.inverse.inflation <= WELL_CONDITIONED:
             return True
-        return not settings.l2 and (
-            separation.is_running_away(state) or separation.is_complete(design, state)
-        )
+        if settings.l2:
+            return False
+        if separation.is_running_away(state) or separation.is_complete(design, state):
+            return True
+        # An easy fit is flat by its second Hessian. If not, look for a rare category with one outcome.
+        is_slow = next(hessians) == 2 and state.drift is None and design.n >= MANY_COLUMNS
+        return is_slow and bool(separation.lone_terms(design, measure(design)))
 
     objective = Objective(design, uniform_strength(design, settings.l2))
     outcome = minimise(objective, settings, is_trouble)
