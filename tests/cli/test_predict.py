@@ -157,6 +157,7 @@ def test_images_keep_their_place_and_their_names_stay_text(cli, pictures):
     assert [row["prediction"] for row in rows[3:]] == ["day"] * 13 + ["night"] * 14
     (alone,) = cli.predict("model.json", pictures / "day" / "00.png")
     assert float(alone["probability"]) == pytest.approx(float(rows[1]["probability"]))
+    assert "is one image" in cli.error("train", pictures / "day" / "00.png")
     assert "trained on images" in cli.error("predict", "model.json", "model.json")
 
 
@@ -220,10 +221,11 @@ def test_bad_input_is_one_line_and_writes_nothing(cli, loans):
         ("model.json renamed.csv --out out.csv", "no column 'age'; did you mean 'ages'"),
         ("model.json bare.csv", "no header"),
         ("model.json .", "trained on a table"),
+        ("model.json photo.png", "is an image"),
         ("model.json absent.csv", "absent.csv"),
         ("absent.json loans.csv", "absent.json"),
         ("cut.json loans.csv", "cut.json"),
-        ("loans.csv model.json", "loans.csv"),
+        ("loans.csv model.json", "name one that train --save"),
         ("model.json loans.csv --out scores.xlsx", "--out writes a .csv file"),
         ("model.json loans.csv --out loans.csv", "would overwrite"),
         ("model.json loans.csv --out model.json", "would overwrite"),

@@ -13,6 +13,7 @@ from tinygrad_lr.cli.outputs import check_outputs
 from tinygrad_lr.cli.results import Results, as_json, as_text
 from tinygrad_lr.cli.scores import Scores
 from tinygrad_lr.data.datasets import Dataset, image_dataset, table_dataset
+from tinygrad_lr.data.images import is_image
 from tinygrad_lr.data.inputs import TableInputs, inputs_to_json
 from tinygrad_lr.data.layout import Expected
 from tinygrad_lr.data.scaling import fit_scaling
@@ -55,6 +56,8 @@ def _read(options: Namespace) -> Dataset:
             if getattr(options, name) is not None:
                 raise ValueError(f"--{name} is for a table, and {options.data} is a folder; name a file")
         return image_dataset(options.data, **common)
+    if is_image(options.data):
+        raise ValueError(f"{options.data} is one image; name a folder with one subfolder for each class")
     names = [*(options.features or []), *(options.categorical or []), *filter(None, [options.target])]
     return table_dataset(
         read_table(options.data, Expected(names), decimal=options.decimal, sheet=options.sheet),

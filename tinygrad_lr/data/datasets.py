@@ -103,7 +103,8 @@ def image_dataset(
     if len(by_class) != 2:
         raise ValueError(
             f"{folder} needs exactly two subfolders of images, one for each class, but has {len(by_class)}"
-            + (f": {listed(list(by_class))}" if by_class else "; to train on a table, name the file itself")
+            + (f": {listed(list(by_class))}" if by_class else "")
+            + ("; keep just two" if len(by_class) > 2 else "; sort the images so, or name a table's file")
         )
     names = cells.in_order(by_class)
     if all(map(_PART_NAME.fullmatch, names)):

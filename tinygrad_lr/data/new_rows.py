@@ -28,6 +28,8 @@ class NewRows(NamedTuple):
 def read_new_table(path: Path, inputs: TableInputs, decimal: str | None, sheet: str | None) -> NewRows:
     if path.is_dir():
         raise ValueError(f"this model was trained on a table, and {path} is a folder; name a file")
+    if images.is_image(path):
+        raise ValueError(f"this model was trained on a table, and {path} is an image; name a table")
     names = [feature.name for feature in inputs.features]
     levels = [level for feature in inputs.features for level in feature.levels or []]
     expected = Expected(names, levels if inputs.unnamed_columns else ())

@@ -17,6 +17,7 @@ from .solution import Solution
 FORMAT = "tinygrad-lr model"
 VERSION = 1
 MAX_BYTES = 100_000_000
+_ADVICE = "name one that train --save or model.save wrote"
 
 FilePath = str | os.PathLike[str]
 
@@ -105,9 +106,9 @@ def _parse(path: FilePath) -> dict[str, Any]:
         saved = json.loads(content)
     except (ValueError, RecursionError) as error:
         fault = "it is empty" if not content.strip() else f"it is not valid JSON ({error})"
-        raise ValueError(f"{path} is damaged, or is not a model file: {fault}") from None
+        raise ValueError(f"{path} is damaged, or is not a model file: {fault}; {_ADVICE}") from None
     if not isinstance(saved, dict) or saved.get("format") != FORMAT:
-        raise ValueError(f'{path} is not a model file: it lacks "format": "{FORMAT}"')
+        raise ValueError(f'{path} is not a model file: it lacks "format": "{FORMAT}"; {_ADVICE}')
     version = saved.get("version", 0)
     if _is_number(version) and version > VERSION:
         raise ValueError(
