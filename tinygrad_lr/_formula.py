@@ -49,10 +49,10 @@ def write(op: Operation, inputs: Sequence[Text]) -> Text:
         return inputs[0]
     if infix := _INFIX.fullmatch(formula):
         binding = _BINDING.get(infix[1], COMPARISON)
-        left = inputs[0].within(binding + (binding in (POWER, COMPARISON)))
-        return Text(
-            formula.format(left, inputs[1].within(UNARY if binding == POWER else binding + 1)), binding
-        )
+        # a - b - c groups to the left, but a ** b ** c does not, and a < b < c means something else.
+        left = inputs[0].within(binding + 1 if binding in (POWER, COMPARISON) else binding)
+        right = inputs[1].within(UNARY if binding == POWER else binding + 1)
+        return Text(formula.format(left, right), binding)
     if formula[0] in "-~":
         return Text(formula.format(inputs[0].within(POWER)), UNARY)
     if formula.startswith("{0}"):

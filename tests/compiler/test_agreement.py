@@ -115,6 +115,13 @@ def test_a_python_float_takes_the_precision_of_the_array_that_it_meets():
     assert_close(found, (np.float32([0]), np.inf))
 
 
+def test_comparing_python_floats_gives_python_s_truth_values():
+    def f(x, rate):
+        return x * ((rate > 0) + ((rate > 1) & (rate < 9))), x * ((rate > 0) * rate), np.where(rate > 0, x, 0)
+
+    assert_close(tl.jit(f)(np.float32([1]), 2.0), f(np.float32([1]), 2.0))
+
+
 def test_a_long_unrolled_loop_compiles():
     def f(x):
         y = x

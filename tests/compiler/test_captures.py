@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -129,6 +130,7 @@ LARGE, WEIGHT, SERIES = np.ones(100_000), tl.Tensor(1.0), pd.Series([1.0, 2.0])
 GENERATOR, COUNTER = np.random.default_rng(), iter(range(9))
 OWN_THREAD, FILE, HIDDEN = threading.local(), Path("rate.txt"), np.frompyfunc(abs, 1, 1)
 OBJECTS, LONG, NESTED = np.array([[1.0]], object), [0] * 20_000, {"X": LARGE}
+CROWD = [SimpleNamespace(rate=1.0) for _ in range(10_000)]
 DRAW, CLOCK, LOAD = np.random.rand, time.perf_counter, np.loadtxt
 
 
@@ -173,6 +175,7 @@ def importing_numpy(x):
         (lambda x: x * LONG[0], "LONG"),
         (lambda x: x * NESTED["X"][0], r"NESTED\['X'\]"),
         (lambda x: x * Noisy().noise, "np.random"),
+        (lambda x: x * CROWD[0].rate, "CROWD.rate"),
         (importing, "secrets"),
         (importing_numpy, "numpy.random"),
     ],

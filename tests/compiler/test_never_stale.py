@@ -1,5 +1,6 @@
 """The result is what the uncompiled function gives, or a refusal that names the cause."""
 
+import math
 import pickle
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
@@ -80,6 +81,15 @@ def test_effects_that_compiled_code_would_not_repeat_are_refused(body):
     exec(f"{SETUP}\ndef f(x, p): {body}", namespace)
     with pytest.raises(TypeError, match=r"[Rr]eturn"):
         tl.jit(namespace["f"])(ONES, {"W": ONES, "b": np.array(1.0)})
+
+
+@pytest.mark.parametrize(
+    ("f", "verb"), [(lambda x: x * math.hidden, "uses"), (lambda x: math.hidden, "returns")]
+)
+def test_a_tensor_that_slips_in_from_outside_is_refused(f, verb, monkeypatch):
+    monkeypatch.setattr(math, "hidden", tl.Tensor(2.0), raising=False)  # where captures does not look
+    with pytest.raises(TypeError, match=f"{verb} a Tensor from outside"):
+        tl.jit(f)(ONES)
 
 
 def test_updating_a_local_array_in_place_is_fine():
@@ -170,7 +180,7 @@ def test_a_compiled_function_can_be_pickled():
     [
         (lambda: tl.jit(np.sum)(SERIES), "not a Series"),
         (lambda: tl.jit(np.sum)(np.array(["text"])), "real numbers"),
-        (lambda: tl.jit(np.sum, backend="gpu"), "numba"),
+        (lambda: tl.jit(np.sum, backend="gpu"), "not 'gpu'"),
         (lambda: tl.jit(3), "needs a function"),
         (lambda: tl.jit(np.matmul)(np.ones((2, 3)), ONES), r"matmul.*\(2, 3\) and \(2,\)"),
     ],

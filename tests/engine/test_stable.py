@@ -2,10 +2,13 @@
 
 from contextlib import nullcontext
 
+import autograd
+import autograd.numpy
 import numpy as np
 import pytest
 
 import tinygrad_lr as tl
+from tests.random_graphs import assert_close
 
 Z = np.array([-800.0, -60, -20, -1, 0, 1, 20, 60, 800])
 LOG_SIGMOID, LOG_REST = -np.logaddexp(0, -Z), -np.logaddexp(0, Z)
@@ -16,6 +19,7 @@ SIGMOIDS = [
     "1 - np.exp(-z) / (1 + np.exp(-z))", "1 - 1 / (1 + np.exp(z))", "np.reciprocal(1 + np.exp(-z))",
     "tl.sigmoid(z.reshape(3, 3).T).T.reshape(-1)", "tl.sigmoid(z[::-1])[::-1]", "-tl.sigmoid(-z) + 1",
     "1 / (1 + np.exp(-z)[None])[0]", "np.ones(9) / (np.ones(9) + np.exp(-z))",
+    "tl.Tensor(1.0) / (tl.Tensor(1.0) + np.exp(-z))", "1 + -(np.exp(-z) / (1 + np.exp(-z)))",
 ]  # fmt: skip
 USES = [
     ("{}", SIGMOID, SIGMOID * REST),
@@ -73,12 +77,39 @@ def test_a_bypassed_gradient_may_be_infinite():
     assert (A.grad, z.grad) == (np.inf, 1)
 
 
-def test_look_alikes_take_no_route():
-    u, v = tl.Tensor([20.0]), tl.Tensor([21.0])
-    assert (np.exp(u) / (1 + np.exp(v))).item() == np.exp(20) / (1 + np.exp(21))
-    one = tl.Tensor(1.0, requires_grad=True)
-    np.log(one + np.exp(-u)).backward()
-    assert one.grad == pytest.approx(1)
+def test_a_bypassed_gradient_stops_at_the_exponent():
+    u = np.exp(-tl.Tensor([-3.0, 13.0], requires_grad=True))
+    np.log(1 + np.exp(u)).sum().backward()
+    np.testing.assert_allclose(u.grad, 1 / (1 + np.exp(-u.data)))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "np.exp(u) / (1 + np.exp(v))",
+        "np.exp(u) / (1 + np.exp(u + 1))",
+        "np.exp(u + one) / (1 + np.exp(u * one))",
+        "np.exp(u * 1.5) / (1 + np.exp(u * 1.25))",
+        "np.exp(u[0]) / (1 + np.exp(u[0, None]))",
+        "np.exp(u) / (1 + np.exp(fixed(u)))",
+        "np.exp(fixed(u)) / (1 + np.exp(u)) + np.exp(fixed(v + 1)) / (1 + np.exp(v + 1))",
+        "np.exp(fixed(u)) / (1 + np.exp(fixed(u + 1))) * u",
+        "np.log(one + np.exp(-u))",
+        "np.log(np.array([1.0, 2.0]) + np.exp(-u))",
+        "np.log(1 + np.e * np.exp(u / 7))",
+        "np.log(np.ones((3, 1)) - 1 / (1 + np.exp(u)))",
+        "np.log(np.ones((0, 1)) + np.exp(u))",
+    ],
+)
+def test_look_alikes_take_no_route(code):
+    def total(module, fixed):
+        return eval(f"lambda u, v, one: np.sum({code})", {"np": module, "fixed": fixed})
+
+    given = np.array([20.0, 1.0]), np.array([20.0, 1.0]), 1.0
+    expected = autograd.value_and_grad(total(autograd.numpy, autograd.tracer.getval), (0, 1, 2))(*given)
+    step = tl.value_and_grad(total(np, tl.Tensor.detach), (0, 1, 2))
+    assert_close(step(*given), expected)
+    assert_close(tl.jit(step)(*given), expected)
 
 
 def test_outside_the_routes_values_are_numpy_s():

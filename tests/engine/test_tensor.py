@@ -59,6 +59,11 @@ def test_an_unsupported_function_is_named(call, name):
         call(tl.Tensor(VALUES, requires_grad=True))
 
 
+def test_dot_is_refused_where_it_is_not_matmul():
+    with pytest.raises(TypeError, match="stack of matrices"):
+        np.dot(tl.Tensor(np.ones((2, 2, 2))), np.ones((2, 2, 2)))
+
+
 @pytest.mark.parametrize(
     "data", [[1, 2], np.array([True, False]), np.arange(2, dtype=np.uint8), 3, pd.Series([1, 2])]
 )
@@ -99,6 +104,8 @@ def test_conversions():
     assert repr(J) == "Tensor([[0.25]], requires_grad=True, name='J')"
     with pytest.raises(TypeError, match=r"\.data"):
         np.asarray(tl.Tensor([1, 2], requires_grad=True))
+    with pytest.raises(TypeError, match=r"shape \(2,\)"):
+        float(tl.Tensor([1, 2]))
 
 
 def test_both_usual_updates_keep_the_leaf():

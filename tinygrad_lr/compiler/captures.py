@@ -50,6 +50,8 @@ _MISSING = object()
 
 
 class Captures:
+    """A walk from a function through the variables that its code reads, and on through what they hold."""
+
     def __init__(self) -> None:
         self.checks: list[tuple[Getter, Any]] = []  # how to read it again, and what it was
         self.contents: list[tuple[Getter, Any]] = []  # the same, for what is compared by value
@@ -67,8 +69,7 @@ class Captures:
     def watch(self, roots: list[Any]) -> list[np.ndarray]:
         """Note all that the roots can read, and return the arrays among it."""
         for root in roots:
-            owner = root.__self__ if isinstance(root, MethodType) else root
-            self._visit("self" if owner is not root else _name_of(root), root)
+            self._visit("self" if isinstance(root, MethodType) else _name_of(root), root)
         # An attribute may be a method, whose code names further attributes.
         progress = None
         while progress != (progress := (len(self._seen), len(self._owners), len(self._attributes))):
@@ -202,6 +203,7 @@ class Captures:
             self._compare(lambda: list(map(id, entries())))
 
     def _own(self, name: str, owner: Any) -> None:
+        """Keep an object whose attributes are to be followed, once the code that names them has been read."""
         self._owners.setdefault(id(owner), (name, owner, set()))
 
     def _follow_attributes(self, name: str, owner: Any, followed: set[str]) -> None:

@@ -23,6 +23,7 @@ def collect(graph: Graph, results: list[Term]) -> dict[Any, Any]:
     terms: list[Any] = ancestors(*results)
     # Cancelling changes the last digits of the largest term. A log or a quotient could magnify that.
     delicate: set[Any] = set(ancestors(*(source for term in terms for source in _nonlinear_inputs(term))))
+    # The terms that something other than a longer sum needs. Each is collected on its own.
     whole = {_bare(x) for term in terms if not _continues_sum(term) for x in term.sources}
     whole |= delicate | set(map(_bare, results))
     finished: set[Term] = set()
@@ -44,6 +45,7 @@ class _Sum:
         self.steps = count()
 
     def shortest(self) -> Term:
+        """The sum with its like terms collected, or as it was if that saves nothing."""
         written = self.expand(self.root, {})
         atoms = {atom for atoms in written for atom in atoms}
         mirrors = {atom: found for atom in atoms if (found := mirror(atom))}
@@ -83,9 +85,9 @@ class _Sum:
     def opens(self, term: Term) -> bool:
         """Multiplying out (x - 1e9)(x - 1e9) would lose every digit, so of finished sums only 1 - x opens."""
         match term:
-            case (
-                Term(ops.MULTIPLY) | Term(ops.ADD, (-1, _)) | Term(ops.ADD, (1, Term(ops.MULTIPLY, (-1, _))))
-            ):
+            case Term(ops.MULTIPLY):
+                return is_moderate(factors(term)[0])
+            case Term(ops.ADD, (-1, _)) | Term(ops.ADD, (1, Term(ops.MULTIPLY, (-1, _)))):
                 return True
         return term.op is ops.ADD and term not in self.finished
 
@@ -103,6 +105,7 @@ class _Sum:
         return ops.ADD(self.assemble(outside), ops.MULTIPLY(self.assemble(inside), self.laid_out(common)))
 
     def laid_out(self, atom: Term) -> Term:
+        """The atom with the axes of length 1 that `expand` left out."""
         if not self.is_vector:
             return atom
         return ops.RESHAPE(atom, self.root.shape if atom.size == self.root.size else ())
@@ -135,7 +138,8 @@ def _bare(term: Term) -> Term:
 
 
 def _nonlinear_inputs(term: Term) -> list[Term]:
-    if term.op is ops.DIVIDE or term.op is ops.WHERE:
-        source = term.inputs[term.op is ops.DIVIDE]
-        return [source] if isinstance(source, Term) else []
-    return [] if term.op in (*LINEAR, ops.BROADCAST_TO, ops.ADD, ops.ASTYPE, ops.SCATTER) else term.sources
+    match term:
+        case Term(ops.DIVIDE, (_, Term() as source)) | Term(ops.WHERE, (Term() as source, _, _)):
+            return [source]
+    linear = (*LINEAR, ops.BROADCAST_TO, ops.ADD, ops.ASTYPE, ops.SCATTER, ops.WHERE)
+    return [] if term.op in linear else term.sources

@@ -12,7 +12,7 @@ from .._formula import Text, literal, write
 from ..engine import operations as ops
 from .program import Bound, Program
 from .shortcuts import HELPERS
-from .terms import Term, in_order_of_need
+from .terms import Term, behind_moves, in_order_of_need
 
 _LONGEST_EXPRESSION = 72
 _ARITHMETIC = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.DIVIDE)
@@ -55,7 +55,7 @@ class Emitter:
         self.numbers = count(1)
         self.terms: list[Any] = in_order_of_need([bound.term for bound in program.bounds] + program.returned)
         self.uses = Counter([source for term in self.terms for source in term.sources] + program.returned)
-        self.uses.update(2 * [bound.term for bound in program.bounds])
+        self.uses.update(2 * [bound.term for bound in program.bounds])  # a check reads it more than once
 
         if standalone:
             self.write_guards()
@@ -110,6 +110,7 @@ class Emitter:
         )
 
     def write_term(self, term: Any) -> None:
+        """A term gets a line of its own if it is named, shared or long. Any other is written inline."""
         if term.constant:
             self.texts[term] = self.constant(term.value, term)
             return
@@ -164,10 +165,9 @@ class Emitter:
         ]
 
     def nested(self, results: Any, handed_out: set[Term], outermost: bool = False) -> str:
+        """What follows `return`, nested as the function's own results were."""
         if isinstance(results, Term):
-            owner = results
-            while owner.op and owner.op.moves:
-                owner = owner.inputs[0]
+            owner = behind_moves(results)
             # The caller may write into a result, so it shares no memory with anything else.
             shared = owner.op is None or owner in handed_out or _is_spread(results)
             handed_out.add(owner)
@@ -189,6 +189,7 @@ class Emitter:
 
 
 def _is_spread(term: Any) -> bool:
+    """Whether the term is a view of a broadcast, which cannot be written to."""
     while term.op and term.op.moves and term.op is not ops.BROADCAST_TO:
         term = term.inputs[0]
     return term.op is ops.BROADCAST_TO

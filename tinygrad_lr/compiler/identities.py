@@ -126,7 +126,7 @@ def reductions(term: Term) -> Any:
     match term:
         case Term(ops.MATMUL, (a, b)) if a.shape[-1] == 1 and min(len(a.shape), len(b.shape)) > 1:
             return ops.MULTIPLY(a, b)
-        case Term(ops.SUM, (x, _, _)) if x.size == term.size and 0 not in x.shape:
+        case Term(ops.SUM, (x, _, _)) if x.size == term.size:
             return ops.RESHAPE(x, term.shape)
         case Term(ops.SUM, (Term(ops.BROADCAST_TO, (x, shape)), axis, _)) if not x.shape:
             return ops.MULTIPLY(float(math.prod(shape[at] for at in reduced_axes(axis, len(shape)))), x)

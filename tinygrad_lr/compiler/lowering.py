@@ -7,10 +7,11 @@ import numpy as np
 from ..engine import operations as ops
 from .terms import Identity, Term
 
-_EXP_IS_FINITE = 80.0  # even in float32; and past this, log(1 + e^x) is x to the last digit
+EXP_IS_FINITE = 80.0  # even in float32; and past this, log(1 + e^x) is x to the last digit
 
 
 def plain_arithmetic(term: Term) -> Any:
+    """Minus signs and quotients, where the identities left only sums and products."""
     match term:
         case Term(ops.MULTIPLY, (float(number), Term(ops.DIVIDE, (1, x)))) if number > 0:
             return ops.DIVIDE(number, x)
@@ -18,7 +19,8 @@ def plain_arithmetic(term: Term) -> Any:
             return ops.NEGATIVE(x)
         case Term(ops.MULTIPLY, (float(number), x)) if 1e-15 < abs(number) < 1:
             divisor = round(1 / number)
-            if abs(divisor * number - 1) <= 2 * np.finfo(term.dtype).eps and len(repr(number)) > 5:
+            reads_well = len(repr(number)) <= len("0.125")
+            if abs(divisor * number - 1) <= 2 * np.finfo(term.dtype).eps and not reads_well:
                 return ops.DIVIDE(x, float(divisor))
         case Term(ops.ADD, (a, b)) if term.dtype.kind == "f":
             for first, second in ((a, b), (b, a)):
@@ -44,20 +46,19 @@ def share_exponential(term: Term) -> Any:
     """log(1 + e^x) from the e^x that the sigmoid needs anyway. np.logaddexp is several times slower."""
     match term:
         case Term(ops.LOGADDEXP, (0, x)) if term.dtype.char in "fd":
-            return ops.WHERE(ops.LESS(x, _EXP_IS_FINITE), ops.LOG1P(ops.EXP(x)), x)
+            return ops.WHERE(ops.LESS(x, EXP_IS_FINITE), ops.LOG1P(ops.EXP(x)), x)
 
 
 def implicit_conversions(term: Any) -> Any:
     """A - y, where NumPy would convert whole-number labels by itself."""
-    if term.op.elementwise and len(term.inputs) == len(term.sources) == 2:
-        for at, (source, other) in enumerate((term.inputs, term.inputs[::-1])):
-            if (
-                source.op is ops.ASTYPE
-                and source.shape
-                and other.shape
-                and other.dtype == source.dtype == float
-            ):
-                return term.op(*(x.inputs[0] if place == at else x for place, x in enumerate(term.inputs)))
+    match term.inputs:
+        case (Term() as a, Term() as b) if term.op.elementwise and a.dtype == b.dtype == float:
+            if not (a.shape and b.shape):  # a scalar may be a Python float, which would not widen the other
+                return None
+            if a.op is ops.ASTYPE:
+                return term.op(a.inputs[0], b)
+            if b.op is ops.ASTYPE:
+                return term.op(a, b.inputs[0])
 
 
 LOWERINGS: list[Identity] = [plain_arithmetic, share_exponential, implicit_conversions]

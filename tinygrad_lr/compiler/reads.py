@@ -13,7 +13,8 @@ _SCOPES = {
     **dict.fromkeys(("LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF"), "closure"),
     "IMPORT_NAME": "import",
 }
-_ATTRIBUTE_READS = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM")
+_DOTS = ("LOAD_ATTR", "LOAD_METHOD")
+_ATTRIBUTE_READS = (*_DOTS, "LOAD_SUPER_ATTR", "IMPORT_FROM")
 _PADDING = ("EXTENDED_ARG", "PRECALL", "NOP")
 # What is only appended to or counted up cannot affect the result. These are the instructions that follow it.
 _TALLY = re.compile(
@@ -34,11 +35,12 @@ class Read(NamedTuple):
 
 
 @lru_cache(1024)
-def reads_of(code: CodeType) -> tuple[frozenset[Read], frozenset[str]]:
+def reads_of(code: CodeType) -> tuple[tuple[Read, ...], frozenset[str]]:
     """The outer variables that the code reads, and the attributes that it reads of any object."""
     steps = [step for step in dis.get_instructions(code) if step.opname not in _PADDING]
     spelled = [_spelled(step) for step in steps]
-    reads, attributes = set(), set()
+    reads: list[Read] = []
+    attributes: set[str] = set()
     for at, step in enumerate(steps):
         is_read = step.opname in _SCOPES or step.opname in _ATTRIBUTE_READS
         if not is_read or _TALLY.match("".join(spelled[at + 1 : at + 4])):
@@ -47,18 +49,16 @@ def reads_of(code: CodeType) -> tuple[frozenset[Read], frozenset[str]]:
             if spelled[at - 1] != "COPY:1 ":  # the `calls` of counter.calls += 1
                 attributes.add(step.argval)
         elif spelled[at - 1] == "LOAD_GLOBAL:len " and spelled[at + 1] == "CALL:1 ":
-            reads.add(Read(_SCOPES[step.opname], step.argval, (), ("__len__",)))
+            reads.append(Read(_SCOPES[step.opname], step.argval, (), ("__len__",)))
         elif step.argval != "__class__":  # which super() reads
             keys = tuple(_keys(steps[at + 1 :]))
-            after = takewhile(
-                lambda step: step.opname in _ATTRIBUTE_READS[:2], steps[at + 1 + 2 * len(keys) :]
-            )
-            reads.add(Read(_SCOPES[step.opname], step.argval, keys, tuple(step.argval for step in after)))
+            after = takewhile(lambda step: step.opname in _DOTS, steps[at + 1 + 2 * len(keys) :])
+            reads.append(Read(_SCOPES[step.opname], step.argval, keys, tuple(step.argval for step in after)))
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             inner_reads, inner_attributes = reads_of(constant)
-            reads, attributes = reads | inner_reads, attributes | inner_attributes
-    return frozenset(reads), frozenset(attributes)
+            reads, attributes = [*reads, *inner_reads], attributes | inner_attributes
+    return tuple(dict.fromkeys(reads)), frozenset(attributes)
 
 
 def _spelled(step: dis.Instruction) -> str:

@@ -9,6 +9,8 @@ from ..engine import operations as ops
 
 # A Python float takes on the precision of the array that it meets, which a float64 does not.
 PYTHON_FLOAT = np.dtype(float, metadata={"python": True})
+PYTHON_BOOL = np.dtype(bool, metadata={"python": True})  # True + True is 2, where NumPy's is True
+_COMPARISONS = (ops.LESS, ops.LESS_EQUAL, ops.GREATER, ops.GREATER_EQUAL, ops.EQUAL, ops.NOT_EQUAL)
 _OPERATORS = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.DIVIDE, ops.POWER, ops.NEGATIVE, ops.ABSOLUTE)
 
 
@@ -26,10 +28,12 @@ def result_of(op: ops.Operation, *operands: Any) -> np.ndarray:
     arrays, settings = operands[: len(op.rules)], operands[len(op.rules) :]
     shapes = [getattr(array, "shape", ()) for array in arrays]
     samples = [sample(array) for array in arrays]
-    if all(type(number) in (int, float) for number in samples):
+    if all(type(number) in (bool, int, float) for number in samples):
         if op in _OPERATORS:
             return placeholder((), PYTHON_FLOAT)
-        samples = [np.float64(number) for number in samples]
+        if op in (*_COMPARISONS, ops.AND, ops.OR):
+            return placeholder((), PYTHON_BOOL)
+        samples = [np.bool_(number) if type(number) is bool else np.float64(number) for number in samples]
     dtype = op.forward(*samples, *settings).dtype  # NumPy also finds bad settings here
     if op is ops.MATMUL:
         return placeholder(_product_shape(*shapes), dtype)
@@ -45,7 +49,9 @@ def sample(operand: Any) -> Any:
     """One entry that NumPy's promotion treats as it treats the whole operand."""
     if not isinstance(operand, np.ndarray):
         return operand
-    return 1.0 if operand.dtype.metadata else np.zeros((1,) * operand.ndim, operand.dtype)
+    if operand.dtype.metadata:
+        return True if operand.dtype.kind == "b" else 1.0
+    return np.zeros((1,) * operand.ndim, operand.dtype)
 
 
 def reduced_axes(axis: Any, ndim: int) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import operations as ops
+from .lowering import EXP_IS_FINITE
 from .terms import Identity, Term
 
 SOFTPLUS = ops.Operation("softplus", lambda x, exp_x: np.logaddexp(0, x), "_softplus({0}, {1})", None, None)
@@ -12,10 +13,10 @@ VDOT = ops.Operation("vdot", np.vdot, "np.vdot({0}, {1})", None, None, elementwi
 
 # What emitted code has to define for itself, as NumPy has no such function.
 HELPERS = {
-    SOFTPLUS: '''def _softplus(x, exp_x):
+    SOFTPLUS: f'''def _softplus(x, exp_x):
     """log(1 + e^x), which is x itself long before e^x overflows."""
     result = np.log1p(exp_x)
-    return result if x.item(x.argmax()) < 80 else np.where(x < 80, result, x)''',
+    return result if x.item(x.argmax()) < {EXP_IS_FINITE} else np.where(x < {EXP_IS_FINITE}, result, x)''',
     ops.SCATTER: """def _scatter(values, shape, key):
     total = np.zeros(shape, values.dtype)
     np.add.at(total, key, values)
@@ -24,9 +25,12 @@ HELPERS = {
 
 
 def check_range_once(term: Term) -> Any:
+    """The `where` that share_exponential wrote is needed only if the largest x is large."""
     match term:
-        case Term(ops.WHERE, (Term(ops.LESS, (x, 80)), Term(ops.LOG1P, (Term(ops.EXP, (y,)) as power,)), z)):
-            if x is y is z and x.size:
+        case Term(
+            ops.WHERE, (Term(ops.LESS, (x, float(limit))), Term(ops.LOG1P, (Term(ops.EXP) as power,)), z)
+        ):
+            if limit == EXP_IS_FINITE and x is power.inputs[0] is z and x.size:
                 return Term(term.graph, SOFTPLUS, (x, power), term.value)
 
 

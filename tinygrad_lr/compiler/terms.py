@@ -25,7 +25,7 @@ class Term(Node):
     def __init__(self, graph: Graph, op: Any, inputs: tuple[Any, ...], value: Any) -> None:
         self.graph, self.op, self.inputs, self.value = graph, op, inputs, value
         self.shape, self.dtype, self.size = value.shape, value.dtype, value.size
-        self.order, self.name, self.constant = next(_counter), None, False
+        self.order, self.constant = next(_counter), False
 
     def apply(self, op: ops.Operation, *inputs: Any) -> Term:
         return self.graph.build(op, *inputs)
@@ -104,6 +104,13 @@ def factors(term: Any) -> tuple[float, Any]:
         case Term(ops.MULTIPLY, (float(number), rest)):
             return number, rest
     return 1.0, term
+
+
+def behind_moves(term: Any) -> Term:
+    """The term whose entries this one only rearranges."""
+    while term.op and term.op.moves:
+        term = term.inputs[0]
+    return term
 
 
 def only_adds_unit_axes(term: Any) -> bool:

@@ -29,7 +29,7 @@ def value_and_grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> C
         nested = outer.differentiating or outer.trace is not None or Tensor in map(type, given)
         token = MODE.set(Mode(True, True, outer.trace, _refuse_conversion, outer.plain_data))
         try:
-            start = leaf(0.0).order
+            start = leaf(0.0).order  # the sweep stops here, so that no outer graph is touched
             for position in {position % len(args) for position in positions}:
                 watched[position] = map_arrays(_watch, args[position])
             result = _one_number(f(*watched, **kwargs))

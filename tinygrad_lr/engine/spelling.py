@@ -177,12 +177,14 @@ class ArraySpelling(Node):
 
 
 def _index_part(part: Any) -> Any:
+    """A list becomes an array, so that `apply` keeps a copy of it."""
     if part is None or part is ... or isinstance(part, int | slice | np.integer | Node):
         return part
     return as_numbers(part) if np.size(part) else np.asarray(part, int)
 
 
 def _unsupported(function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
+    """Refuse a function that has no row, unless tl.record is running it on data that needs no gradient."""
     if MODE.get().plain_data and not _tracked([*args, *kwargs.values()]):
         return _asking(function)(*args, **kwargs)
     raise TypeError(
@@ -191,6 +193,7 @@ def _unsupported(function: Callable[..., Any], name: str, args: Any, kwargs: Any
     )
 
 
+# What np.exp(t) and the other ufuncs do on a Tensor, and below it the same for NumPy's other functions.
 _UFUNCS: dict[Any, Callable[..., Any]] = {
     **{vars(np)[name]: op for name, op in ops.OPERATIONS.items() if type(vars(np).get(name)) is np.ufunc},
     np.square: lambda x: x**2,
@@ -206,9 +209,9 @@ _QUESTIONS = "argmax argmin round around all any allclose isclose array_equal co
 _SHAPE_QUESTIONS = (np.shape, np.ndim, np.size, np.zeros_like, np.ones_like)
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     **{getattr(np, name): getattr(ArraySpelling, name) for name in _METHODS.split()},
+    **{np.amax: ArraySpelling.max, np.amin: ArraySpelling.min},
     **{getattr(np, name): _asking(getattr(np, name)) for name in _QUESTIONS.split()},
     **{ask: lambda x, *args, ask=ask, **kwargs: ask(x.value, *args, **kwargs) for ask in _SHAPE_QUESTIONS},
-    **{np.amax: ArraySpelling.max, np.amin: ArraySpelling.min},
     np.where: lambda condition, a, b: ops.WHERE(condition, a, b),
     np.expand_dims: lambda x, axis: x.reshape(np.expand_dims(x.value, axis).shape),
     np.broadcast_to: lambda x, shape: ops.BROADCAST_TO(x, np.broadcast_shapes(shape)),

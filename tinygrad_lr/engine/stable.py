@@ -110,10 +110,11 @@ def _kind(source: Any, operand: Any) -> Any:
     """What an input is: the kind of its form, or the number that it is fixed at, or else None."""
     if form := form_of(source, operand):
         return form.kind
-    if isinstance(source, Node) and (source.requires_grad or MODE.get().trace):
+    if isinstance(source, Node) and source.requires_grad:
         return None
-    if isinstance(operand, np.ndarray):
-        return operand.item(0) if operand.size and (operand == operand.item(0)).all() else None
+    if isinstance(operand, np.ndarray):  # no step needs a 0, which is all that a traced array seems to hold
+        first = operand.size and operand.item(0)
+        return first if first and (operand == first).all() else None
     return operand if isinstance(operand, int | float | np.number) else None
 
 

@@ -27,7 +27,7 @@ def apply(op: ops.Operation, *inputs: Any) -> Any:
         if type(source) is Tensor:
             tracked = tracked or source.requires_grad
             may_saturate = may_saturate or source.form is not None
-            if source._data is None:  # nobody else holds this array
+            if source._data is None:  # nobody else holds this array, so it needs no copy
                 operands.append(source.value)
                 continue
             source = source._data
@@ -54,14 +54,14 @@ def apply(op: ops.Operation, *inputs: Any) -> Any:
     except ValueError as error:
         raise ValueError(_explain(op, operands, error)) from None
 
-    if not op.differentiable and mode.trace is None:
+    if not op.differentiable and mode.trace is None:  # a comparison, say
         return value
     node = object.__new__(Tensor)
     node.value, node.form, node.order = value, form, next(_counter)
     node.name = node.group = node._data = node._grad = node._swept = None
     node.requires_grad = tracked and mode.tracks and op.differentiable
     node.op, node.inputs, node.operands, node.borrowed, node.route = op, inputs, operands, borrowed, route
-    if not mode.tracks and mode.trace is None:
+    if not mode.tracks and mode.trace is None:  # under no_grad, every result is a leaf
         node.op, node.inputs, node.operands, node.borrowed, node.route = None, (), [], (), None
     if borrowed and op.moves:
         node._data = np.asarray(value)  # a view of a borrowed array can change too
@@ -69,11 +69,10 @@ def apply(op: ops.Operation, *inputs: Any) -> Any:
 
 
 def _explain(op: ops.Operation, operands: list[Any], error: ValueError) -> str:
-    shapes = [np.shape(operand) for operand in operands[: len(op.rules)]]
-    listed = " and ".join(map(str, shapes))
+    listed = " and ".join(str(np.shape(operand)) for operand in operands[: len(op.rules)])
     if op is ops.MATMUL:
         return f"matmul cannot multiply shapes {listed}: the inner sizes must match. Is a .T missing?"
-    return f"{op} cannot take {'shapes' if len(shapes) > 1 else 'shape'} {listed}: {error}"
+    return f"{op} cannot take {'shapes' if len(op.rules) > 1 else 'shape'} {listed}: {error}"
 
 
 def leaf(array: Any, requires_grad: bool = False, name: str | None = None) -> Tensor:
@@ -258,7 +257,7 @@ class Tensor(ArraySpelling):
     def __setitem__(self, key: Any, values: Any) -> None:
         if MODE.get().trace or (MODE.get().tracks and (self.requires_grad or self.op is not None)):
             raise TypeError("a graph cannot follow assignment to entries; use np.where(mask, new, old)")
-        if self._data is None and self.value.base is not None:
+        if self._data is None and self.value.base is not None:  # as the W[i] of W[i][j] = x
             raise TypeError("this would change only a copy; assign to the Tensor itself, as in W[i, j] = x")
         self.data[key] = values
 

@@ -11,7 +11,7 @@ from ...engine import operations as ops
 from ...engine.node import ancestors
 from ..program import Program
 from ..shapes import placeholder
-from ..terms import Term
+from ..terms import Term, behind_moves
 from . import scalars
 from .nests import nest
 from .plan import Index, Plan, best_plan, can_index, index_of, loop_lengths, source_indices
@@ -20,8 +20,8 @@ from .runtime import RowLoop
 _PART = ops.Operation("part", lambda results, at: results[at], "{0}[{1}]", None)
 _CHEAP = (ops.ADD, ops.SUBTRACT, ops.NEGATIVE, ops.MULTIPLY, ops.ASTYPE)
 _BLOCK_BYTES = 524_288  # of the data; this much is still in the cache when it is read again
-_MOST_ROWS = {True: 128, False: 1024}  # data laid out by columns needs long runs of each
-_DEEPEST_FORMULA = 12
+_BLOCK_BY_ROWS, _BLOCK_BY_COLUMNS = 128, 1024  # data laid out by columns needs long runs of each
+_DEEPEST_FORMULA = 12  # a term nested this deep is stored, so that no formula grows without end
 
 
 def fuse(program: Program) -> Program | None:
@@ -43,13 +43,16 @@ def fuse(program: Program) -> Program | None:
 
 
 class Kernel:
+    """The text of the loop. Its outputs are totals over all rows, and arrays with an entry for each row."""
+
     def __init__(self, plan: Plan, outputs: list[Term]) -> None:
         self.plan = plan
         totals = [term for term in outputs if term not in plan.row_axis]
         per_row = [term for term in outputs if term in plan.row_axis]
         self.outputs = totals + per_row
         fitting = _BLOCK_BYTES // (plan.width * plan.data.dtype.itemsize)
-        self.block = min(2 ** int(np.log2(fitting)), _MOST_ROWS[plan.rows_are_contiguous])
+        most = _BLOCK_BY_ROWS if plan.rows_are_contiguous else _BLOCK_BY_COLUMNS
+        self.block = min(2 ** int(np.log2(fitting)), most)
         self.inputs: dict[Term, str] = {}
         self.stored: dict[Term, str] = {}
         self.setup: list[str] = []
@@ -79,16 +82,17 @@ class Kernel:
         readers = defaultdict(list)
         for term in self.plan.inside:
             for source in term.sources:
-                readers[_behind_moves(source)].append(term)
+                readers[behind_moves(source)].append(term)
         depths: dict[Any, int] = {}
         for term in self.plan.inside:
-            depth = 1 + max(depths.get(_behind_moves(source), 0) for source in term.sources)
+            depth = 1 + max(depths.get(behind_moves(source), 0) for source in term.sources)
             reads = sum(np.prod(list(loop_lengths(reader).values())) for reader in readers[term])
             if term.op.elementwise and term not in self.outputs and reads <= term.size:
                 depths[term] = depth % _DEEPEST_FORMULA
         return [term for term in self.plan.inside if not depths.get(term)]
 
     def write_nest(self, term: Any) -> None:
+        """The loops that compute one stored term for a block. The variable that runs over rows becomes i."""
         plan, row = self.plan, self.plan.inside[term]
         lengths = {("i" if variable == row else variable): n for variable, n in loop_lengths(term).items()}
         index, *reads = (
@@ -119,9 +123,11 @@ class Kernel:
             self.body.append(nest(loops, finish.replace("total", value)))
 
     def is_like_data(self, length: int) -> bool:
+        """Whether an axis of this length runs along a row of the data, and so along memory."""
         return self.plan.rows_are_contiguous and length == self.plan.width
 
     def store(self, term: Term, start: str) -> None:
+        """Give the term an array: its total, or room for one block. The caller supplies an output's rows."""
         name = self.stored[term] = f"t{len(self.stored)}"
         if term not in self.plan.row_axis:  # totals are kept in float64, as there may be millions of rows
             self.setup.append(f"{name} = np.full({term.shape or 1}, {start})")
@@ -163,9 +169,3 @@ class Kernel:
         if (function := re.match(r"np\.(\w+)", term.op.formula)) and hasattr(scalars, function[1]):
             text = Text(text.text.replace("np.", "scalars.", 1))
         return Text(f"np.float32({text.text})") if term.dtype == np.float32 else text
-
-
-def _behind_moves(term: Any) -> Term:
-    while term.op and term.op.moves:
-        term = term.inputs[0]
-    return term

@@ -10,7 +10,7 @@ from ..terms import Term, only_adds_unit_axes
 
 Index = tuple[str, ...]  # a loop variable for each axis, or "0" for an axis of length 1
 _NARROW = 8  # against a wider matrix, BLAS does a product faster than a plain loop
-_LONGEST_ROW = {True: 4096, False: 512}  # by layout; with longer rows, a block does not stay in the cache
+_WIDEST_BY_ROWS, _WIDEST_BY_COLUMNS = 4096, 512  # with longer rows, a block does not stay in the cache
 _LONG_ROW, _CACHED_SIZES = 64, range(200_000, 2_000_000)
 _MOST_TERMS = 300  # Numba takes too long to compile more
 
@@ -24,7 +24,7 @@ class Plan:
         self.rows_are_contiguous = self.width > 1 and (axis == 0) != by_columns
         self.row_axis = {data: axis}  # of each term that has one entry or one vector per row
         self.inside: dict[Term, str] = {}  # what the loop computes, with the variable that runs over rows
-        after: set[Term] = set()
+        after: set[Term] = set()  # what needs a finished total, or rows that the loop cannot work on
         for term in terms:
             sources = term.sources
             if any(x in after or (x in self.inside and x not in self.row_axis) for x in sources) or (
@@ -33,6 +33,7 @@ class Plan:
                 after.add(term)
 
     def take(self, term: Any) -> bool:
+        """Add the term to the loop, if all its inputs run over the rows together. Says whether it did."""
         if not can_index(term) or len(self.inside) >= _MOST_TERMS:
             return False
         index = index_of(term)
@@ -51,9 +52,11 @@ class Plan:
         """Against a vector, long rows gain only by being read from memory once. In the cache, BLAS wins."""
         with_vectors = all(len(loop_lengths(term)) < 3 for term in self.inside)
         blas_wins = with_vectors and self.width >= _LONG_ROW and self.data.size in _CACHED_SIZES
-        return self.width <= _LONGEST_ROW[self.rows_are_contiguous] and not blas_wins
+        widest = _WIDEST_BY_ROWS if self.rows_are_contiguous else _WIDEST_BY_COLUMNS
+        return self.width <= widest and not blas_wins
 
     def merit(self) -> tuple[int, int]:
+        """How many products the loop takes over, and how many terms in all."""
         return sum(term.op is ops.MATMUL for term in self.inside), len(self.inside)
 
 
