@@ -206,6 +206,13 @@ trainer = Trainer()
 """
 
 
+def in_a_notebook(setup, body):
+    """A compiled function of x with this body, and the globals around it."""
+    namespace = {"__name__": "__main__"}
+    exec(f"{setup}\ndef f(x):\n    {body}", namespace)
+    return tl.jit(namespace["f"]), namespace
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -224,9 +231,7 @@ trainer = Trainer()
     ],
 )
 def test_harmless_code_compiles_once_while_a_training_loop_goes_on_around_it(body):
-    namespace = {"__name__": "__main__"}
-    exec(f"{HARMLESS}\ndef f(x): traces.append(1); {body}", namespace)
-    compiled = tl.jit(namespace["f"])
+    compiled, namespace = in_a_notebook(HARMLESS, f"traces.append(1); {body}")
     for _ in range(3):
         assert compiled(ONES).tolist() == [2, 2]
         exec("config['epoch'] += 1; config['X'] = config['X'] + 1; trainer.epoch += 1", namespace)
@@ -242,9 +247,7 @@ def test_harmless_code_compiles_once_while_a_training_loop_goes_on_around_it(bod
     ],
 )
 def test_every_way_of_reading_a_variable_is_seen(body):
-    namespace = {"__name__": "__main__"}
-    exec(f"{SETUP}\ndef f(x):\n    {body}", namespace)
-    compiled = tl.jit(namespace["f"])
+    compiled, namespace = in_a_notebook(SETUP, body)
     assert [compiled(1.0), compiled(1.0)] == [2, 2]
     namespace["rate"] = 3.0
     assert compiled(1.0) == 3
