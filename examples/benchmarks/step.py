@@ -25,18 +25,18 @@ SIZES = "614x8,10000x100,209x12288,1000000x20,200000x200"
 HIDDEN_UNITS = 4
 
 
-def logits(np: Any, weights: list[Any], X: Any) -> Any:
+def logits(np: Any, weights: tuple[Any, ...], X: Any) -> Any:
     """Logistic regression for two weights, and a network with one hidden layer for four."""
     Z = weights[0] @ X.T + weights[1]
     return Z if len(weights) == 2 else weights[2] @ np.tanh(Z) + weights[3]
 
 
-def textbook_cost(np: Any, weights: list[Any], X: Any, y: Any) -> Any:
+def textbook_cost(np: Any, X: Any, y: Any, *weights: Any) -> Any:
     A = 1 / (1 + np.exp(-logits(np, weights, X)))
     return -np.sum(y * np.log(A) + (1 - y) * np.log(1 - A)) / len(y)
 
 
-def fused_cost(weights: list[Any], X: Any, y: Any) -> Any:
+def fused_cost(X: Any, y: Any, *weights: Any) -> Any:
     return torch.nn.functional.binary_cross_entropy_with_logits(logits(torch, weights, X)[0], y)
 
 
@@ -58,31 +58,35 @@ def by_hand(weights: list[Any], X: Any, y: Any) -> Any:
 def with_backward(cost: Callable[..., Any], leaves: list[Any], X: Any, y: Any) -> Any:
     for leaf in leaves:
         leaf.grad = None
-    J = cost(leaves, X, y)
+    J = cost(X, y, *leaves)
     J.backward()
     return J.item(), [leaf.grad for leaf in leaves]
 
 
 def contestants(weights: list[Any], X: Any, y: Any) -> dict[str, Callable[[], Any]]:
     cost, ours = partial(textbook_cost, np), [tl.Tensor(w, requires_grad=True) for w in weights]
+    arguments, argnums = (X, y, *weights), tuple(range(2, 2 + len(weights)))
+    step = tl.value_and_grad(cost, argnums)
     in_torch = (
         [torch.tensor(w, requires_grad=True) for w in weights],
         torch.from_numpy(X),
         torch.from_numpy(y),
     )
     in_jax, jax_step = (
-        jax.device_put((weights, X, y)),
-        jax.jit(jax.value_and_grad(partial(textbook_cost, jax.numpy))),
+        jax.device_put(arguments),
+        jax.jit(jax.value_and_grad(partial(textbook_cost, jax.numpy), argnums)),
     )
     return {
         "Tensor": partial(with_backward, cost, ours, X, y),
-        "tl.jit": partial(tl.jit(tl.value_and_grad(cost)), weights, X, y),
-        "tl.jit numba": partial(tl.jit(tl.value_and_grad(cost), backend="numba"), weights, X, y),
+        "tl.jit": partial(tl.jit(step), *arguments),
+        "tl.jit numba": partial(tl.jit(step, backend="numba"), *arguments),
         "hand NumPy": partial(by_hand, weights, X, y),
         "PyTorch": partial(with_backward, partial(textbook_cost, torch), *in_torch),
         "PyTorch fused": partial(with_backward, fused_cost, *in_torch),
         "jax.jit": lambda: jax.block_until_ready(jax_step(*in_jax)),
-        "autograd": partial(autograd.value_and_grad(partial(textbook_cost, autograd.numpy)), weights, X, y),
+        "autograd": partial(
+            autograd.value_and_grad(partial(textbook_cost, autograd.numpy), argnums), *arguments
+        ),
     }
 
 
@@ -115,7 +119,7 @@ def run(case: str, m: int, n: int, turns: int) -> None:
             results[name], results["PyTorch fused"], rtol=1e-8, atol=1e-12, err_msg=name
         )
 
-    seconds = medians(jobs, turns)
+    seconds = medians(jobs, turns, is_small=m * n < 10_000)
     best = min(
         (name for name in ("hand NumPy", "PyTorch fused", "jax.jit") if name in finite), key=seconds.get
     )

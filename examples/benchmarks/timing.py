@@ -5,13 +5,16 @@ import time
 from collections.abc import Callable, Mapping
 
 
-def medians(jobs: Mapping[str, Callable[[], object]], turns: int = 9, turn: float = 0.05) -> dict[str, float]:
-    """The median seconds per call. The jobs take turns of at least `turn` seconds each."""
+def medians(
+    jobs: Mapping[str, Callable[[], object]], turns: int = 9, is_small: bool = False
+) -> dict[str, float]:
+    """The median seconds per call. Small jobs start no threads, so they can take many more, shorter turns."""
+    turns, turn = (turns * 40, 0.003) if is_small else (turns, 0.05)
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(turns):
         for name, job in jobs.items():
             # The last job's threads spin for a while after it ends, and would take a core from this one.
-            time.sleep(0.15)
+            time.sleep(0 if is_small else 0.15)
             job()
             calls, end = [], time.perf_counter() + turn
             while (start := time.perf_counter()) < end:

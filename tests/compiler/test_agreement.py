@@ -130,3 +130,11 @@ def test_a_long_unrolled_loop_compiles():
         return y
 
     assert_close(tl.jit(tl.grad(f))(0.1), tl.grad(f)(0.1))
+
+
+@pytest.mark.parametrize("shapes", [((3,), (3,)), ((1, 3), (3, 2)), ((2, 3), (3,)), ((1,), (1, 2))])
+@np.errstate(invalid="ignore")
+def test_a_product_does_not_skip_zeros(shapes):
+    for a, b in ((0.0, np.inf), (np.inf, 0.0)):
+        given_ = np.full(shapes[0], a), np.full(shapes[1], b)
+        assert_close(tl.jit(np.matmul)(*given_), np.matmul(*given_))

@@ -180,3 +180,8 @@ def test_importing_the_package_loads_only_numpy():
     code = "import sys; old = set(sys.modules); import tinygrad_lr; print(*set(sys.modules) - old)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {name.split(".")[0] for name in loaded} - sys.stdlib_module_names == {"numpy", "tinygrad_lr"}
+
+
+@pytest.mark.parametrize("x", [np.full(100, 2**62), np.full(100, 1000, np.float16)])
+def test_a_mean_does_not_overflow_on_the_way(x):
+    assert tl.jit(np.mean)(x) == tl.Tensor(x).mean().item() == x[0]

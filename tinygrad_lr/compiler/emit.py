@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from .._formula import Text, literal, write
+from .._formula import ATOM, Text, literal, write
 from ..engine import operations as ops
 from .program import Bound, Program
 from .shortcuts import HELPERS
 from .terms import Term, behind_moves, in_order_of_need
 
 _LONGEST_EXPRESSION = 72
+_SMALL = 8192
 _ARITHMETIC = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.DIVIDE)
 
 
@@ -140,7 +141,21 @@ class Emitter:
             return Text(f"_scatter({inputs[0].text}, {inputs[1].text}, np.s_[{key}])")
         if term.op.name == "fused":
             return Text(f"{self.constant(term.op.forward).text}({', '.join(x.text for x in inputs)})")
-        return write(term.op, inputs)
+        is_small = not self.standalone and all(0 < x.size <= _SMALL for x in term.sources)
+        return (is_small and self.with_dot(term, inputs)) or write(term.op, inputs)
+
+    def with_dot(self, term: Any, inputs: list[Text]) -> Text | None:
+        """On small arrays a call costs more than its arithmetic, and `.dot` is the cheapest to call."""
+        if term.op not in (ops.MATMUL, ops.SUM) or any(
+            x.dtype != float or len(x.shape) > 2 for x in term.sources
+        ):
+            return None
+        if term.op is ops.MATMUL and term.inputs[0].shape[-1] > 1:  # or else .dot would take 0 * inf for 0
+            return Text(f"{inputs[0].within(ATOM)}.dot({inputs[1].text})")
+        if term.op is ops.SUM and not term.shape and term.inputs[0].size > 1:
+            ones = self.constant(np.ones(term.inputs[0].size))
+            return Text(f"{ones.text}.dot({inputs[0].within(ATOM)}.ravel())")
+        return None
 
     def number(self, value: Any, term: Any) -> Text:
         if self.standalone or type(value) is not float or term.op not in _ARITHMETIC or not term.shape:

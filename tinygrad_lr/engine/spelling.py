@@ -108,7 +108,8 @@ class ArraySpelling(Node):
         return self.apply(ops.SUM, self, axis, keepdims)
 
     def mean(self, axis: Any = None, *, keepdims: bool = False) -> Any:
-        total = self.sum(axis, keepdims=keepdims)
+        # A sum of integers or of float16 could overflow where their mean does not.
+        total = (self if self.dtype.char in "fdg" else self.astype(float)).sum(axis, keepdims=keepdims)
         return total / (self.size // (total.size or 1))
 
     def var(self, axis: Any = None, *, ddof: int = 0, keepdims: bool = False) -> Any:
