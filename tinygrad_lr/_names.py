@@ -90,10 +90,16 @@ def is_ours(frame: FrameType) -> bool:
     return module.partition(".")[0] in _LIBRARIES and not module.startswith("tinygrad_lr.cli.")
 
 
-def callers_variables() -> dict[str, Any]:
-    """The variables of the code that called the library, locals first."""
+def learners_frame() -> FrameType:
+    """The innermost running frame that is not library code."""
     frame = sys._getframe()
     while is_ours(frame) and frame.f_back:
         frame = frame.f_back
+    return frame
+
+
+def callers_variables() -> dict[str, Any]:
+    """The variables of the code that called the library, locals first."""
+    frame = learners_frame()
     variables = {**frame.f_locals, **frame.f_globals, **frame.f_locals}
     return {name: value for name, value in variables.items() if not name.startswith("_")}

@@ -1,19 +1,20 @@
 """What `train` found, and how it is told: as text and as JSON. The report draws on the same tables."""
 
 import math
-import shutil
-import textwrap
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from tinygrad_lr._text import aligned, wrapped
 from tinygrad_lr.cli.scores import Scores
 from tinygrad_lr.data.datasets import Dataset
 from tinygrad_lr.data.inputs import TableInputs
 from tinygrad_lr.data.wording import counted, quoted
 from tinygrad_lr.logistic.estimator import LogisticRegression
+from tinygrad_lr.logistic.model_file import finite_or_null
 from tinygrad_lr.logistic.summary import Summary
 
+_GAP = 3  # spaces between columns
 Grid = list[list[str]]  # the first row and the first column are headings
 
 
@@ -79,13 +80,13 @@ class Results:
 
 def as_text(results: Results) -> str:
     sections = [
-        _wrapped(results.description),
+        wrapped(results.description),
         _costs(results.model.costs_) if results.model.solver == "gd" else "",
-        _aligned(results.figures),
-        f"Confusion matrix, {results.judged_on} rows\n{_aligned(results.confusion)}",
+        aligned(results.figures, _GAP),
+        f"Confusion matrix, {results.judged_on} rows\n{aligned(results.confusion, _GAP)}",
         str(results.summary),
         # The summary has told of the fit's own warnings.
-        _wrapped([f"Warning: {text}" for text in results.warnings if text not in results.summary.notes]),
+        wrapped([f"Warning: {text}" for text in results.warnings if text not in results.summary.notes]),
     ]
     return "\n\n".join(filter(None, sections))
 
@@ -101,38 +102,24 @@ def as_json(results: Results) -> dict[str, Any]:
         "train_accuracy": train.accuracy,
         "test_accuracy": test.accuracy if test else None,
         "baseline_accuracy": (test or train).baseline,
-        "train_log_loss": _finite(train.log_loss),
-        "test_log_loss": _finite(test.log_loss) if test else None,
+        "train_log_loss": finite_or_null(train.log_loss),
+        "test_log_loss": finite_or_null(test.log_loss) if test else None,
         "train_auc": train.auc,
         "test_auc": test.auc if test else None,
         "confusion_matrix": (test or train).confusion.tolist(),
-        "deviance": _finite(summary.deviance),
-        "costs": list(map(_finite, results.model.costs_)),
+        "deviance": finite_or_null(summary.deviance),
+        "costs": list(map(finite_or_null, results.model.costs_)),
         "coefficients": {
-            term: {"estimate": _finite(b), "std_err": _finite(error)} for term, b, error in terms
+            term: {"estimate": finite_or_null(b), "std_err": finite_or_null(error)}
+            for term, b, error in terms
         },
         "notes": [*results.data.notes, *summary.notes],
         "warnings": results.warnings,
     }
 
 
-def _finite(number: float) -> float | None:
-    return float(number) if math.isfinite(number) else None
-
-
 def _costs(costs: Any) -> str:
     """Every hundredth step, as the tutorial prints them, or every thousandth and so on in a long run."""
     stride = 100 * 10 ** max(0, math.ceil(math.log10(len(costs) / 2000)))
-    return _aligned([["Step", "cost"], *([str(i), f"{costs[i]:.6f}"] for i in range(0, len(costs), stride))])
-
-
-def _wrapped(lines: list[str]) -> str:
-    width = shutil.get_terminal_size((10_000, 0)).columns  # a file or a pipe gets whole lines
-    return "\n".join(
-        textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False) for line in lines
-    )
-
-
-def _aligned(grid: Grid) -> str:
-    first, *rest = (max(map(len, column)) for column in zip(*grid, strict=True))
-    return "\n".join("   ".join([row[0].ljust(first), *map(str.rjust, row[1:], rest)]) for row in grid)
+    rows = ([str(i), f"{costs[i]:.6f}"] for i in range(0, len(costs), stride))
+    return aligned([["Step", "cost"], *rows], _GAP)

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._names import watching_locals
 from ..engine import mode
+from ..engine.grad import only_numbers
 from ..engine.node import Node, ancestors
 from ..engine.operands import COPY_LIMIT, as_floats
 from ..engine.operations import COPY, MATMUL
@@ -192,17 +193,12 @@ def _map(function: Callable[[str, Any], Any], name: str, value: Any, nested: boo
             inner = f"{name}[{key}]" if not isinstance(key, str) else f"{name}.{key}" if nested else key
             rebuilt[key] = _map(function, inner, entry, True)
         return rebuilt
-    if isinstance(value, tuple) or (isinstance(value, list) and not is_numbers(value)):
+    if isinstance(value, tuple) or (isinstance(value, list) and not only_numbers(value)):
         labels = [f"{name}[{index}]" for index in range(len(value))]
         labels = labels if nested else getattr(value, "_fields", labels)
         entries = (_map(function, label, entry, True) for label, entry in zip(labels, value, strict=True))
         return getattr(value, "_make", type(value))(entries)
     return function(name, copy.deepcopy(value) if isinstance(value, list) else value)
-
-
-def is_numbers(value: Any) -> bool:
-    """Whether this is a number, or nested lists of nothing but numbers."""
-    return all(map(is_numbers, value)) if isinstance(value, list) else isinstance(value, int | float)
 
 
 def _by_name(call: inspect.BoundArguments) -> dict[str, Any]:

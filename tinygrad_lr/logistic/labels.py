@@ -47,7 +47,7 @@ def _is_missing(label: Any) -> bool:
 def find_classes(given: Any, m: int) -> tuple[np.ndarray, np.ndarray]:
     """The two classes in order, and y as 0.0 and 1.0."""
     y = as_labels(given, m)
-    if as_array(given, "y").shape == (m, 1) and (kind := familiar("DataConversionWarning", None)):
+    if (kind := familiar("DataConversionWarning", None)) and as_array(given, "y").shape == (m, 1):
         # A column is as good as a vector here, but scikit-learn requires its estimators to say this.
         warn("A column-vector y was passed when a 1d array was expected; it is read as y.ravel().", kind)
     # Comparing is several times faster than the sorting in np.unique.

@@ -37,10 +37,10 @@ def write_model_file(path: FilePath, settings: Mapping[str, Any], fitted: Fitted
         "features": fitted.names,
         "intercept": float(solution.theta[0]) if fitted.has_intercept else None,
         "weights": solution.theta[1:].tolist(),
-        "std_errors": list(map(_finite_or_null, solution.std_errors.tolist())),
+        "std_errors": list(map(finite_or_null, solution.std_errors.tolist())),
         "penalty": None if fitted.strength is None else fitted.strength.tolist(),
         "rows": fitted.rows,
-        "deviance": _finite_or_null(fitted.deviance),
+        "deviance": finite_or_null(fitted.deviance),
         "warnings": solution.warnings,
         "notes": solution.notes,
         "costs": solution.costs,
@@ -124,8 +124,8 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _finite_or_null(number: float) -> float | None:
-    return number if math.isfinite(number) else None
+def finite_or_null(number: float) -> float | None:
+    return float(number) if math.isfinite(number) else None
 
 
 def _is_number(value: Any) -> bool:

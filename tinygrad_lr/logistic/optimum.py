@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._text import joined_with_and
 from . import separation
 from .collinearity import relations, triangle, whitening
 from .design import Design, measure
@@ -188,4 +189,4 @@ def _listed(terms: Sequence[str], chosen: Iterable[int], most: int = 50) -> str:
     names = [terms[term] for term in sorted(chosen)]
     if len(names) > most:
         names[most:] = [f"{len(names) - most:,} more"]
-    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
+    return joined_with_and(names)

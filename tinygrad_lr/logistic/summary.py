@@ -1,14 +1,13 @@
 """The table of a fit's estimates, as arrays, as text and as HTML."""
 
 import math
-import shutil
-import textwrap
 from html import escape
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
+from .._text import aligned, printable, wrapped
 from .fitted import Fitted, name_terms
 
 MOST_ROWS = 200  # a longer table, as of an image's pixels, shows only its head
@@ -41,15 +40,8 @@ class Summary:
         self._positive = str(fitted.classes[1])
 
     def __repr__(self) -> str:
-        grid = [[_printable(name), *cells] for name, *cells in self._grid()]
-        first, *rest = (max(map(len, column)) for column in zip(*grid, strict=True))
-        table = ["  ".join([name.ljust(first), *map(str.rjust, cells, rest)]) for name, *cells in grid]
-        width = shutil.get_terminal_size((10_000, 0)).columns  # a file or a pipe gets whole lines
-        remarks = [
-            textwrap.fill(_printable(remark), width, subsequent_indent="  ", break_on_hyphens=False)
-            for remark in self._remarks()
-        ]
-        return "\n".join([*table, *remarks])
+        grid = [[printable(name), *cells] for name, *cells in self._grid()]
+        return f"{aligned(grid, gap=2)}\n{wrapped(map(printable, self._remarks()))}"
 
     def _repr_html_(self) -> str:
         (corner, *titles), *rows = self._grid()
@@ -101,8 +93,3 @@ class Summary:
 
 def _digits(count: int) -> Any:
     return lambda number: f"{number + 0.0:#.{count}g}".rstrip(".") if number else "0"
-
-
-def _printable(text: str) -> str:
-    """A line break or an escape code in a name must not act on the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -54,12 +54,12 @@ class Anatomy:
 
     def between(self, start: Node, walls: Collection[Node]) -> list[Any]:
         """The node and what is computed from it, as far as the walls, oldest first."""
-        found, pending = {start}, [start]
-        while pending:
-            fresh = {edge.user for edge in self.uses.get(pending.pop(), ())} - found
-            found |= fresh
-            pending += [user for user in fresh if user not in walls]
-        return sorted(found, key=lambda node: node.order)
+
+        def users(node: Node) -> list[Node]:
+            is_wall = node in walls and node is not start
+            return [] if is_wall else [edge.user for edge in self.uses.get(node, ())]
+
+        return ancestors(start, inputs=users)
 
     def backward_order(self) -> dict[Node, tuple[int, ...]]:
         """Sort keys for the order in which courses work: dZ2, dW2, db2, dA1, dZ1, dW1, db1."""
@@ -162,13 +162,12 @@ def _is_linear(node: Any) -> bool:
 
 def _inside_pattern(routed: Node) -> set[Node]:
     """The nodes that this node's stable route goes around."""
-    found: set[Node] = set()
-    pending = [routed]
-    while pending:
-        fresh = {source for _, source in tracked_inputs(pending.pop()) if source.form} - found
-        found |= fresh
-        pending += [source for source in fresh if not (source.form and source.form.origin)]
-    return found
+
+    def in_pattern(node: Node) -> list[Node]:
+        is_origin = node is not routed and node.form.origin
+        return [] if is_origin else [source for _, source in tracked_inputs(node) if source.form]
+
+    return set(ancestors(routed, inputs=in_pattern)) - {routed}
 
 
 def _summed(node: Any) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from html import escape
 from importlib.resources import files
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..view.items import printable
+from ..._text import printable
 from ..view.numbers import number
 from .differences import Entry
 from .point import RIGHT, WRONG

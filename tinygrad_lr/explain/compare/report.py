@@ -6,8 +6,8 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from ..._text import printable
 from ...engine.node import ancestors
-from ..view.items import printable
 from . import display
 from .differences import Entry, sample
 from .findings import Finding

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..._text import joined_with_and
 from ...engine.node import ancestors
 from ..view.marks import non_finite
 from ..view.numbers import number
@@ -21,11 +22,13 @@ def diagnosis(findings: list[Finding], first: Answer, skipped: str | None) -> li
     paragraphs = [" ".join(_about_wrong(group, findings, first)) for group in _alike(wrong)]
     if inherited := _labels(findings, INHERITED):
         built = "is built" if len(inherited) == 1 else "are built"
-        paragraphs.append(f"{_listed(inherited)} {built} correctly on a wrong gradient, so mend that first.")
+        paragraphs.append(
+            f"{joined_with_and(inherited)} {built} correctly on a wrong gradient, so mend that first."
+        )
     for reason in dict.fromkeys(f.point.verdicts[f.name].reason for f in findings if f.status == UNRELIABLE):
         labels = _labels([f for f in findings if f.point.verdicts[f.name].reason == reason], UNRELIABLE)
         paragraphs.append(
-            f"{_listed(labels)} cannot be judged at these parameters: {reason}. "
+            f"{joined_with_and(labels)} cannot be judged at these parameters: {reason}. "
             "Try other weights, such as smaller ones, or scale the data."
         )
     if all(finding.status == RIGHT for finding in findings):
@@ -53,9 +56,9 @@ def _about_wrong(group: list[Finding], findings: list[Finding], first: Answer) -
         yield "That shows only at a second, random point."
     yield from _about_cause(finding) if finding.explanations else _clues(finding)
     if group[1:]:
-        yield f"The same goes for {_listed(_labels(group[1:], WRONG))}."
+        yield f"The same goes for {joined_with_and(_labels(group[1:], WRONG))}."
     if not finding.explanations and not _swapped_with(finding) and (missing := _not_given(finding)):
-        yield f"To narrow it down, also give {_listed(missing)}."
+        yield f"To narrow it down, also give {joined_with_and(missing)}."
 
 
 def _about_cause(finding: Finding) -> Iterator[str]:
@@ -127,7 +130,7 @@ def _remarks(findings: list[Finding], first: Answer, skipped: str | None) -> Ite
     if point.habits.ignores_guards:
         yield "The epsilon or clip that guards the cost's log was left out, as it is in your gradients."
     if first.unchecked:
-        yield f"{_listed(first.unchecked)} was not checked, as it is the gradient of the data."
+        yield f"{joined_with_and(first.unchecked)} was not checked, as it is the gradient of the data."
     if skipped:
         yield f"Only your own parameters were checked, because {skipped}."
     weights = [node for node in point.anatomy.written if node.op is None and node.size > 1]
@@ -149,7 +152,3 @@ def _first_non_finite(answer: Answer) -> str:
 
 def _labels(findings: list[Finding], status: str) -> list[str]:
     return [f"d{finding.name}" for finding in findings if finding.status == status]
-
-
-def _listed(labels: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))

@@ -3,9 +3,9 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from ..._text import printable
 from ..view import numbers
 from ..view.boxes import Line
-from ..view.items import printable
 from .step import Step
 
 _TERMINAL_WIDTH = 79

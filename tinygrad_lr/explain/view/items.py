@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from ..._text import printable
 from ...engine import operations as ops
+from ...engine.grad import only_numbers
 from ...engine.node import Node
 from ...engine.operands import COPY_LIMIT, spot_check
-from ..record import is_numbers
 
 _LONGEST_LIST = 1_000
 
@@ -139,11 +140,6 @@ def name_the_rest(items: list[Item]) -> None:
             item.name = "" if name in taken else name
 
 
-def printable(text: str) -> str:
-    """Line breaks and control characters written out, as no picture or terminal can hold them."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-
-
 class _PlainArrays:
     """NumPy computes X.T and 1 - y before the graph sees them. This tells them from new data by value."""
 
@@ -187,7 +183,7 @@ def _as_array(value: Any) -> Any:
     """A small table or list of numbers as the array that an operation would have made of it."""
     if type(value).__name__ in ("DataFrame", "Series") and value.size <= COPY_LIMIT:
         return np.asarray(value)
-    if type(value) is list and len(value) <= _LONGEST_LIST and is_numbers(value):
+    if type(value) is list and len(value) <= _LONGEST_LIST and only_numbers(value):
         with suppress(ValueError):  # its rows differ in length
             return np.array(value)
     return value
