@@ -128,4 +128,4 @@ def test_the_mistake_is_named_at_the_right_node(case, setting):
 
 def test_every_mistake_is_planted_in_both_layouts_of_logistic_regression():
     for course in ("rows", "columns"):
-        assert {case[1] for case in PLANTED if case[0] == course} >= {mistake.code for mistake in MISTAKES}
+        assert {case[1] for case in PLANTED if case[0] == course} >= {m.code for m in MISTAKES if m.slips}

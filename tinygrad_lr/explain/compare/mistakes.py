@@ -14,13 +14,30 @@ import numpy as np
 from ..edges import Edge
 from .bent import Slip, times
 from .broadcast import broadcast
+from .finding import MISTAKE, Finding
 from .scene import Scene
 
 
 class Mistake(NamedTuple):
     code: str
-    slips: Callable[[Scene], Iterable[Slip]]
+    slips: Callable[[Scene], Iterable[Slip]] | None  # None unless it is made in the backward pass
     advice: str
+    stage: str = "backward"
+
+
+def finding(
+    code: str,
+    message: str,
+    line: Any = None,
+    *,
+    severity: str = MISTAKE,
+    fix: str | None = None,
+    node: Any = None,
+    repairs: Iterable[Any] = (),
+) -> Finding:
+    """A finding of the mistake with this code. The catalogue gives its stage."""
+    stage = {mistake.code: mistake.stage for mistake in MISTAKES}[code]
+    return Finding(severity, stage, code, None, None, None, message, fix, node, tuple(repairs)).at(line)
 
 
 def missing_average(scene: Scene) -> Iterator[Slip]:

@@ -36,7 +36,10 @@ class Trial:
         self.most_sweeps = max(_EFFORT // sum(node.size + _NODE_EFFORT for node in scene.nodes), 4)
         most = max(self.most_sweeps // 2, _LEAST_PLACES)
         self.slips = [
-            replace(slip, code=row.code) for row in MISTAKES for slip in islice(row.slips(scene), most)
+            replace(slip, code=row.code)
+            for row in MISTAKES
+            if row.slips
+            for slip in islice(row.slips(scene), most)
         ]
         self._latest: tuple[list[Slip], np.ndarray] | None = None
 
