@@ -6,6 +6,7 @@ from string import Template
 
 import numpy as np
 
+from tinygrad_lr._html import table
 from tinygrad_lr.cli.charts import Chart, charts
 from tinygrad_lr.cli.results import Grid, Results
 from tinygrad_lr.data.wording import listed
@@ -45,12 +46,7 @@ def _stepper_rows(y: np.ndarray) -> np.ndarray:
 
 
 def _table(grid: Grid) -> str:
-    head = "".join(f"<th scope=col>{escape(cell)}</th>" for cell in grid[0][1:])
-    body = ""
-    for name, *values in grid[1:]:
-        cells = "".join(f"<td>{escape(value)}</td>" for value in values)
-        body += f"<tr><th scope=row>{escape(name)}</th>{cells}</tr>"
-    return f"<table class=grid><thead><tr><td></td>{head}</tr></thead><tbody>{body}</tbody></table>"
+    return table(["", *grid[0][1:]], grid[1:])
 
 
 def _figure(chart: Chart) -> str:

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from .._html import table
 from .._text import aligned, printable, wrapped
 from .fitted import Fitted, name_terms
 
 MOST_ROWS = 200  # a longer table, as of an image's pixels, shows only its head
 HEAD_ROWS = 20
 _HALF_WIDTH = NormalDist().inv_cdf(0.975)  # of a 95 % interval, in standard errors
-_CELL = "padding:0.2em 0 0.2em 1em;text-align:right;white-space:nowrap"
-_NAME = "padding:0.2em 0;text-align:left;font-weight:normal"
 
 
 class Summary:
@@ -44,24 +43,10 @@ class Summary:
         return f"{aligned(grid, gap=2)}\n{wrapped(map(printable, self._remarks()))}"
 
     def _repr_html_(self) -> str:
-        (corner, *titles), *rows = self._grid()
-        head = "".join(f'<th scope="col" style="{_CELL}">{title}</th>' for title in titles)
-        body = "".join(
-            f'<tr><th scope="row" style="{_NAME}">{escape(name)}</th>'
-            + "".join(f'<td style="{_CELL}">{escape(cell)}</td>' for cell in cells)
-            + "</tr>"
-            for name, *cells in rows
-        )
+        titles, *rows = self._grid()
+        remarks = "".join(f'<p style="margin:0.5em 0">{escape(remark)}</p>' for remark in self._remarks())
         # The two classes keep notebooks from reading "$" in a name as mathematics.
-        return (
-            '<div class="tex2jax_ignore mathjax_ignore"><div style="overflow-x:auto">'
-            '<table style="border-collapse:collapse;font-variant-numeric:tabular-nums">'
-            '<thead><tr style="border-bottom:1px solid #8888">'
-            f'<th scope="col" style="padding:0.2em 0;text-align:left">{corner}</th>{head}</tr></thead>'
-            f"<tbody>{body}</tbody></table></div>"
-            + "".join(f'<p style="margin:0.5em 0">{escape(remark)}</p>' for remark in self._remarks())
-            + "</div>"
-        )
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table(titles, rows)}{remarks}</div>'
 
     def _grid(self) -> list[list[str]]:
         """The titles, then a row for each term. A column with no valid figure is left out."""

@@ -7,6 +7,7 @@ from html import escape
 from importlib.resources import files
 from typing import TYPE_CHECKING, NamedTuple
 
+from ... import _html
 from ..._text import printable
 from ..view.numbers import number
 from .differences import Entry
@@ -78,13 +79,5 @@ def _lined_up(table: Table) -> str:
 
 
 def _html_table(table: Table) -> str:
-    caption = f"<caption>{table.caption}</caption>" if table.caption else ""
-    headings = "".join(f'<th scope="col">{heading}</th>' for heading in table.headings)
-    rows = "".join(
-        f'<tr class="tl-{status}">{"".join(f"<td>{escape(printable(cell))}</td>" for cell in cells)}</tr>'
-        for status, cells in table.lines
-    )
-    return (
-        f'<div class="tl-scroll" tabindex="0"><table>{caption}'
-        f"<thead><tr>{headings}</tr></thead><tbody>{rows}</tbody></table></div>"
-    )
+    statuses, rows = [status for status, _ in table.lines], [cells for _, cells in table.lines]
+    return _html.table(table.headings, rows, caption=table.caption, kinds=statuses, numeric=False)
