@@ -49,7 +49,7 @@ def compare(m: int, n: int) -> str:
     if rival is None:
         sys.exit(f"the two fits disagree at {m} x {n}")
     jobs = {"ours": lambda: model.fit(X, y), "peer": lambda: rival.fit(X, y)}
-    ours, peer = medians(jobs, turns=7, is_small=X.size < 10_000).values()
+    ours, peer = medians(jobs, turns=7).values()
     memory = peak_bytes(lambda: model.fit(X, y)) / X.nbytes
     return f"{f'{m:,} x {n}':>16}{ours * 1e3:>13.2f}{peer * 1e3:>17.2f}{peer / ours:>9.1f}x{memory:>14.2f}"
 
