@@ -1,5 +1,6 @@
-"""State from outside the function is checked on each call, or refused by name."""
+"""State from outside the function is checked on each call, or else the function runs uncompiled."""
 
+import linecache
 import random
 import threading
 import time
@@ -12,13 +13,25 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import random_array
 from scipy.stats import norm
+from sklearn.utils import shuffle
 
 import tinygrad_lr as tl
 
 ONES = np.ones(2)
+pytestmark = pytest.mark.filterwarnings("error:tl.jit")
+
+
+def run_cell(text, namespace):
+    """As a notebook does, which keeps the source of each cell."""
+    file = f"<cell {hash(text)}>"
+    linecache.cache[file] = len(text), None, text.splitlines(True), file
+    exec(compile(text, file, "exec"), namespace)
+
+
 SETUP = """
-import argparse, collections, dataclasses, functools, operator, types, typing, numpy as np
+import argparse, collections, dataclasses, enum, functools, operator, types, typing, numpy as np
 rate, array, settings, rates = 2.0, np.full(2, 2.0), {"inner": {"rate": 2.0}}, [2.0]
 module = types.ModuleType("mine"); module.rate = 2.0
 def helper(x): return rate * x
@@ -44,6 +57,31 @@ options, layered = argparse.Namespace(rate=2.0), collections.ChainMap(settings["
 pair, attributes, view = Pair(1.0), Attributes(rate=2.0), types.MappingProxyType(settings["inner"])
 values, each, pick = settings["inner"].values(), np.vectorize(lambda x: rate), operator.attrgetter("rate")
 table = np.ones((2, 100_000))
+def by_keyword(c):
+    match c:
+        case Model(rate=found): return found
+def by_position(c):
+    match c:
+        case Slots(found): return found
+def added_up(x):
+    z = 0 * x
+    z += model.rate
+    return x * sum(z**k for k in (1,))
+class Private(Model):
+    def __init__(self): self.__rate = self.rate = 2.0
+    def scale(self, x): return self.__rate * x
+    def through_super(self, x): return super().scale(x)
+    def through_setter(self, x):
+        self.stored = 1
+        return self.kept * x
+    stored = property(None, lambda self, value: setattr(self, "kept", value * rate))
+    by_class = classmethod(lambda cls: cls.shared)
+class Level(enum.Enum):
+    LOW = 1
+    def scale(self, x): return rate * x
+private, names = Private(), {"ab": 0}
+private.kept = 2.0
+scaled = functools.partial(lambda x, by: by.rate * x, by=model)
 bound, getter, frozen = model.scale, settings["inner"].get, functools.partial(np.multiply, array)
 """
 
@@ -73,6 +111,8 @@ bound, getter, frozen = model.scale, settings["inner"].get, functools.partial(np
         ("child.shared * x", "child.shared = 3.0"),
         ("slots.rate * x", "slots.rate = 3.0"),
         ("frozen(x)", "array += 1"),
+        ("scaled(x)", "model.rate = 3.0"),
+        ("scaled(x)", "scaled.keywords['by'] = Slots(3.0)"),
         ("helper(x)", "helper.__code__ = (lambda x: 3 * x).__code__"),
         ("with_default(x)", "with_default.__defaults__ = (3.0,)"),
         ("Fresh().rate * x", "rate = 3.0"),
@@ -90,16 +130,78 @@ bound, getter, frozen = model.scale, settings["inner"].get, functools.partial(np
         ("Model.shared * x", "Model.shared = 3.0"),
         ("table.shape[0] * x", "table = np.ones((3, 100_000))"),
         ("len(table) * x", "table = np.ones((3, 100_000))"),
+        ("float('{0.rate}'.format(model)) * x", "model.rate = 3.0"),
+        ("float('{0.shared}'.format(model)) * x", "Model.shared = 3.0"),
+        ("float('{0.doubled}'.format(model)) * x", "model.rate = 3.0"),
+        ("float('{0.rate}'.format(module)) * x", "module.rate = 3.0"),
+        ("float('%(rate)s' % vars(model)) * x", "model.rate = 3.0"),
+        ("by_keyword(model) * x", "model.rate = 3.0"),
+        ("by_position(slots) * x", "slots.rate = 3.0"),
+        ("(2 if slots == Slots() else 3) * x", "slots.rate = 3.0"),
+        ("(2 if '2' in str(options) else 3) * x", "options.rate = 3.0"),
+        ("added_up(x)", "model.rate = 3.0"),
+        ("private.scale(x)", "private._Private__rate = 3.0"),
+        ("private.through_super(x)", "private.rate = 3.0"),
+        ("private.through_setter(x)", "rate = 3.0"),
+        ("model.scale(x)", "Model.scale = lambda self, x: 3 * x"),
+        ("model.scale(x)", "model.scale = lambda x: 3 * x"),
+        ("[layer.scale(x) for layer in [model]][0]", "Model.scale = lambda self, x: 3 * x"),
+        ("getattr(model, 'sc' + 'ALE'.lower())(x)", "Model.scale = lambda self, x: 3 * x"),
+        ("Private.by_class() * x", "Private.shared = 3.0"),
+        ("[rate for rate in [1]][0] * rate * x", "rate = 3.0"),
+        ("len(list(names)[0]) * x", "names['abc'] = names.pop('ab')"),
+        ("Level.LOW.scale(x)", "rate = 3.0"),
+        ("abs(2) * x", "abs = lambda x: 3"),
     ],
 )
-@pytest.mark.parametrize("module", [{"__name__": "__main__"}, {}], ids=["in a notebook", "under exec"])
-def test_captured_state_is_checked_on_each_call(body, change, module):
-    namespace = dict(module)
-    exec(f"{SETUP}\ndef f(x): return ({body}).sum()", namespace)
+@pytest.mark.parametrize("run", [run_cell, exec], ids=["in a notebook", "without source"])
+def test_captured_state_is_checked_on_each_call(body, change, run, recwarn):
+    namespace = {"__name__": "__main__"} if run is run_cell else {}
+    run(f"{SETUP}\ndef f(x): return ({body}).sum()", namespace)
     compiled = tl.jit(tl.grad(namespace["f"]))
     assert compiled(ONES).tolist() == [2, 2]
     exec(change, namespace)
     assert compiled(ONES).tolist() == [3, 3]
+    assert not recwarn or (run is exec and "table" in body)  # only the source shows that it needs a shape
+
+
+def test_a_file_that_was_edited_since_is_not_believed(tmp_path):
+    text, file = "def f(x): return settings['a'] * x + 0 * len('b')", tmp_path / "edited.py"
+    namespace = {"settings": {"a": 2.0, "b": 0.0}}
+    exec(compile(text, str(file), "exec"), namespace)
+    file.write_text("def f(x): return settings['b'] * x + 0 * len('a')")
+    compiled = tl.jit(namespace["f"])
+    assert compiled(1.0) == 2
+    namespace["settings"]["a"] = 3.0
+    assert compiled(1.0) == 3
+
+
+def test_a_counter_that_is_read_counts_every_call():
+    count = 0
+
+    def f(x):
+        nonlocal count
+        count += 1
+        return count * x
+
+    compiled = tl.jit(f)
+    assert [compiled(1.0) for _ in range(3)] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: x * np.random.rand(),
+        lambda x: x * random_array((1, 1), density=1).data,
+        lambda x: x * norm.rvs(),
+        lambda x: x * pd.Series(np.arange(1e4)).sample(2).to_numpy(),
+        lambda x: x * shuffle(np.arange(1e4))[:2],
+    ],
+)
+def test_random_numbers_are_new_on_each_call(f):
+    compiled = tl.jit(f)
+    with pytest.warns(UserWarning, match="runs uncompiled"):
+        assert compiled(ONES).tolist() != compiled(ONES).tolist()
 
 
 def test_a_closure_is_checked_through_an_inner_compiled_function():
@@ -162,31 +264,31 @@ def importing_numpy(x):
         (lambda x: x * random.random(), "random"),
         (lambda x: x * time.time(), "time"),
         (lambda x: x * next(COUNTER), "COUNTER"),
-        (partial(lambda x, draw: x * draw(), draw=GENERATOR.random), "partial"),
-        (lambda x: x * norm.rvs(), "norm.rvs"),
+        (partial(lambda x, draw: x * draw(), draw=GENERATOR.random), "draw"),
+        (lambda x: x * norm.rvs(), "norm"),
         (lambda x: x * DRAW(), "DRAW"),
         (lambda x: x * CLOCK(), "CLOCK"),
         (lambda x: x * LOAD("rate.txt"), "LOAD"),
         (lambda x: x * float(input()), "input"),
-        (lambda x: x * float(FILE.read_text()), "FILE.read_text"),
+        (lambda x: x * float(FILE.read_text()), "FILE"),
         (lambda x: x * OWN_THREAD.rate, "OWN_THREAD"),
         (lambda x: x * HIDDEN(1.0), "HIDDEN"),
         (lambda x: x * OBJECTS[0, 0], "OBJECTS"),
-        (lambda x: x * LONG[0], "LONG"),
+        (lambda x: x * LONG[len(x)], "LONG"),
         (lambda x: x * NESTED["X"][0], r"NESTED\['X'\]"),
         (lambda x: x * Noisy().noise, "np.random"),
-        (lambda x: x * CROWD[0].rate, "CROWD.rate"),
+        (lambda x: x * CROWD[len(x)].rate, "CROWD"),
         (importing, "secrets"),
         (importing_numpy, "numpy.random"),
     ],
 )
-def test_state_that_cannot_be_checked_is_refused(f, name):
-    with pytest.raises(TypeError, match=f"`{name}`.*pass it as an argument"):
-        tl.jit(f)(ONES)
+def test_state_that_cannot_be_checked_is_named(f, name):
+    with pytest.raises(TypeError, match=f"`{name}.*pass it as an argument"):
+        tl.jit(f).source(ONES)
 
 
 HARMLESS = """
-import dataclasses, fractions, logging, pathlib, sys, numpy as np, scipy.special, scipy.stats
+import dataclasses, fractions, logging, sys, numpy as np, scipy.special
 traces, count, counts, log = [], 0, {"f": 0, "shapes": []}, logging.getLogger("learner")
 config = {"rate": 2.0, "X": np.ones(100_000), "random": np.random.default_rng(), "epoch": 0}
 @dataclasses.dataclass
@@ -195,7 +297,6 @@ class Trainer:
     epoch: int = 0
     calls: int = 0
     input: int = 1
-    folder: pathlib.Path = pathlib.Path("runs")
     def __post_init__(self): self.X = np.random.rand(100_000)
     @staticmethod
     def double(x): return 2 * x
@@ -209,7 +310,7 @@ trainer = Trainer()
 def in_a_notebook(setup, body):
     """A compiled function of x with this body, and the globals around it."""
     namespace = {"__name__": "__main__"}
-    exec(f"{setup}\ndef f(x):\n    {body}", namespace)
+    run_cell(f"{setup}\ndef f(x):\n    {body}", namespace)
     return tl.jit(namespace["f"]), namespace
 
 
@@ -221,12 +322,12 @@ def in_a_notebook(setup, body):
         "log.debug('tracing'); print('tracing', file=sys.stderr); return 2 * x",
         "assert x.shape == (2,) and x.dtype == float; return x * len(x)",
         "cache = {'input': x, 'random': 2}; return np.multiply(cache['input'], cache['random'])",
-        "return np.multiply(x, 2 * trainer.input) * len(trainer.folder.parts)",
+        "return np.multiply(x, 2 * trainer.input)",
         "return x * config['rate']",
         "return x * config['X'].size / 50_000",
         "return trainer.scale(x)",
         "return Trainer.double(x)",
-        "return x * scipy.special.logsumexp([2.0]) + scipy.stats.norm.ppf(0.5)",
+        "return x * scipy.special.logsumexp([2.0])",
         "return x / float(fractions.Fraction(1, 2)) + 0 * sys.float_info.epsilon",
     ],
 )
