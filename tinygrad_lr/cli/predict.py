@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from tinygrad_lr._files import write_atomically
+from tinygrad_lr._json import BadField
 from tinygrad_lr.cli.outputs import check_outputs
 from tinygrad_lr.data.cells import is_number
 from tinygrad_lr.data.encoding import Feature
-from tinygrad_lr.data.inputs import ImageInputs, Inputs, TableInputs, inputs_from_json
+from tinygrad_lr.data.inputs import ImageInputs, Inputs, TableInputs, inputs_of_model
 from tinygrad_lr.data.new_rows import read_new_images, read_new_table
 from tinygrad_lr.data.wording import counted, quoted
 from tinygrad_lr.logistic.estimator import LogisticRegression
@@ -57,12 +58,10 @@ def _load(path: Path) -> tuple[LogisticRegression, Inputs]:
     if saved is None:  # saved from Python, so each feature is one column of numbers
         features = [Feature(name) for name in names or [f"column{index + 1}" for index in range(n)]]
         return model, TableInputs(list(map(str, model.classes_)), "", features, 0 if names else n)
-    inputs = inputs_from_json(saved)
-    if inputs is None or len(inputs.terms) != n or names not in ([], inputs.terms):
-        raise ValueError(
-            f"{path} is damaged: its inputs do not describe its weights; train and save it again"
-        )
-    return model, inputs
+    try:
+        return model, inputs_of_model(saved, names or None, n, len(model.classes_))
+    except BadField as error:
+        raise ValueError(f"{path} is damaged: {error}; train and save it again") from None
 
 
 def _as_csv(Z: np.ndarray, classes: list[str], reasons: dict[int, str], files: list[str] | None) -> str:

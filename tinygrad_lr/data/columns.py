@@ -27,6 +27,7 @@ class Column:
     decimal: str = "."
     doubtful_marks: str = ""  # marks that may be either decimal marks or thousands separators in this file
     word_unit: str = ""  # a word such as kg that has been taken off each number
+    as_categories: str = "name the column in --categorical"  # how its user can say that it holds categories
 
     @property
     def is_plain(self) -> bool:
@@ -180,5 +181,5 @@ class Column:
         others = f" (nor are {len(strays) - 1:,} more)" if len(strays) > 1 else ""
         raise ValueError(
             f"{self.describe(strays[0])}, which is not a number{others}; correct or clear the cell, "
-            "or name the column in --categorical if it holds categories"
+            f"or {self.as_categories} if it holds categories"
         )

@@ -1,7 +1,6 @@
 """From a user's table or image folder to training and test rows."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +9,7 @@ import numpy as np
 
 from tinygrad_lr.data import cells, images
 from tinygrad_lr.data.columns import Column
-from tinygrad_lr.data.encoding import Feature, encode
+from tinygrad_lr.data.encoding import Feature, check_terms, encode
 from tinygrad_lr.data.inputs import ImageInputs, Inputs, TableInputs
 from tinygrad_lr.data.limits import refuse_large_design
 from tinygrad_lr.data.selection import choose_features
@@ -72,13 +71,9 @@ def table_dataset(
 
     learned = [Feature.learn(column, kind, train, fill_missing) for column, kind in kinds.items()]
     unnamed_columns = 0 if table.has_header else table.width
-    inputs = TableInputs(classes, label.name, learned, unnamed_columns)
+    inputs = TableInputs(classes, label.name, learned, unnamed_columns, label.decimal)
     refuse_large_design(len(complete), len(inputs.terms))
-    _check_terms(inputs.terms)
-    if unvaried := [f.name for f in learned if not f.terms]:
-        notes.append(f"No term for {listed(unvaried)}: the training rows all have the same level.")
-    if references := [f"{f.name}={f.levels[0]}" for f in learned if f.levels and f.terms]:
-        notes.append(f"Each category is compared with its column's first: {listed(references, 20)}.")
+    notes += check_terms(learned, advice="choose other --features")
     (X_train, _), (X_test, unseen) = encode(learned, columns, train), encode(learned, columns, test)
     if unseen:
         notes.append(
@@ -191,11 +186,3 @@ def _split(y: np.ndarray, classes: list[str], test_size: float, seed: int) -> tu
             "add rows of the other class, or use --test-size 0 or another --seed"
         )
     return train, test
-
-
-def _check_terms(terms: list[str]) -> None:
-    if not terms:
-        raise ValueError("no feature varies among the training rows; choose other --features")
-    term, count = Counter(["intercept", *terms]).most_common(1)[0]
-    if count > 1:
-        raise ValueError(f"two terms of the model would be named {quoted(term)}; rename that column")

@@ -1,5 +1,6 @@
 """Turning columns into the numbers that a model sees, the same way in training and in prediction."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from tinygrad_lr.data.cells import CURRENCIES, level_key
 from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.limits import refuse_large_design
-from tinygrad_lr.data.wording import quoted
+from tinygrad_lr.data.wording import listed, quoted
 
 _FAR = 3  # a number this many times larger than any before it is more likely in another unit
 
@@ -93,6 +94,34 @@ class Feature:
 
 def terms_of(features: list[Feature]) -> list[str]:
     return [term for feature in features for term in feature.terms]
+
+
+def check_terms(features: list[Feature], advice: str) -> list[str]:
+    """Refuse features that give no terms, or two of one name. Return sentences on the levels with no term."""
+    terms = terms_of(features)
+    if not terms:
+        raise ValueError(f"no feature varies among the training rows; {advice}")
+    term, count = Counter(["intercept", *terms]).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"two terms of the model would be named {quoted(term)}; rename that column")
+    notes = []
+    if unvaried := [feature.name for feature in features if not feature.terms]:
+        notes.append(f"No term for {listed(unvaried)}: the training rows all have the same level.")
+    if references := list(first_levels(features)):
+        notes.append(f"Each category is compared with its column's first: {listed(references, 20)}.")
+    return notes
+
+
+def first_levels(features: list[Feature]) -> dict[str, range]:
+    """Each column's first level, which has no term, with the positions of its other levels' terms."""
+    found = {}
+    start = 0
+    for feature in features:
+        end = start + len(feature.terms)
+        if feature.levels and feature.terms:
+            found[f"{feature.name}={feature.levels[0]}"] = range(start, end)
+        start = end
+    return found
 
 
 def encode(

@@ -1,19 +1,30 @@
 """What a saved model remembers of its training file, so that it can score a raw one."""
 
-import sys
 from dataclasses import asdict, dataclass
-from typing import Any
 
+from tinygrad_lr._json import (
+    BadField,
+    Json,
+    distinct,
+    field,
+    is_count,
+    is_number,
+    is_object,
+    is_text,
+    list_of,
+    null_or,
+)
 from tinygrad_lr.data.encoding import Feature, terms_of
 from tinygrad_lr.data.images import MAX_SIDE, pixel_names
 
 
 @dataclass(frozen=True)
 class TableInputs:
-    classes: list[str]  # the file's own labels for class 0 and class 1
+    classes: list[str]  # the file's own labels, in the model's order
     label: str
     features: list[Feature]
     unnamed_columns: int = 0  # how many columns the file had, if it had no header
+    decimal: str = "."  # the file's decimal mark
 
     @property
     def terms(self) -> list[str]:
@@ -34,45 +45,45 @@ class ImageInputs:
 Inputs = TableInputs | ImageInputs
 
 
-def inputs_to_json(inputs: Inputs) -> dict[str, Any]:
+def inputs_to_json(inputs: Inputs) -> Json:
     return {"kind": "images" if isinstance(inputs, ImageInputs) else "table", **asdict(inputs)}
 
 
-def inputs_from_json(saved: Any) -> Inputs | None:
-    """The inputs that `inputs_to_json` wrote, or None if anything about them is amiss."""
-    match saved:
-        case {"classes": classes} if not (_are_names(classes) and len(classes) == 2):
-            return None
-        case {"kind": "images", "classes": classes, "height": int(height), "width": int(width)}:
-            fits = 0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE
-            return ImageInputs(classes, height, width) if fits else None
-        case {
-            "kind": "table",
-            "classes": classes,
-            "label": str(label),
-            "features": list(entries),
-            "unnamed_columns": int(unnamed_columns),
-        }:
-            features = [feature for entry in entries if (feature := _feature_from_json(entry))]
-            is_whole = len(features) == len(entries) and unnamed_columns >= 0
-            return TableInputs(classes, label, features, unnamed_columns) if is_whole else None
-    return None
+def inputs_from_json(saved: Json) -> Inputs:
+    """The inputs that `inputs_to_json` wrote. If anything about them is amiss, it raises `BadField`."""
+    classes = field(saved, "classes", distinct(is_text, at_least=2))
+    if field(saved, "kind", lambda kind: kind in ("images", "table")) == "images":
+        return ImageInputs(
+            classes, int(field(saved, "height", _is_side)), int(field(saved, "width", _is_side))
+        )
+    return TableInputs(
+        classes,
+        label=field(saved, "label", is_text),
+        features=list(map(_feature_from_json, field(saved, "features", list_of(is_object)))),
+        unnamed_columns=int(field(saved, "unnamed_columns", is_count)),
+        decimal=field({"decimal": ".", **saved}, "decimal", lambda mark: mark in (".", ",")),
+    )
 
 
-def _feature_from_json(saved: Any) -> Feature | None:
-    match saved:
-        case {"name": str(name), "levels": None, "fill": fill, "unit": str(unit), "largest": largest}:
-            is_whole = _is_number_or_null(fill) and _is_number_or_null(largest)
-            return Feature(name, None, fill, unit, largest) if is_whole else None
-        case {"name": str(name), "levels": levels, "fill": fill} if _are_names(levels):
-            return Feature(name, levels, fill) if fill is None or fill in levels else None
-    return None
+def inputs_of_model(saved: Json, names: list[str] | None, n: int, classes: int) -> Inputs:
+    """The saved inputs, which must describe a model with these n terms and so many classes."""
+    inputs = inputs_from_json(saved)
+    if len(inputs.terms) != n or names not in (None, inputs.terms) or len(inputs.classes) != classes:
+        raise BadField("its inputs do not describe its weights")
+    return inputs
 
 
-def _is_number_or_null(value: Any) -> bool:
-    return value is None or (isinstance(value, int | float) and abs(value) <= sys.float_info.max)
+def _feature_from_json(saved: Json) -> Feature:
+    name = field(saved, "name", is_text)
+    if levels := field(saved, "levels", null_or(distinct(is_text, at_least=1))):
+        return Feature(name, levels, field(saved, "fill", null_or(lambda fill: fill in levels)))
+    return Feature(
+        name,
+        fill=field(saved, "fill", null_or(is_number)),
+        unit=field(saved, "unit", is_text),
+        largest=field(saved, "largest", null_or(is_number)),
+    )
 
 
-def _are_names(names: Any) -> bool:
-    is_text = isinstance(names, list) and all(isinstance(name, str) for name in names)
-    return is_text and 0 < len(names) == len(set(names))
+def _is_side(pixels: Json) -> bool:
+    return is_count(pixels) and 0 < pixels <= MAX_SIDE

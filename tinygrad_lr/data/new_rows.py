@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tinygrad_lr.data import images
+from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.encoding import encode
 from tinygrad_lr.data.inputs import ImageInputs, TableInputs
 from tinygrad_lr.data.layout import Expected
@@ -36,16 +37,13 @@ def read_new_table(path: Path, inputs: TableInputs, decimal: str | None, sheet: 
     table = read_table(path, expected, decimal=decimal, sheet=sheet, every_row=True)
     from_arrays = inputs.unnamed_columns and not inputs.label  # fitted in Python, so a header cannot match
     if from_arrays or not table.has_header:
-        table = _name_by_position(table, inputs)
+        table = name_by_position(table, inputs)
     elif inputs.unnamed_columns and not {*names} <= {column.name for column in table.columns}:
         raise ValueError(
             f"{table.name} seems to start with a header, and the model was trained on a file without one; "
             "delete that row, or name the columns column1, column2 and so on, as train did"
         )
-    columns = [
-        table.column(feature.name) if feature.levels else feature.in_own_unit(table.column(feature.name))
-        for feature in inputs.features
-    ]
+    columns = columns_for(inputs, table)
     for feature, column in zip(inputs.features, columns, strict=True):
         if feature.fill is not None and (gaps := int(column.missing.sum())):
             table.notes.append(f"Filled {counted(gaps, 'missing cell')} of {quoted(feature.name)}.")
@@ -53,7 +51,15 @@ def read_new_table(path: Path, inputs: TableInputs, decimal: str | None, sheet: 
     return NewRows(table.rows, [X], reasons, table.notes)
 
 
-def _name_by_position(table: Table, inputs: TableInputs) -> Table:
+def columns_for(inputs: TableInputs, table: Table) -> list[Column]:
+    """The table's column for each of the model's features."""
+    return [
+        table.column(feature.name) if feature.levels else feature.in_own_unit(table.column(feature.name))
+        for feature in inputs.features
+    ]
+
+
+def name_by_position(table: Table, inputs: TableInputs) -> Table:
     """Without a header, a file needs the training file's columns in order, with or without the label."""
     if not inputs.unnamed_columns:
         wanted = listed([feature.name for feature in inputs.features])

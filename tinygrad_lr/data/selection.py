@@ -37,11 +37,11 @@ def choose_features(
     notes = []
 
     def as_read(column: Column) -> Column:
-        return column if column in as_categories or column is label else _as_amounts(column)
+        return column if column in as_categories or column is label else as_amounts(column)
 
     if features is None:
         others = [as_read(column) for column in table.real_columns if column is not label]
-        reasons = {c: None if c in as_categories else _why_not(c, table, len(others) == 1) for c in others}
+        reasons = {c: None if c in as_categories else why_not(c, table, len(others) == 1) for c in others}
         chosen = [column for column in others if reasons[column] is None]
         for column in chosen:
             table.column(column.name)  # it refuses a name that two columns share
@@ -61,6 +61,13 @@ def choose_features(
             )
         if unused := sorted(column.name for column in as_categories.difference(chosen)):
             notes.append(f"Left out {listed(unused)}: named in --categorical, but not in --features.")
+    kinds, remarks = settle_kinds(chosen, as_categories)
+    return kinds, notes + remarks
+
+
+def settle_kinds(chosen: list[Column], as_categories: set[Column]) -> tuple[dict[Column, bool], list[str]]:
+    """Check each column, and return it with whether it holds categories, and sentences on how it was read."""
+    notes = []
     kinds = {column: column in as_categories or not column.holds_numbers for column in chosen}
     for column, is_categorical in kinds.items():
         _check(column, is_categorical)
@@ -73,7 +80,7 @@ def choose_features(
     return kinds, notes
 
 
-def _as_amounts(column: Column) -> Column:
+def as_amounts(column: Column) -> Column:
     """Turn `70 kg` into 70, if the column has many different numbers and one unit."""
     if column.is_plain:
         return column
@@ -120,7 +127,8 @@ def _word_among_numbers(column: Column) -> str | None:
     return quoted(column.text(column.words.argmax())) if mostly_numbers else None
 
 
-def _why_not(column: Column, table: Table, is_alone: bool) -> str | None:
+def why_not(column: Column, table: Table, is_alone: bool) -> str | None:
+    """The reason why a column is not fit to be a feature, if there is one."""
     if not column.is_plain and len(column.raw) > 100 * MAX_LEVELS:
         # Interpreting a million different names takes seconds, and a sample shows them to be too many.
         sample = column.sample(10 * MAX_LEVELS)
