@@ -20,8 +20,7 @@ if TYPE_CHECKING:
     from .explain.draw import draw
     from .explain.record import record
     from .explain.steps import steps
-    from .logistic.estimator import LogisticRegression
-    from .logistic.storage import load
+    from .logistic.estimator import LogisticRegression, load
 
 __all__ = [
     "LogisticRegression", "Tensor", "binary_cross_entropy", "breast_cancer", "compare", "draw", "grad",
@@ -36,7 +35,7 @@ _HOMES = {
     "draw": "explain.draw",
     "images_to_features": "data.images",
     "jit": "compiler.jit",
-    "load": "logistic.storage",
+    "load": "logistic.estimator",
     "record": "explain.record",
     "steps": "explain.steps",
 }

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ._extras import needs_extra
-from .logistic import features as _features
-from .logistic import labels as _labels
 from .logistic import model as _model
-from .logistic.design import spread_out
+from .logistic.cost_surface import CostSurface
 from .logistic.estimator import LogisticRegression
-from .logistic.fitted import name_terms
-from .logistic.landscape import Landscape
+from .logistic.estimator import features as _features
+from .logistic.estimator import labels as _labels
+from .logistic.estimator.fitted import name_terms
+from .logistic.solvers.design import spread_out
 
 with needs_extra("data"):
     from matplotlib.axes import Axes
@@ -136,7 +136,7 @@ def cost_surface(
     X = _features.as_features(X[:, None] if X.ndim == 1 else X)
     names = name_terms(headings, X.shape[1])[1:]
     column = _column(feature, names)
-    land = Landscape(X[:, column], _labels.find_classes(y, len(X))[1], loss)
+    land = CostSurface(X[:, column], _labels.find_classes(y, len(X))[1], loss)
     path = land.descend(start, learning_rate, steps)
     w, b, J = land.around(path)
     is_stalled = not land.is_scaled and path[-1, 2] > 1.05 * J.min()
@@ -177,7 +177,7 @@ def image_weights(
     Given the images' features X, each weight is multiplied by its pixel's standard deviation. That shows
     what the model relies on, since a pixel that hardly varies can have a huge weight and no effect.
     """
-    W = model._current().solution.theta[1:]
+    W = model._current().by_class[0, 1:]
     if not (np.shape(size) in ((2,), (3,)) and all(isinstance(side, int | np.integer) for side in size)):
         raise ValueError(f"size must be the images' (height, width), not {size!r}")
     height, width = size[:2]

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from tests.logistic.tables import D_X, D_Y, fit_quietly, fit_with_one_warning, random_table
 from tinygrad_lr.data.bundled import breast_cancer
-from tinygrad_lr.logistic import progress
+from tinygrad_lr.logistic.solvers import settings as solver_settings
 
 
 def descend_by_hand(X, y, steps, learning_rate, l2):
@@ -71,6 +71,6 @@ def test_only_long_work_on_a_terminal_gets_a_progress_bar(monkeypatch, solver, i
     screen = io.StringIO()
     screen.isatty = lambda: is_terminal
     monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setattr(progress, "PATIENCE", patience)
+    monkeypatch.setattr(solver_settings, "PATIENCE", patience)
     fit_quietly(D_X, D_Y, solver=solver, max_iter=20)
     assert ("Fitting" in screen.getvalue()) == shows

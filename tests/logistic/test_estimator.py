@@ -16,7 +16,7 @@ from sklearn.utils import estimator_checks
 
 import tinygrad_lr as tl
 from tests.logistic.tables import D_PROBABILITIES, D_X, D_Y, fit_quietly, random_table
-from tinygrad_lr.logistic import estimator
+from tinygrad_lr.logistic.estimator import regression
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -48,7 +48,7 @@ def test_it_needs_only_numpy_and_takes_a_column_of_labels_in_silence():
 
 
 def test_the_docstrings_example():
-    results = doctest.testmod(estimator)
+    results = doctest.testmod(regression)
     assert results.attempted
     assert not results.failed
 

@@ -20,7 +20,7 @@ from tests.logistic.tables import (
     random_table,
 )
 from tinygrad_lr.data.bundled import breast_cancer
-from tinygrad_lr.logistic.optimum import MAX_SIDE
+from tinygrad_lr.logistic.solvers.optimum import MAX_SIDE
 
 
 def assert_matches(model, expected):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tinygrad_lr as tl
 from tests.logistic.tables import D_X, D_Y, fit_quietly, random_table
-from tinygrad_lr.logistic import model_file, storage
+from tinygrad_lr.logistic.estimator import model_file, read_model, write_model
 
 VERSION_1 = Path(__file__).with_name("model_version_1.json")
 
@@ -42,12 +42,12 @@ def test_a_loaded_model_is_the_one_that_was_saved(path, classes, settings):
 
 
 def test_inputs_survive_loading_and_saving_again_until_the_features_change(path):
-    storage.write_model(path, fit_quietly(D_X, D_Y), {"levels": ["a", None]})
+    write_model(path, fit_quietly(D_X, D_Y), {"levels": ["a", None]})
     tl.load(path).save(path)
-    model, inputs = storage.read_model(path)
+    model, inputs = read_model(path)
     assert inputs == {"levels": ["a", None]}
     model.fit(D_X, D_Y).save(path)
-    assert storage.read_model(path)[1] is None
+    assert read_model(path)[1] is None
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -74,7 +74,7 @@ def test_every_field_is_checked(path, field):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 2', "newer tinygrad-lr.*upgrade"),
+        ('"version": 1', '"version": 3', "newer tinygrad-lr.*upgrade"),
         ('"weights": [', '"weights": [1, ', "damaged"),
         ('"yes"', '"no"', "'classes' is not valid"),
         ('"newton"', '"magic"', "damaged: solver"),

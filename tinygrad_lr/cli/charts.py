@@ -13,8 +13,8 @@ from tinygrad_lr._extras import needs_extra
 from tinygrad_lr.cli.results import Results
 from tinygrad_lr.cli.scores import Scores
 from tinygrad_lr.data.inputs import ImageInputs
-from tinygrad_lr.logistic.design import spread_out
 from tinygrad_lr.logistic.model import sigmoid
+from tinygrad_lr.logistic.solvers.design import spread_out
 
 with needs_extra("data"):
     import matplotlib.style

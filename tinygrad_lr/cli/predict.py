@@ -17,9 +17,8 @@ from tinygrad_lr.data.encoding import Feature
 from tinygrad_lr.data.inputs import ImageInputs, Inputs, TableInputs, inputs_of_model
 from tinygrad_lr.data.new_rows import read_new_images, read_new_table
 from tinygrad_lr.data.wording import counted, quoted
-from tinygrad_lr.logistic.estimator import LogisticRegression
+from tinygrad_lr.logistic.estimator import LogisticRegression, read_model
 from tinygrad_lr.logistic.model import sigmoid
-from tinygrad_lr.logistic.storage import read_model
 
 _FORMULA = re.compile(r"\s*[=+\-@].|\t", re.DOTALL)
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from tinygrad_lr._json import finite_or_null
 from tinygrad_lr._text import aligned, wrapped
 from tinygrad_lr.cli.scores import Scores
 from tinygrad_lr.data.datasets import Dataset
 from tinygrad_lr.data.inputs import TableInputs
 from tinygrad_lr.data.wording import counted, quoted
 from tinygrad_lr.logistic.estimator import LogisticRegression
-from tinygrad_lr.logistic.model_file import finite_or_null
-from tinygrad_lr.logistic.summary import Summary
+from tinygrad_lr.logistic.estimator.summary import Summary
 
 _GAP = 3  # spaces between columns
 Grid = list[list[str]]  # the first row and the first column are headings

@@ -13,14 +13,14 @@ from tinygrad_lr.cli.outputs import check_outputs
 from tinygrad_lr.cli.results import Results, as_json, as_text
 from tinygrad_lr.cli.scores import Scores
 from tinygrad_lr.data.datasets import Dataset, image_dataset, table_dataset
+from tinygrad_lr.data.encoding import first_levels
 from tinygrad_lr.data.images import is_image
 from tinygrad_lr.data.inputs import TableInputs, inputs_to_json
 from tinygrad_lr.data.layout import Expected
 from tinygrad_lr.data.scaling import fit_scaling
 from tinygrad_lr.data.tables import read_table
 from tinygrad_lr.data.wording import quoted
-from tinygrad_lr.logistic.estimator import LogisticRegression
-from tinygrad_lr.logistic.storage import write_model
+from tinygrad_lr.logistic.estimator import LogisticRegression, write_model
 
 _TABLE_OPTIONS = ("target", "features", "categorical", "missing", "decimal", "sheet")
 
@@ -100,10 +100,11 @@ def _fit(data: Dataset, scale: str, options: Namespace) -> LogisticRegression:
     given = {"l2": options.l2, "learning_rate": options.learning_rate, "max_iter": options.steps}
     model = LogisticRegression(options.solver, **{key: given[key] for key in given if given[key] is not None})
     X, y = data.train
+    references = first_levels(data.inputs.features) if isinstance(data.inputs, TableInputs) else {}
     if scale == "none":
-        return model.fit(X, y, feature_names=data.inputs.terms)
+        return model._fit_terms(X, y, data.inputs.terms, references)
     scaling = fit_scaling(np.vstack([X, data.test.X]) if scale == "global-minmax" else X, scale)
-    return model.fit(scaling.apply(X), y, feature_names=data.inputs.terms).unscaled(*scaling)
+    return model._fit_terms(scaling.apply(X), y, data.inputs.terms, references).unscaled(*scaling)
 
 
 def _as_labels(classes: list[str]) -> list[str] | list[int]:

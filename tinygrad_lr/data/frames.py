@@ -24,12 +24,12 @@ _SAMPLE_ROWS = 10_000  # enough to tell the decimal mark
 
 class Encoded(NamedTuple):
     X: np.ndarray
-    inputs: TableInputs
+    inputs: TableInputs  # with no classes: a frame has no label
     notes: list[str]
     warnings: list[str]
 
 
-def learn_frame(frame: pd.DataFrame, classes: list[str]) -> Encoded:
+def learn_frame(frame: pd.DataFrame) -> Encoded:
     """Encode every column of numbers, and each column of text that is fit to be a feature."""
     table = _as_table(frame, usual_decimal=".")
     chosen: list[Column] = []
@@ -57,7 +57,7 @@ def learn_frame(frame: pd.DataFrame, classes: list[str]) -> Encoded:
     for column, is_categorical in kinds.items():
         feature = Feature.learn(column, is_categorical, rows, fills=False)
         features.append(_in_order_of(ranks[column], feature, column) if column in ranks else feature)
-    inputs = TableInputs(classes, "", features, 0 if table.has_header else table.width, chosen[0].decimal)
+    inputs = TableInputs([], "", features, 0 if table.has_header else table.width, chosen[0].decimal)
     X = _encode_every_row(features, chosen)
     notes += check_terms(features, advice="add a column that does")
     return Encoded(X, inputs, notes, warnings)

@@ -9,12 +9,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .design import KEPT_CELLS, Design, measure
+from .design import Columns, Design
+
+BLOCK_CELLS = 1 << 20  # of the columns that are scaled at one time
 
 
 class RowSpace:
-    def __init__(self, design: Design, standardise: bool, is_penalised: bool) -> None:
-        self._original, columns = design, measure(design)
+    def __init__(self, design: Design, columns: Columns, standardise: bool, is_penalised: bool) -> None:
+        self._original = design
         self._offset, self._scale = columns.scaling()
         if not standardise:
             self._scale = np.where(columns.spread > 0, 1.0, np.inf)
@@ -30,23 +32,23 @@ class RowSpace:
             self._axes, R = np.linalg.qr(np.vstack([X.T for _, X in self._column_blocks()]))
             coordinates = np.where(abs(R) > 1e-15 * abs(R).max(axis=0), R, 0).T
         weights = None if design.weights is None else design.of_rows(design.weights)
-        self.design = Design(coordinates, design.of_rows(design.y), weights, design.has_intercept)
+        self.design = Design(coordinates, design.of_rows(design.y), design.k, weights, design.has_intercept)
 
     def _column_blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         design = self._original
-        width = max(KEPT_CELLS // design.m, 1)
+        width = max(BLOCK_CELLS // design.m, 1)
         for start in range(0, design.n, width):
             columns = slice(start, start + width)
             X = design.of_rows(design.X[:, columns]) - self._offset[columns]
             X /= self._scale[columns]
             yield columns, X
 
-    def expand(self, theta: np.ndarray) -> np.ndarray:
-        """The intercept and weights for the original columns."""
+    def expand(self, estimates: np.ndarray) -> np.ndarray:
+        """The intercepts and weights for the original columns."""
         if self._axes is None:
-            row_shares = np.linalg.solve(self.design.X.T, theta[1:])
-            W = np.concatenate([row_shares @ X for _, X in self._column_blocks()])
+            row_shares = np.linalg.solve(self.design.X.T, estimates[:, 1:].T).T
+            W = np.hstack([row_shares @ X for _, X in self._column_blocks()])
         else:
-            W = self._axes @ theta[1:]
+            W = estimates[:, 1:] @ self._axes.T
         W /= self._scale
-        return np.append(theta[0] - self._offset @ W, W)
+        return np.column_stack([estimates[:, 0] - W @ self._offset, W])

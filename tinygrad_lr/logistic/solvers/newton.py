@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .design import Design
-from .objective import InverseHessian, Objective, Point
+from .objective import Inverse, Objective, Point
 from .settings import Settings
 
 FLAT = 1e-9  # a decrement below this is either the optimum, or a cost that falls for ever
@@ -27,7 +27,7 @@ class State(NamedTuple):
     """A point with its exact Hessian, and Newton's step from there."""
 
     point: Point
-    inverse: InverseHessian
+    inverse: Inverse
     step: np.ndarray
     decrement: float  # twice the fall in cost that the step promises
     drift: float | None  # the step's largest change to a logit; only measured once the cost is flat
@@ -44,6 +44,7 @@ class Outcome(NamedTuple):
 def minimise(objective: Objective, settings: Settings, interrupts: Callable[[State], bool]) -> Outcome:
     """Go to the optimum, unless `interrupts` says to stop on the way or the steps run out."""
     design, goal = objective.design, max(settings.tol, 1e-9) ** 2
+    is_cheap = design.m * design.n * (design.k - 1) ** 2 <= SMALL_TABLE or not objective.holds_hessian
     point, inverse = _start(objective)
     costs: list[float] = []
     history: list[tuple[np.ndarray, np.ndarray]] = []
@@ -52,7 +53,7 @@ def minimise(objective: Objective, settings: Settings, interrupts: Callable[[Sta
         if point.inverse is not None:
             inverse, history = point.inverse, []
         step = -_solve(inverse, history, point.gradient)
-        decrement = abs(float(point.gradient @ step))
+        decrement = abs(float(np.vdot(point.gradient, step)))
         if point.inverse is not None:
             drift = _drift(design, point.theta, step) if decrement <= max(goal, FLAT) else None
             state = State(point, inverse, step, decrement, drift)
@@ -71,28 +72,35 @@ def minimise(objective: Objective, settings: Settings, interrupts: Callable[[Sta
         settings.progress.note_step(costs, point.cost)
         rate = decrement / previous if previous else 1.0
         # With hundreds of columns, many slow steps still cost less than one Hessian.
-        can_wait = len(history) < min(design.n // 50, MOST_SLOW_STEPS) and len(costs) < settings.steps / 2
+        can_wait = (
+            len(history) < min(design.n * (design.k - 1) // 50, MOST_SLOW_STEPS)
+            and len(costs) < settings.steps / 2
+        )
         is_slow = rate > SLOW and not can_wait
         is_nearly_there = decrement <= goal or (previous < np.inf and decrement * rate <= goal / 10)
-        is_small, is_last = design.m * design.n <= SMALL_TABLE, len(costs) >= settings.steps
-        with_hessian = is_slow or is_nearly_there or is_small or is_last
+        is_last = len(costs) >= settings.steps
+        with_hessian = is_cheap or is_slow or is_nearly_there or is_last
         reached = _line_search(objective, point, step, with_hessian)
         if reached.inverse is None:
             history.append((reached.theta - point.theta, reached.gradient - point.gradient))
         point, previous = reached, decrement
 
 
-def _start(objective: Objective) -> tuple[Point, InverseHessian]:
+def _start(objective: Objective) -> tuple[Point, Inverse]:
     """A first point on all rows, and a Hessian to use there."""
     design = objective.design
-    theta, size = design.intercept_only(), max(2000, 15 * design.n, design.m // 40)
+    theta = design.intercept_only()
+    weights = design.n * (design.k - 1)
+    size = max(2000, 15 * weights, design.m // 40)
     if 4 * size <= design.m:
         on_sample = replace(objective, design=design.sample(size))
         rough = plain = on_sample.at(theta, with_hessian=True)
         for _ in range(8):
             assert rough.inverse is not None
             step = -rough.inverse.solve(rough.gradient)
-            if not -rough.gradient @ step > rough.cost * design.n / size:  # the rest is the sample's noise
+            if (
+                not -np.vdot(rough.gradient, step) > rough.cost * weights / size
+            ):  # the rest is the sample's noise
                 break
             rough = _line_search(on_sample, rough, step, with_hessian=True)
         assert rough.inverse is not None
@@ -106,18 +114,18 @@ def _start(objective: Objective) -> tuple[Point, InverseHessian]:
 
 
 def _solve(
-    inverse: InverseHessian, history: list[tuple[np.ndarray, np.ndarray]], gradient: np.ndarray
+    inverse: Inverse, history: list[tuple[np.ndarray, np.ndarray]], gradient: np.ndarray
 ) -> np.ndarray:
     """Solve with an old Hessian, corrected to agree with each (move, change in the gradient) since."""
     if not history:
         return inverse.solve(gradient)
     *earlier, (move, change) = history
-    curvature = move @ change
+    curvature = np.vdot(move, change)
     if not curvature > 0:
         return _solve(inverse, earlier, gradient)
-    along = move @ gradient / curvature
+    along = np.vdot(move, gradient) / curvature
     rest = _solve(inverse, earlier, gradient - along * change)
-    return rest + (along - change @ rest / curvature) * move
+    return rest + (along - np.vdot(change, rest) / curvature) * move
 
 
 def _line_search(objective: Objective, start: Point, step: np.ndarray, with_hessian: bool) -> Point:
@@ -125,7 +133,9 @@ def _line_search(objective: Objective, start: Point, step: np.ndarray, with_hess
     point = objective.at(start.theta + step, with_hessian)
     for _ in range(30):
         # Near the optimum, costs differ by rounding alone, but the slope still shows an overshoot.
-        if point.cost <= start.cost or point.gradient @ step <= -0.5 * (start.gradient @ step) <= FLAT * 100:
+        if point.cost <= start.cost or (
+            np.vdot(point.gradient, step) <= -0.5 * np.vdot(start.gradient, step) <= FLAT * 100
+        ):
             return objective.at(point.theta, True) if with_hessian and point.inverse is None else point
         if start.inverse is None:  # an old Hessian has misled us, so even part of its step could do harm
             break
@@ -136,7 +146,10 @@ def _line_search(objective: Objective, start: Point, step: np.ndarray, with_hess
 
 def _drift(design: Design, theta: np.ndarray, step: np.ndarray) -> float:
     """The largest change that a step makes to a logit. For a large logit, it is relative."""
-    changes = np.abs(design.logits(step))
-    if changes.max() > 1e-4:  # otherwise it is too small to be worth a second pass
-        changes /= 1 + np.abs(design.logits(theta))
-    return float(changes.max())
+    largest = 0.0
+    for X, _, _ in design.blocks():
+        changes = np.abs(design.logits(step, X))
+        if changes.max() > 1e-4:  # otherwise it is too small to be worth a second product
+            changes /= 1 + np.abs(design.logits(theta, X))
+        largest = max(largest, float(changes.max()))
+    return largest

@@ -3,16 +3,20 @@
 Some messages carry scikit-learn's own phrases, which its estimator checks and its users look for.
 """
 
+import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 
-from ..engine.tensor import Tensor
-from .design import row_slices
+from ...engine.tensor import Tensor
+from ..solvers.design import row_slices
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def as_array(given: Any, name: str) -> np.ndarray:
+def as_array(given: object, name: str) -> np.ndarray:
     """Any array-like as an array, without a copy where none is needed."""
     if type(given) is np.ndarray:
         return given
@@ -26,7 +30,7 @@ def as_array(given: Any, name: str) -> np.ndarray:
         raise ValueError(f"{name} has rows of different lengths") from error
 
 
-def as_features(given: Any) -> np.ndarray:
+def as_features(given: object) -> np.ndarray:
     """X as an (m, n) array of finite real numbers, in its own dtype if it has one."""
     X = as_array(given, "X")
     if X.ndim == 0:
@@ -54,7 +58,7 @@ def as_features(given: Any) -> np.ndarray:
     return X
 
 
-def _converted(X: np.ndarray, given: Any) -> np.ndarray:
+def _converted(X: np.ndarray, given: object) -> np.ndarray:
     numbers = np.empty(X.shape, order="F")
     for column in range(X.shape[1]):
         try:
@@ -67,12 +71,12 @@ def _converted(X: np.ndarray, given: Any) -> np.ndarray:
                 ) from None
             raise (TypeError if isinstance(error, TypeError) else ValueError)(
                 f"X must hold numbers, but {where} does not ({error}); "
-                "turn dates into counts of days, and categories into 0/1 columns, as pandas.get_dummies does"
+                "text is read only from a pandas DataFrame, by a model that was fitted on one with text"
             ) from None
     return numbers
 
 
-def _refuse_gaps(X: np.ndarray, given: Any) -> None:
+def _refuse_gaps(X: np.ndarray, given: object) -> None:
     if X.flags.forc and X.itemsize in (4, 8):
         cells = X.ravel("K")
         with np.errstate(all="ignore"):
@@ -88,12 +92,25 @@ def _refuse_gaps(X: np.ndarray, given: Any) -> None:
             )
 
 
-def _column_name(given: Any, column: int) -> str:
+def _column_name(given: object, column: int) -> str:
     headings = headings_of(given)
     return f"column {column if headings is None else repr(headings[column])}"
 
 
-def headings_of(X: Any) -> list[str] | None:
+def has_text(X: object) -> bool:
+    """Whether X is a pandas DataFrame with a column of text, categories or dates."""
+    if not is_dataframe(X):
+        return False
+    kinds = {dtype.kind for dtype in X.dtypes.tolist()}
+    return "c" not in kinds and not kinds <= set("fiub")
+
+
+def is_dataframe(X: object) -> TypeGuard["pd.DataFrame"]:
+    pandas = sys.modules.get("pandas")  # if it is not loaded, nobody has made one
+    return pandas is not None and isinstance(X, pandas.DataFrame)
+
+
+def headings_of(X: object) -> list[str] | None:
     """A DataFrame's column names, as text. Columns that are merely numbered in order have none."""
     headings = list(getattr(X, "columns", ()))
     return None if headings == list(range(len(headings))) else list(map(str, headings))
@@ -108,7 +125,7 @@ def as_names(names: Sequence[str], n: int, headings: list[str] | None) -> list[s
     return names
 
 
-def refuse_other_columns(X: Any, fitted: list[str] | None, n: int) -> None:
+def refuse_other_columns(X: object, fitted: list[str] | None, n: int) -> None:
     """Refuse a DataFrame whose columns are not the `fitted` ones, in order. An array is taken as it is."""
     headings, numbers = headings_of(X), list(map(str, range(n)))
     if headings is None:

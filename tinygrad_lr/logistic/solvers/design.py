@@ -1,24 +1,29 @@
 """The training rows, read a block at a time so that a large table is never copied.
 
-The solvers keep the intercept and the weights in one vector, theta = [b, *W]. Entry j of theta, or of
-any vector like it, belongs to *term* j: term 0 is the intercept, and term j is column j - 1.
+The solvers keep the intercept and the weights together, in theta. Column j of theta belongs to *term* j:
+term 0 is the intercept, and term j is column j - 1 of X. Theta has k - 1 rows for k classes, because only the
+differences between the classes' logits matter. `contrasts` says how those rows become k logits.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 BLOCK_CELLS = 1 << 18  # a block stays in the processor's cache between its product with W and with dZ
-BLOCK_ROWS = (1024, 16_384)  # fewer would slow the products down; more would push Z out of the cache
-KEPT_CELLS = 1 << 22  # up to this size, converted blocks are kept from one pass to the next
+BLOCK_LOGITS = 1 << 15  # and so do its logits
+FEWEST_BLOCK_ROWS = 1024  # fewer would slow the products down
+KEPT_CELLS = 1 << 19  # up to this size, converted blocks are kept from one pass to the next
 
 
-def row_slices(m: int, n: int) -> list[slice]:
-    """The blocks of a table with m rows and n columns."""
-    size = min(max(BLOCK_CELLS // max(n, 1), BLOCK_ROWS[0]), BLOCK_ROWS[1])
+def row_slices(m: int, n: int, k: int = 2) -> list[slice]:
+    """The blocks of a table with m rows, n columns and k classes."""
+    for_cache = min(max(BLOCK_CELLS // n, FEWEST_BLOCK_ROWS), BLOCK_LOGITS // k)
+    # Work on a block needs a copy of it and a dozen arrays of logits. That should be small beside X.
+    for_memory = max(m * n // 4, BLOCK_CELLS) // (n + 6 * k)
+    size = max(min(for_cache, for_memory), 256)
     return [slice(start, start + size) for start in range(0, m, size)]
 
 
@@ -30,6 +35,20 @@ def spread_out(m: int, size: int) -> np.ndarray:
     return np.append((order + order * 0.6180339887498949 % 1) * ((m - 1) / (size - 1)), m - 1).astype(np.intp)
 
 
+@cache
+def contrasts(k: int) -> np.ndarray:
+    """The (k - 1, k) matrix C for which C.T @ theta has one row of weights for each class.
+
+    With two classes, class 0 has the logit 0. With more, the rows of C have length 1, are at right angles,
+    and each add up to 0. The classes' weights then add up to 0 and have the same length as theta, so the
+    penalty and the steps of gradient descent are those of the textbook's k rows of weights.
+    """
+    if k == 2:
+        return np.array([[0.0, 1.0]])
+    C = np.tri(k - 1, k) - np.arange(1, k)[:, None] * np.eye(k - 1, k, 1)
+    return C / np.linalg.norm(C, axis=1, keepdims=True)
+
+
 class Block(NamedTuple):
     X: np.ndarray
     y: np.ndarray
@@ -39,7 +58,8 @@ class Block(NamedTuple):
 @dataclass(frozen=True)
 class Design:
     X: np.ndarray  # of any real dtype
-    y: np.ndarray  # 0.0 or 1.0
+    y: np.ndarray  # the number of each row's class
+    k: int
     weights: np.ndarray | None  # None if all are equal
     has_intercept: bool
     rows: np.ndarray | None = None  # the rows of X that count, if not all
@@ -49,22 +69,21 @@ class Design:
     def m(self) -> int:
         return len(self.X if self.rows is None else self.rows)
 
-    @property
+    @cached_property
     def n(self) -> int:
         return self.X.shape[1]
 
     @cached_property
-    def class_totals(self) -> tuple[float, float]:
-        """The weight of class 0 and of class 1."""
-        y = self.of_rows(self.y)
-        if self.weights is None:
-            return self.m - (ones := float(y.sum())), ones
-        weights = self.of_rows(self.weights)
-        return float(weights @ (1 - y)), float(weights @ y)
+    def class_totals(self) -> np.ndarray:
+        """The weight of each class."""
+        totals = np.zeros(self.k)
+        for rows in self._block_rows():
+            totals += np.bincount(self.y[rows], self._weights_of(rows), self.k)
+        return totals
 
     @cached_property
     def total(self) -> float:
-        return sum(self.class_totals)
+        return float(self.class_totals.sum())
 
     def of_rows(self, values: np.ndarray) -> np.ndarray:
         return values if self.rows is None else values[self.rows]
@@ -76,7 +95,7 @@ class Design:
     def sample(self, size: int) -> "Design":
         return self if size >= self.m else self.subset(spread_out(self.m, size))
 
-    def blocks(self) -> Iterator[Block] | list[Block]:
+    def blocks(self) -> Iterable[Block]:
         return self._kept_blocks if self.m * self.n <= KEPT_CELLS else self._read_blocks()
 
     @cached_property
@@ -84,30 +103,48 @@ class Design:
         return list(self._read_blocks())
 
     def _read_blocks(self) -> Iterator[Block]:
-        for positions in row_slices(self.m, self.n):
-            rows = positions if self.rows is None else self.rows[positions]
+        for rows in self._block_rows():
             X = self.X[rows]
             if self.scaling is not None:
                 X = X - self.scaling[0]
                 X /= self.scaling[1]
             elif X.dtype != float or X.itemsize not in X.strides:  # BLAS needs one axis without gaps
                 X = X.astype(float)
-            yield Block(X, self.y[rows], None if self.weights is None else self.weights[rows])
+            yield Block(X, self.y[rows], self._weights_of(rows))
 
-    def logits(self, theta: np.ndarray) -> np.ndarray:
-        Z = np.concatenate([block.X @ theta[1:] for block in self.blocks()])
-        Z += theta[0]
+    def _block_rows(self) -> Iterator[slice | np.ndarray]:
+        for positions in row_slices(self.m, self.n, self.k):
+            yield positions if self.rows is None else self.rows[positions]
+
+    def _weights_of(self, rows: slice | np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def logits(self, theta: np.ndarray, X: np.ndarray) -> np.ndarray:
+        """A block's logits, with one row for each class. Two classes need only those of class 1."""
+        by_class = theta if self.k == 2 else contrasts(self.k).T @ theta
+        Z = by_class[:, 1:] @ X.T
+        Z += by_class[:, :1]
         return Z
+
+    def margins(self, theta: np.ndarray, block: Block) -> np.ndarray:
+        """How far the logit of each row's own class is above that of each class: shape (k, rows)."""
+        Z = self.logits(theta, block.X)
+        if self.k == 2:
+            Z = np.vstack([np.zeros_like(Z), Z])
+        return Z[block.y, np.arange(len(block.y))] - Z
 
     def with_ones(self, X: np.ndarray) -> np.ndarray:
         """A block with one column per term. Without an intercept, term 0 is a column of zeros."""
         return np.column_stack([np.full(len(X), float(self.has_intercept)), X])
 
+    def zeros(self) -> np.ndarray:
+        return np.zeros((self.k - 1, self.n + 1))
+
     def intercept_only(self) -> np.ndarray:
         """The best theta that uses no column."""
-        theta = np.zeros(self.n + 1)
+        theta = self.zeros()
         if self.has_intercept:
-            theta[0] = np.log(self.class_totals[1] / self.class_totals[0])
+            theta[:, 0] = contrasts(self.k) @ np.log(self.class_totals / self.class_totals[0])
         return theta
 
 
@@ -116,7 +153,7 @@ class Columns(NamedTuple):
 
     centre: np.ndarray  # a typical value, or 0 without an intercept to absorb it
     spread: np.ndarray  # the standard deviation; for a constant, its distance from the centre
-    low: np.ndarray  # shape (2, n): the least value in class 0 and in class 1
+    low: np.ndarray  # shape (k, n): the least value in each class
     high: np.ndarray
 
     def scaling(self, least_scale: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
@@ -124,17 +161,23 @@ class Columns(NamedTuple):
         return self.centre, np.where(self.spread > 0, np.hypot(self.spread, least_scale), np.inf)
 
 
+def middle_values(design: Design) -> np.ndarray:
+    """A typical value of each column. Unlike a mean, it ignores an outlier and is exact for a constant."""
+    rows = design.sample(31).of_rows(design.X)
+    return np.sort(rows, axis=0)[len(rows) // 2].astype(float)
+
+
 def measure(design: Design) -> Columns:
     """Measure the columns of an unscaled design, whatever their offsets and units."""
-    low, high = np.full((2, design.n), np.inf), np.full((2, design.n), -np.inf)
+    low = np.full((design.k, design.n), np.inf)
+    high = -low
     for X, y, _ in design.blocks():
-        for label in (0, 1):
+        for label in np.unique(y):
             rows = X[y == label]
-            low[label] = np.minimum(low[label], rows.min(axis=0, initial=np.inf))
-            high[label] = np.maximum(high[label], rows.max(axis=0, initial=-np.inf))
+            low[label] = np.minimum(low[label], rows.min(axis=0))
+            high[label] = np.maximum(high[label], rows.max(axis=0))
 
-    # Unlike a mean, a middle value is not dragged off by an outlier, and is exact for a constant.
-    middle = np.sort(design.sample(31).of_rows(design.X), axis=0)[min(design.m, 31) // 2].astype(float)
+    middle = middle_values(design)
     reach = np.maximum(high.max(axis=0) - middle, middle - low.min(axis=0))
     if not np.isfinite(reach).all():
         raise ValueError(f"the numbers in column {reach.argmax()} of X are too large to fit; change its unit")

@@ -7,12 +7,12 @@ import numpy as np
 from .design import Design
 from .objective import Objective, uniform_strength
 from .settings import Settings
-from .solution import Solution, without_errors
+from .solution import Solution, against_first_class, without_errors
 
 
 def descend(design: Design, settings: Settings) -> Solution:
     objective = Objective(design, uniform_strength(design, settings.l2))
-    point = objective.at(np.zeros(design.n + 1))
+    point = objective.at(design.zeros())
     costs: list[float] = []
     overflowed = False
     while len(costs) < settings.steps and not overflowed:
@@ -32,4 +32,6 @@ def descend(design: Design, settings: Settings) -> Solution:
             "(standard scaling), lower the learning rate, or use the newton solver, which needs no scaling."
         )
     note = "Gradient descent need not have reached the optimum, so there are no standard errors."
-    return without_errors(point.theta, costs, point.loss, notes=[note], warnings=warnings)
+    return without_errors(
+        against_first_class(point.theta), costs, point.loss, notes=[note], warnings=warnings
+    )

@@ -6,15 +6,16 @@ Some messages carry scikit-learn's own phrases, which its estimator checks and i
 import math
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
 from .conventions import familiar, warn
 from .features import as_array
 
+MAX_CLASSES = 1_000
 
-def as_labels(given: Any, m: int) -> np.ndarray:
+
+def as_labels(given: object, m: int) -> np.ndarray:
     """y as a vector of m labels of any type. A column or a row will do."""
     if given is None:
         raise ValueError("LogisticRegression requires y to be passed, but the target y is None")
@@ -38,53 +39,90 @@ def as_labels(given: Any, m: int) -> np.ndarray:
     return y
 
 
-def _is_missing(label: Any) -> bool:
+def _is_missing(label: object) -> bool:
     if isinstance(label, float | np.floating):
         return not math.isfinite(label)
     return label is None or type(label).__name__ in ("NAType", "NaTType")
 
 
-def find_classes(given: Any, m: int) -> tuple[np.ndarray, np.ndarray]:
-    """The two classes in order, and y as 0.0 and 1.0."""
+def find_classes(given: object, m: int) -> tuple[np.ndarray, np.ndarray]:
+    """The classes in order, and the number of each row's class."""
     y = as_labels(given, m)
     if (kind := familiar("DataConversionWarning", None)) and as_array(given, "y").shape == (m, 1):
         # A column is as good as a vector here, but scikit-learn requires its estimators to say this.
         warn("A column-vector y was passed when a 1d array was expected; it is read as y.ravel().", kind)
-    # Comparing is several times faster than the sorting in np.unique.
-    is_first = y == y[0]
-    other = is_first.argmin()
-    if is_first[other]:
-        raise ValueError(f"y has only one class, {y[:1].tolist()[0]!r}; fitting needs examples of two")
-    if np.count_nonzero(is_first | (y == y[other])) < m:
-        _refuse_many_classes(y)
-    classes = y[[0, other]]
+    classes = y[_first_of_each_class(y)]
+    if len(classes) == 1:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; fitting needs examples of two")
     try:
-        is_descending = classes[1] < classes[0]
+        classes.sort()
     except TypeError:
-        raise ValueError(f"the labels {classes.tolist()} are of different types; use one type") from None
-    return (classes[::-1].copy(), is_first.astype(float)) if is_descending else (classes, 1.0 - is_first)
-
-
-def _refuse_many_classes(y: np.ndarray) -> None:
-    found = list(dict.fromkeys(y.tolist()))
-    shown = ", ".join(map(repr, found[:5])) + ", ..." * (len(found) > 5)
-    if y.dtype.kind == "f" and (y % 1).any():
-        raise ValueError(f"Unknown label type: y is continuous ({shown}), and must hold two classes")
-    raise ValueError(f"Only binary classification is supported. y has {len(found):,} classes: {shown}")
-
-
-def encode(given: Any, m: int, classes: np.ndarray) -> np.ndarray:
-    """y as 0.0 and 1.0, given the classes that a model was fitted on."""
-    y = as_labels(given, m)
-    is_zero, is_one = y == classes[0], y == classes[1]
-    if (unknown := y[~(is_zero | is_one)]).size:
-        raise ValueError(
-            f"y has the label {unknown[:1].tolist()[0]!r}, but the model's classes are {classes.tolist()}"
+        raise ValueError(f"the labels {_some(classes)} are of different types; use one type") from None
+    if len(classes) > max(m / 2, 10):
+        warn(
+            f"y has {len(classes):,} classes in {m:,} rows, so it looks like a measurement or an id. "
+            "Logistic regression predicts classes.",
+            UserWarning,
         )
-    return is_one.astype(float)
+    return classes, _class_numbers(y, classes)
 
 
-def as_weights(sample_weight: Any, m: int) -> np.ndarray | None:
+def _first_of_each_class(y: np.ndarray) -> list[int]:
+    """With few classes, comparing is several times faster than the sorting in np.unique."""
+    rows = [0]
+    is_seen = y == y[0]
+    while not is_seen[row := int(is_seen.argmin())]:
+        rows.append(row)
+        is_seen |= y == y[row]
+        if len(rows) > 2 and any(_is_fraction(label) for label in y[rows[-3:]].tolist()):
+            raise ValueError(
+                f"Unknown label type: y is continuous ({_some(y[rows])}, ...), and must hold classes"
+            )
+        if len(rows) > MAX_CLASSES:
+            raise ValueError(
+                f"y has over {MAX_CLASSES:,} classes, which is the limit: {_some(y[rows])}. "
+                "Logistic regression predicts classes, not measurements"
+            )
+    return rows
+
+
+def _is_fraction(label: object) -> bool:
+    return isinstance(label, float) and not label.is_integer()
+
+
+def _some(labels: np.ndarray) -> str:
+    return ", ".join(map(repr, labels[:10].tolist())) + (", ..." if len(labels) > 10 else "")
+
+
+def _class_numbers(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The position of each label among the classes, in as few bytes as will do. Any other label gets 0."""
+    numbers = np.zeros(len(y), np.min_scalar_type(len(classes)))
+    for number in np.arange(1, len(classes), dtype=numbers.dtype):
+        numbers += number * (y == classes[number])
+    return numbers
+
+
+def encode(given: object, m: int, classes: np.ndarray) -> np.ndarray:
+    """The number of each row's class, given the classes that a model was fitted on."""
+    y = as_labels(given, m)
+    numbers = _class_numbers(y, classes)
+    if (unknown := y[(numbers == 0) & (y != classes[0])]).size:
+        raise ValueError(
+            f"y has the label {_some(unknown[:1])}, but the model's classes are [{_some(classes)}]"
+        )
+    return numbers
+
+
+def with_weight(classes: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes and y, less any class whose rows all have no weight."""
+    has_weight = np.bincount(y, weights) > 0
+    if np.count_nonzero(has_weight) < 2:
+        raise ValueError("only one class has any weight; fitting needs examples of two")
+    numbers = np.maximum(np.cumsum(has_weight) - 1, 0).astype(y.dtype)
+    return classes[has_weight], numbers[y]
+
+
+def as_weights(sample_weight: object, m: int) -> np.ndarray | None:
     """One weight per row, or None if none were given. One number stands for every row."""
     if sample_weight is None:
         return None
@@ -104,15 +142,15 @@ def as_weights(sample_weight: Any, m: int) -> np.ndarray | None:
 
 
 def weigh_classes(
-    class_weight: Any, classes: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+    class_weight: object, classes: np.ndarray, y: np.ndarray, weights: np.ndarray | None
 ) -> np.ndarray | None:
     """Multiply each row's weight by that of its class."""
     if class_weight is None:
         return weights
-    labels, index = classes.tolist(), y.astype(np.intp)
+    labels = classes.tolist()
     if isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(index, weights)
-        factors = totals.sum() / (2 * np.where(totals > 0, totals, 1))
+        totals = np.bincount(y, weights)
+        factors = totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, 1))
     elif isinstance(class_weight, Mapping):
         for label, factor in class_weight.items():
             if label not in labels:
@@ -122,4 +160,4 @@ def weigh_classes(
         factors = np.array([class_weight.get(label, 1) for label in labels], float)
     else:
         raise ValueError(f"class_weight must be None, 'balanced' or a dict by label, not {class_weight!r}")
-    return factors[index] if weights is None else factors[index] * weights
+    return factors[y] if weights is None else factors[y] * weights
