@@ -1,0 +1,217 @@
+"""Running a stretch of the tape again, with other values or with one statement replaced."""
+
+from __future__ import annotations
+
+import ast
+import textwrap
+from collections.abc import Iterable, Mapping
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from .entry import Entry, entries_in, sources_of, with_entries
+from .hooks import Long
+from .source import Site, Source
+from .tape import Assignment, Tape
+
+
+class Opaque(TypeError):
+    """A value that matters came from an operation that cannot be done again."""
+
+    def __init__(self, entry: Entry, why: str = "") -> None:
+        self.entry = entry
+        line = entry.site.line
+        what = "changes an array in a way that" if entry.op == "unknown change" else f"uses {entry.op}, which"
+        super().__init__(f"line {line.number} of {line.file}, `{line.text}`, {what} cannot be followed{why}")
+
+
+class ReplayError(ValueError):
+    """The replaced statement, or something after it, does not run."""
+
+
+@np.errstate(all="ignore")
+def replay(
+    tape: Tape,
+    entries: Iterable[Entry],
+    values: Mapping[Entry, Any] | None = None,
+    fixes: Mapping[Site, str] | None = None,
+    since: int | None = None,
+) -> dict[Entry, Entry]:
+    """Map each of the entries, and each that changed on the way to them, to what it would have been.
+
+    A value may be another entry. A fix is the new text of a statement. It applies from the index `since` on,
+    which by default is that of the oldest entry given. Branches are taken as they were.
+    """
+    wanted = list(entries)
+    values = values or {}
+    if since is None:
+        since = min(entry.index for entry in (*wanted, *values))
+    first = min([since, *(entry.index for entry in values)])
+    end = max(entry.index for entry in wanted) + 1
+    due = _fixes_by_time(tape, fixes or {}, since, end)
+    again = _Replay()
+    for entry, value in values.items():
+        again.new[entry] = value if isinstance(value, Entry) else again.like(entry, "input", (), {}, value)
+    # A new statement may read values that the old one did not, so then every entry counts.
+    for entry in tape.entries[first:end] if due else sources_of(*wanted, since=first):
+        if entry not in values:
+            again.redo(entry)
+        for statement, runs in due.get(entry.index, ()):
+            statement.run_instead_of(runs, again, entry.index)
+    changed = {old: new for old, new in again.new.items() if old not in again.errors}
+    return changed | {entry: again.now(entry) for entry in wanted}
+
+
+def _fixes_by_time(
+    tape: Tape, fixes: Mapping[Site, str], since: int, end: int
+) -> dict[int, list[tuple[_Statement, list[Assignment]]]]:
+    """Each run of a fixed statement, under the index of the entry after which it takes effect."""
+    due: dict[int, list[tuple[_Statement, list[Assignment]]]] = {}
+    for site, text in fixes.items():
+        statement = _Statement(tape, site, text)
+        in_time = (run for run in tape.runs_of.get(site, ()) if since <= run.start <= end)
+        for _, group in groupby(in_time, key=attrgetter("start", "scope")):
+            runs = list(group)  # `a, b = ...` has one for each name
+            given = entries_in([run.value for run in runs])
+            time = max([since, runs[0].start - 1, *(entry.index for entry in given)])
+            due.setdefault(time, []).append((statement, runs))
+    return due
+
+
+class _Replay:
+    def __init__(self) -> None:
+        self.new: dict[Entry, Entry] = {}
+        self.errors: dict[Entry, Exception] = {}  # raised only if the entry turns out to matter
+
+    def now(self, entry: Entry) -> Entry:
+        if entry in self.errors:
+            raise self.errors[entry]
+        return self.new.get(entry, entry)
+
+    def like(self, old: Entry, op: str, args: Any, kwargs: Any, value: Any) -> Entry:
+        inputs = tuple(entries_in((args, kwargs)))
+        new = Entry(
+            old.index, old.site, old.scope, op, old.function if inputs else None, args, kwargs, inputs, value
+        )
+        new.order = old.order
+        new.depths, new.make, new.printed = old.depths, old.make, old.printed
+        new.previous = old.previous and self.new.get(old.previous, old.previous)
+        return new
+
+    def redo(self, old: Entry) -> None:
+        if not any(source in self.new or source in self.errors for source in old.inputs):
+            return
+        try:
+            args, kwargs = with_entries(self.now, (old.args, dict(old.kwargs)))
+            if old.opaque:
+                raise Opaque(old)
+            new = self.like(old, old.op, args, kwargs, None)
+            new.kept = new.redo({})
+            self.new[old] = new
+        except (Opaque, ReplayError) as error:
+            self.errors[old] = error
+        except Exception as error:  # any function of NumPy's may be here
+            self.errors[old] = ReplayError(f"line {old.site.line.number} would fail: {error}")
+
+
+class _Statement:
+    """The new text of a statement."""
+
+    def __init__(self, tape: Tape, site: Site, text: str) -> None:
+        self.tape = tape
+        self.site = site
+        padded = "\n" * (site.node.lineno - 1) + textwrap.dedent(text).strip()  # to keep its line number
+        self.source = Source(padded, site.source.file, site.source.cell)
+        try:
+            (node,) = ast.parse(padded).body
+        except (SyntaxError, ValueError):
+            raise ReplayError(f"`{text}` is not one statement") from None
+        self.targets, self.expression = _parts_of(node)
+        nodes = [node for node in ast.walk(self.expression) if isinstance(node, ast.expr)]
+        own = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        places = [node for node in nodes if isinstance(node, ast.Name | ast.Attribute | ast.Subscript)]
+        self.reads = {ast.unparse(node) for node in places if not own & _names_in(node)}
+        self.writes = set(map(ast.unparse, self.targets))
+        self.codes: dict[frozenset[str], Any] = {}
+
+    def run_instead_of(self, runs: list[Assignment], again: _Replay, time: int) -> None:
+        variables = self.tape.variables(runs[0].scope, runs[0].start, self.reads | self.writes)
+        value = self._evaluate(runs[0], variables, again, time)
+        old_values = {run.target: run.value for run in runs}
+        for target in self.targets:
+            for text, part in _unpacked(target, value):
+                # A statement with a new target leaves the variable's old value to be replaced.
+                old = old_values.get(text, variables.get(text))
+                if len(entries_in(old)) != len(entries_in(part)) or not entries_in(old):
+                    raise ReplayError(f"the tape does not show where the new {text} is used")
+                for before, after in zip(entries_in(old), entries_in(part), strict=True):
+                    if after.site.source is self.source or not after.depths:
+                        after.depths = before.depths
+                    again.errors.pop(before, None)
+                    again.new[before] = after
+
+    def _evaluate(self, run: Assignment, variables: dict[str, Any], again: _Replay, time: int) -> Any:
+        watcher = self.tape.watcher
+        known = frozenset(self.reads & variables.keys())
+        with watcher.aside(run.scope) as recorder:
+            namespace = {"np": np, **run.scope.call.globals}
+            for text in known:
+                held = with_entries(again.now, variables[text])
+                namespace[text] = held.container if isinstance(held, Long) else recorder.real_values(held)
+            if known not in self.codes:
+                body = _AsNames(known).visit(ast.parse(ast.unparse(self.expression), mode="eval")).body
+                statement = ast.Assign([ast.Name("<value>", ast.Store())], body)
+                for node in ast.walk(statement):
+                    ast.copy_location(node, self.expression)
+                self.codes[known] = watcher.compile(self.source, ast.Module([statement], []))
+            try:
+                exec(self.codes[known], namespace)
+            except Exception as error:  # the learner's functions may raise anything
+                raise ReplayError(f"the new statement would fail: {error}") from None
+            value = recorder.entries_for(namespace["<value>"], self.site)
+            made = recorder.tape.entries
+            for place, entry in enumerate(made, 1):
+                entry.index = time
+                entry.order = time + place / (len(made) + 1)
+        return value
+
+
+class _AsNames(ast.NodeTransformer):
+    """Makes each known text, such as `self.W`, one variable."""
+
+    def __init__(self, known: frozenset[str]) -> None:
+        self.known = known
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.Attribute | ast.Subscript) and ast.unparse(node) in self.known:
+            return ast.Name(ast.unparse(node), ast.Load())
+        return self.generic_visit(node)
+
+
+def _names_in(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def _parts_of(node: ast.stmt) -> tuple[list[ast.expr], ast.expr]:
+    match node:
+        case ast.Assign(targets, value):
+            return targets, value
+        case ast.AnnAssign(target, _, ast.expr() as value):
+            return [target], value
+        case ast.AugAssign(target, op, value):
+            return [target], ast.copy_location(
+                ast.BinOp(ast.parse(ast.unparse(target), mode="eval").body, op, value), node
+            )
+        case ast.Return(ast.expr() as value):
+            return [ast.Name("return")], value
+    raise ReplayError("only an assignment or a return can be replayed")
+
+
+def _unpacked(target: ast.expr, value: Any) -> list[tuple[str, Any]]:
+    if isinstance(target, ast.Tuple | ast.List) and isinstance(value, tuple | list):
+        return [
+            pair for inner, part in zip(target.elts, value, strict=False) for pair in _unpacked(inner, part)
+        ]
+    return [(ast.unparse(target), value)]

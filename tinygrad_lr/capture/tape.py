@@ -1,0 +1,113 @@
+"""The tape: every value that a program computed, and the calls, loops and assignments around them."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator
+from operator import itemgetter
+from types import FrameType
+from typing import Any, NamedTuple
+
+from .entry import Entry, RecentValues, with_entries
+from .source import Site
+
+
+class Scope:
+    """The top of the program, a call of a learner's function or of an optimiser, or one turn of a loop."""
+
+    __slots__ = ("call", "kind", "loop", "number", "parent", "site", "start", "stop")
+    call: Call  # the one whose variables are in use here
+    loop: Loop  # of a turn
+    number: int  # of a turn, from 0
+
+    def __init__(self, kind: str, site: Site | None, parent: Scope | None, start: int) -> None:
+        self.kind = kind  # "top", "call", "library" or "turn"
+        self.site = site
+        self.parent = parent
+        self.start = start  # the index of its first entry
+        self.stop: int | None = None
+
+    def chain(self) -> Iterator[Scope]:
+        """This scope and those around it, out to the top."""
+        scope: Scope | None = self
+        while scope is not None:
+            yield scope
+            scope = scope.parent
+
+
+class Call(Scope):
+    """A scope with variables of its own."""
+
+    def __init__(self, kind: str, site: Site | None, parent: Scope | None, start: int) -> None:
+        super().__init__(kind, site, parent, start)
+        self.call = self
+        self.depth: int = parent.call.depth + 1 if parent else 0
+        self.called_from: Site | None = parent.call.statement if parent else None
+        self.function: Callable[..., Any] | None = None  # of a library
+        self.function_name = ""
+        self.arguments: dict[str | int, Any] = {}
+        self.result: Any = None
+        self.frame: FrameType | None = None  # until it returns
+        self.globals: dict[str, Any] = {}
+        self.history: dict[str, list[tuple[int, Any]]] = {}  # what each variable held, and since when
+        self.whole_numbers: dict[str, Entry] = {}  # by name
+        self.statement: Site | None = None  # the one that is running
+        self.statement_start = start
+
+    def bind(self, text: str, value: Any, time: int) -> None:
+        self.history.setdefault(text, []).append((time, value))
+
+
+class Loop:
+    """One run of a loop, from its first turn to its last."""
+
+    def __init__(self, site: Site, parent: Scope, start: int) -> None:
+        self.site = site
+        self.parent = parent
+        self.start = start
+        self.count = 0  # of its turns so far
+        self.turns: list[Scope] = []  # those that are on the tape
+        self.latest: Scope | None = None
+
+
+class Assignment(NamedTuple):
+    """One run of a statement that gives a value."""
+
+    site: Site
+    scope: Scope
+    target: str  # such as "W" or "self.W"; "return" for a return, and "" if the value is thrown away
+    value: Any  # an entry, a container with entries in it, or any other object
+    start: int  # the entries from start up to stop were made by the statement
+    stop: int
+    key: tuple[int, Any] | None = None  # for `container[key] =` and `owner.key =`, with the container's id
+
+
+class Tape:
+    def __init__(self, limit: int = 1_000_000) -> None:
+        self.limit = limit  # of entries, which take about 500 bytes each
+        self.full = False
+        self.entries: list[Entry] = []
+        self.assignments: list[Assignment] = []
+        self.runs_of: dict[Site, list[Assignment]] = {}  # the same, by statement
+        self.calls: list[Call] = []
+        self.loops: list[Loop] = []
+        self.top = Call("top", None, None, 0)
+        self.bytes_kept = 0
+        self.recent = RecentValues()
+        self.watcher: Any = None  # which a replay needs, to run the learner's functions
+
+    def variables(self, scope: Scope, time: int, texts: Collection[str] | None = None) -> dict[str, Any]:
+        """What the names held when the tape had this length. Texts such as `self.m` count as names."""
+
+        def as_changed(entry: Entry) -> Entry:
+            while entry.next is not None and entry.next.index < time:
+                entry = entry.next
+            return entry
+
+        found = {}
+        for call in (self.top, scope.call):
+            for text in call.history if texts is None else texts:
+                history = call.history.get(text, [])
+                if position := bisect_right(history, time, key=itemgetter(0)):
+                    found[text] = with_entries(as_changed, history[position - 1][1])
+        return found

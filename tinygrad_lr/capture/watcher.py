@@ -1,0 +1,349 @@
+"""The watcher runs a learner's code on real NumPy, and follows its calls and loops."""
+
+from __future__ import annotations
+
+import ast
+import collections
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import CodeType, FrameType, FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from .calls import LibraryCall
+from .entry import Entry
+from .functions import definition_of, inner_code, is_library
+from .hooks import Hooks
+from .recorder import Recorder
+from .rewrite import Rewriter
+from .source import Site, Source
+from .tape import Call, Loop, Scope, Tape
+from .values import is_numeric
+
+# These look at the frame that calls them, or give nothing that the tape needs.
+_READ_THE_FRAME = (super, locals, globals, vars, dir, eval, exec, breakpoint, collections.namedtuple, type)
+_LEFT_ALONE = set(map(id, (*_READ_THE_FRAME, len, range, isinstance, int, getattr, setattr, hasattr, next)))
+_LEFT_ALONE_BY_NAME = {"query", "eval", "warn", "append", "_getframe", "currentframe"}
+
+
+class Stop(KeyboardInterrupt):
+    """Ends a watched program, as Ctrl-C would."""
+
+
+class Listener:
+    """Hears of loops and calls while the program runs. It may pause the watcher, or raise Stop."""
+
+    def turn(self, scope: Scope) -> None:
+        """A turn of a loop is about to run."""
+
+    def loop_ended(self, loop: Loop) -> None:
+        """The last turn is over."""
+
+    def called(self, scope: Call) -> None:
+        """A function of the learner's, or an optimiser, is about to run."""
+
+    def returned(self, scope: Call) -> None:
+        """It has returned, or raised."""
+
+
+class Watcher(Hooks):
+    def __init__(self, listener: Listener | None = None, limit: int = 1_000_000) -> None:
+        super().__init__(Tape(limit))
+        self.tape.watcher = self
+        self.listener = listener or Listener()
+        self.sources: list[Source] = []
+        self.without_source: list[Callable[..., Any]] = []  # the learner's functions that ran unwatched
+        self._switches: list[Site] = []
+        self._samples: set[Site] = set()
+        self._rewritten: dict[CodeType, CodeType | None] = {}
+        self._own_code: set[int] = set()
+        self._modules: list[CodeType] = []  # kept alive, so that the ids in _own_code stay theirs
+        self._while_loops: list[Loop | None] = []
+
+    # Running
+
+    def compile(self, source: Source, module: ast.Module | None = None) -> CodeType:
+        """The source's code, rewritten to report here."""
+        rewriter = Rewriter(source, self)
+        code = rewriter.compile(module or ast.parse(source.text, source.name))
+        self._switches += rewriter.switches
+        for site in rewriter.switches:
+            site.live = self.on
+        if not any((known.name, known.text) == (source.name, source.text) for known in self.sources):
+            self.sources.append(source)
+        self._modules.append(code)
+        self._own_code.update(map(id, _codes_in(code)))
+        return code
+
+    def run(self, text: str, file: str, namespace: dict[str, Any], cell: int | None = None) -> None:
+        """Run a script, or one cell of a notebook."""
+        self.tape.top.globals = namespace
+        exec(self.compile(Source(text, file, cell)), namespace)
+
+    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Call a function, and watch it and those of the learner's that it calls."""
+        return (self.watched(function) or function)(*args, **kwargs)
+
+    def watched(self, function: Any) -> Callable[..., Any] | None:
+        """A function that does the same and reports here. None for a library's."""
+        if type(function) is FunctionType:
+            return self._watched_function(function)
+        if type(function) is MethodType:
+            inner = self.watched(function.__func__)
+            return inner and MethodType(inner, function.__self__)
+        if type(function) is functools.partial:
+            inner = self.watched(function.func)
+            return inner and functools.partial(inner, *function.args, **function.keywords)
+        if type(function) is type:
+            start = self.watched(function.__init__) if function.__new__ is object.__new__ else None  # type: ignore[misc,comparison-overlap]
+            return start and functools.partial(_construct, function, start)
+        if callable(function) and type(method := type(function).__call__) is FunctionType:
+            return self.watched(MethodType(method, function))
+        return None
+
+    def _watched_function(self, function: FunctionType) -> FunctionType | None:
+        old = function.__code__
+        if id(old) in self._own_code:
+            return function
+        if is_library(old.co_filename):
+            return None
+        if old not in self._rewritten:
+            found = definition_of(function)
+            self._rewritten[old] = found and inner_code(self.compile(*found), old)
+        code = self._rewritten[old]
+        if code is None:
+            if old.co_name != "__init__":  # which a dataclass writes for itself
+                self.without_source.append(function)
+            return None
+        cells = dict(zip(old.co_freevars, function.__closure__ or (), strict=True))
+        closure = tuple(cells[name] for name in code.co_freevars)
+        new = FunctionType(code, function.__globals__, function.__name__, function.__defaults__, closure)
+        new.__kwdefaults__ = function.__kwdefaults__
+        return new
+
+    # Switching
+
+    def pause(self) -> None:
+        """Stop taping. The program's statements run as they were written."""
+        self._switch(False)
+
+    def resume(self) -> None:
+        if self.on or self.tape.full:
+            return
+        self._switch(True)
+        self.recorder.pauses += 1
+        here = self.recorder.scope
+        site = here.site or here.call.statement
+        for call in (self.tape.top, here.call):
+            self.recorder.scope = call if call is not here.call else here
+            for name, value in list((call.frame.f_locals if call.frame else call.globals).items()):
+                if (
+                    site
+                    and not name.startswith("__")
+                    and (is_numeric(value) or type(value) in (int, list, tuple, dict))
+                ):
+                    self.name(site, name, value)
+        self.recorder.scope = here
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Pause for a call that changes no variable."""
+        was_on = self.on
+        self._switch(False)
+        try:
+            yield
+        finally:
+            self._switch(was_on)
+
+    @contextmanager
+    def aside(self, scope: Scope) -> Iterator[Recorder]:
+        """Write on a spare tape for a while, as if in that scope, and tell nobody."""
+        before = self.tape, self.recorder, self.listener, self.on, self.sources
+        samples = {site: site.on_value for site in self._samples}
+        self.tape = Tape(self.tape.limit)
+        self.recorder = Recorder(self.tape, self.fill_up)
+        self.recorder.scope = Call("call", scope.site, scope, 0)
+        self.recorder.scope.call.depth = scope.call.depth
+        self.listener = Listener()
+        self.sources = []
+        self._switch(True)
+        switches = len(self._switches)
+        for site in samples:
+            site.on_value = None
+        try:
+            yield self.recorder
+        finally:
+            self.tape, self.recorder, self.listener, was_on, self.sources = before
+            del self._switches[switches:]  # what was compiled meanwhile runs only on spare tapes
+            self._switch(was_on)
+            for site, callback in samples.items():
+                site.on_value = callback
+
+    def _switch(self, on: bool) -> None:
+        if on != self.on:
+            self.on = on
+            for site in self._switches:
+                site.live = on
+            for site in self._samples:
+                site.statement.live = True
+
+    def fill_up(self) -> None:
+        self.tape.full = True
+        self.pause()
+
+    def sample(self, site: Site, callback: Callable[[Any], None] | None) -> None:
+        """Hand the callback the real value each time that the site gives one, even while paused."""
+        site.on_value = callback
+        if callback:
+            self._samples.add(site)
+        else:
+            self._samples.discard(site)
+        site.statement.live = self.on or any(other.statement is site.statement for other in self._samples)
+
+    def entry_of(self, value: object) -> Entry | None:
+        return self.recorder.known(value)
+
+    # Calls
+
+    def call_to(self, site: Site, function: Any) -> Any:
+        """What to call in place of the function. The learner's own are called from their own frame."""
+        if watched := self.watched(function):
+            return watched
+        if not callable(function) or not (self.on or site.on_value) or id(function) in _LEFT_ALONE:
+            return function
+        if getattr(function, "__name__", None) in _LEFT_ALONE_BY_NAME and function is not np.append:
+            return function
+        return LibraryCall(self, site, function)
+
+    def attribute(self, site: Site, owner: Any, name: str) -> Any:
+        found = getattr(type(owner), name, None)
+        if self.on and type(found) is property and (getter := self.watched(found.fget)):
+            return getter(owner)
+        return super().attribute(site, owner, name)
+
+    def enter(self, site: Site) -> None:
+        if not self.on:
+            return
+        frame = sys._getframe(1)
+        call = self._open("call", site, frame)
+        call.function_name = frame.f_code.co_name
+        site.open_calls += 1
+        variables = frame.f_locals
+        names = [name for name in frame.f_code.co_varnames if name in variables]
+        call.arguments = {name: self.name(site, name, variables[name]) for name in names}
+        for name in frame.f_code.co_freevars:
+            if name in variables:
+                self.name(site, name, variables[name])
+        self.listener.called(call)
+
+    def leave(self, site: Site) -> None:
+        call = self.recorder.scope.call
+        if call.frame is sys._getframe(1):
+            site.open_calls -= 1
+            self._close(call)
+
+    @contextmanager
+    def optimiser(
+        self, site: Site, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Iterator[None]:
+        call = self._open("library", site, None)
+        call.function = function
+        call.function_name = function.__name__
+        call.arguments = {key: self.noted(site, part) for key, part in (*enumerate(args), *kwargs.items())}
+        try:
+            self.listener.called(call)
+            yield
+        finally:
+            self._close(call)
+
+    def _open(self, kind: str, site: Site, frame: FrameType | None) -> Call:
+        call = self.recorder.scope = Call(kind, site, self.recorder.scope, len(self.tape.entries))
+        call.frame = frame
+        call.globals = frame.f_globals if frame else {}
+        self.tape.calls.append(call)
+        return call
+
+    def _close(self, call: Call) -> None:
+        call.stop = len(self.tape.entries)
+        call.frame = None
+        self.recorder.scope = call.parent or call
+        self.listener.returned(call)
+
+    # Loops
+
+    def loop(self, site: Site, items: Any, target: ast.expr | None = None) -> Any:
+        if not self.on:
+            return items
+        return self._turns(site, iter(self.items(site, items)), target or site.node.target)  # type: ignore[attr-defined]
+
+    def _turns(self, site: Site, items: Iterator[Any], target: ast.expr) -> Iterator[Any]:
+        loop = self._begin(site)
+        try:
+            for item in items:
+                self._turn(loop)
+                yield self.bind(site, target, item, is_statement=False) if self.on else item
+                self._end_turn(loop)
+        finally:
+            self._end(loop)
+
+    @contextmanager
+    def while_loop(self, site: Site) -> Iterator[None]:
+        loop = self._begin(site) if self.on else None
+        self._while_loops.append(loop)
+        try:
+            yield
+        finally:
+            self._while_loops.pop()
+            if loop:
+                self._end(loop)
+
+    def while_turn(self, site: Site) -> None:
+        loop = self._while_loops[-1]
+        if loop and loop.site is site:
+            self._end_turn(loop)
+            self._turn(loop)
+
+    def _begin(self, site: Site) -> Loop:
+        loop = Loop(site, self.recorder.scope, len(self.tape.entries))
+        self.tape.loops.append(loop)
+        return loop
+
+    def _turn(self, loop: Loop) -> None:
+        scope = loop.latest = Scope("turn", loop.site, loop.parent, len(self.tape.entries))
+        scope.call = loop.parent.call
+        scope.loop = loop
+        scope.number = loop.count
+        loop.count += 1
+        self.recorder.scope = scope
+        self.listener.turn(scope)
+        if self.on:
+            loop.turns.append(scope)
+            if len(loop.turns) == self.tape.limit:
+                self.fill_up()
+
+    def _end_turn(self, loop: Loop) -> None:
+        turn = loop.latest
+        if turn is not None and turn.stop is None:
+            turn.stop = len(self.tape.entries)
+            if self.recorder.scope is turn or turn in self.recorder.scope.chain():  # not so in a generator
+                self.recorder.scope = loop.parent
+
+    def _end(self, loop: Loop) -> None:
+        self._end_turn(loop)
+        self.listener.loop_ended(loop)
+
+
+def _construct(kind: type, start: Callable[..., None], /, *args: Any, **kwargs: Any) -> object:
+    made: object = object.__new__(kind)
+    start(made, *args, **kwargs)
+    return made
+
+
+def _codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for part in code.co_consts:
+        if isinstance(part, CodeType):
+            yield from _codes_in(part)
