@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .compiler.jit import jit
     from .data.bundled import breast_cancer
     from .data.images import images_to_features
+    from .explain.check import check
     from .explain.compare import compare
     from .explain.draw import draw
     from .explain.record import record
@@ -23,14 +24,15 @@ if TYPE_CHECKING:
     from .logistic.estimator import LogisticRegression, load
 
 __all__ = [
-    "LogisticRegression", "Tensor", "binary_cross_entropy", "breast_cancer", "compare", "draw", "grad",
-    "images_to_features", "jit", "load", "manual_backprop", "no_grad", "plots", "record", "sigmoid", "steps",
-    "value_and_grad",
+    "LogisticRegression", "Tensor", "binary_cross_entropy", "breast_cancer", "check", "compare", "draw",
+    "grad", "images_to_features", "jit", "load", "manual_backprop", "no_grad", "plots", "record", "sigmoid",
+    "steps", "value_and_grad",
 ]  # fmt: skip
 
 _HOMES = {
     "LogisticRegression": "logistic.estimator",
     "breast_cancer": "data.bundled",
+    "check": "explain.check",
     "compare": "explain.compare",
     "draw": "explain.draw",
     "images_to_features": "data.images",
@@ -48,6 +50,11 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     found = globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
     return found
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext tinygrad_lr` calls this, which adds the cell magic `%%check`."""
+    import_module(".explain.check.magic", __name__).register(shell)
 
 
 def __dir__() -> list[str]:

@@ -4,6 +4,7 @@ import ast
 import dis
 import linecache
 import os
+import sys
 import sysconfig
 from functools import cache
 from itertools import pairwise
@@ -36,9 +37,16 @@ def definition_of(function: FunctionType) -> tuple[Source, ast.Module] | None:
             module = _module_around(node, code)
             plain = inner_code(compile(module, code.co_filename, "exec", dont_inherit=True), code)
             if _operations(plain, node) == _operations(code, node):  # else the file was edited since
-                return Source(text, code.co_filename), module
+                return Source(text, _as_shown(code.co_filename), name=code.co_filename), module
         linecache.checkcache(code.co_filename)
     return None
+
+
+def _as_shown(file: str) -> str:
+    """Jupyter gives each cell a file name, but the learner knows it as In[3]."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    cell = shell and shell.compile.format_code_name(file)
+    return cell[1] if cell else file
 
 
 def inner_code(module: CodeType, original: CodeType) -> CodeType:

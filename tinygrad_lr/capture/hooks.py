@@ -323,6 +323,8 @@ class Hooks:
         start, stop = scope.call.statement_start, len(self.tape.entries)
         run = Assignment(site.statement, scope, target, value, start, stop, key)
         self.tape.assignments.append(run)
+        if len(self.tape.assignments) == self.tape.limit:
+            self.fill_up()
         self.tape.runs_of.setdefault(site.statement, []).append(run)
 
     def target(self, site: Site, owner: Any) -> Any:

@@ -18,16 +18,15 @@ class Line(NamedTuple):
 class Source:
     """The text of a file, or of one cell of a notebook."""
 
-    def __init__(self, text: str, file: str, cell: int | None = None) -> None:
+    def __init__(
+        self, text: str, file: str, cell: int | None = None, *, name: str = "", shown: str = ""
+    ) -> None:
         self.text = text
         self.file = file
         self.cell = cell
+        self.name = name or (file if cell is None else f"{file} [cell {cell}]")  # in tracebacks
+        self.shown = shown or text  # a cell as it was written, with its magics
         self.lines = text.split("\n")  # not splitlines(): Python does not end a line at a form feed
-
-    @property
-    def name(self) -> str:
-        """What tracebacks call it."""
-        return self.file if self.cell is None else f"{self.file} [cell {self.cell}]"
 
     def line(self, number: int) -> Line:
         return Line(self.file, number, self.lines[number - 1].strip(), self.cell)

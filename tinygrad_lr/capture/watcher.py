@@ -56,6 +56,7 @@ class Watcher(Hooks):
         self.listener = listener or Listener()
         self.sources: list[Source] = []
         self.without_source: list[Callable[..., Any]] = []  # the learner's functions that ran unwatched
+        self.stopping = self.was_stopped = False
         self._switches: list[Site] = []
         self._samples: set[Site] = set()
         self._rewritten: dict[CodeType, CodeType | None] = {}
@@ -78,10 +79,10 @@ class Watcher(Hooks):
         self._own_code.update(map(id, _codes_in(code)))
         return code
 
-    def run(self, text: str, file: str, namespace: dict[str, Any], cell: int | None = None) -> None:
+    def run(self, source: Source, namespace: dict[str, Any]) -> None:
         """Run a script, or one cell of a notebook."""
         self.tape.top.globals = namespace
-        exec(self.compile(Source(text, file, cell)), namespace)
+        exec(self.compile(source), namespace)
 
     def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Call a function, and watch it and those of the learner's that it calls."""
@@ -190,6 +191,28 @@ class Watcher(Hooks):
             for site in self._samples:
                 site.statement.live = True
 
+    def stop(self) -> None:
+        """From another thread: have each statement raise Stop, so that no `except` lets the program go on."""
+        self.stopping = True
+        for site in self._switches:
+            site.live = True
+
+    def finish(self) -> bool:
+        """Leave the learner's functions to run as they were written. Says whether the run was stopped."""
+        self.stopping = self.on = False
+        for site in self._samples:
+            site.on_value = None
+        self._samples.clear()
+        for site in self._switches:
+            site.live = False
+        return self.was_stopped
+
+    def start(self, site: Site) -> None:
+        if self.stopping:
+            self.was_stopped = True
+            raise Stop
+        super().start(site)
+
     def fill_up(self) -> None:
         self.tape.full = True
         self.pause()
@@ -264,6 +287,8 @@ class Watcher(Hooks):
         call.frame = frame
         call.globals = frame.f_globals if frame else {}
         self.tape.calls.append(call)
+        if len(self.tape.calls) == self.tape.limit // 5:
+            self.fill_up()
         return call
 
     def _close(self, call: Call) -> None:
@@ -301,6 +326,8 @@ class Watcher(Hooks):
                 self._end(loop)
 
     def while_turn(self, site: Site) -> None:
+        if self.stopping:
+            self.start(site)
         loop = self._while_loops[-1]
         if loop and loop.site is site:
             self._end_turn(loop)
@@ -321,7 +348,7 @@ class Watcher(Hooks):
         self.listener.turn(scope)
         if self.on:
             loop.turns.append(scope)
-            if len(loop.turns) == self.tape.limit:
+            if len(loop.turns) == self.tape.limit // 5:
                 self.fill_up()
 
     def _end_turn(self, loop: Loop) -> None:

@@ -1,4 +1,4 @@
-"""The `tinygrad-lr` command: `demo`, `train` and `predict`."""
+"""The `tinygrad-lr` command: `check`, `demo`, `train` and `predict`."""
 
 import io
 import os
@@ -6,18 +6,18 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from tinygrad_lr.cli.arguments import make_parser
+from tinygrad_lr.cli.arguments import parse
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Bad input ends in one line on standard error."""
-    options = make_parser().parse_args(argv)
+    options = parse(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Not every console can show every name, but a CSV must keep them all, wherever it is sent.
         encoding = "utf-8" if options.command == "predict" else None
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
-        _run(options)
+        status = _run(options)
         sys.stdout.flush()
     except BrokenPipeError:  # as with `| head`; keep Python from complaining when it flushes on exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -27,11 +27,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, OSError, ArithmeticError, MemoryError, ModuleNotFoundError) as error:
         print(f"tinygrad-lr: error: {' '.join(_explain(error).splitlines())}", file=sys.stderr)
         return 1
-    return 0
+    return status
 
 
-def _run(options: Namespace) -> None:
+def _run(options: Namespace) -> int:
     # Each command loads only what it needs: `demo` must work without pandas.
+    if options.command == "check":
+        from tinygrad_lr.cli.check import run_check
+
+        return run_check(options)
     if options.command == "demo":
         from tinygrad_lr.cli.demo import run_demo
 
@@ -44,6 +48,7 @@ def _run(options: Namespace) -> None:
         from tinygrad_lr.cli.predict import run_predict
 
         run_predict(options)
+    return 0
 
 
 def _explain(error: Exception) -> str:

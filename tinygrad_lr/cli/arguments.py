@@ -3,7 +3,7 @@
 import argparse
 import csv
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -30,9 +30,32 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="FOLDER",
         help="where to write the graph and the stepper (default: %(default)s)",
     )
+    _add_check_options(command("check", "Run a NumPy program that learns, and say which line is wrong."))
     _add_train_options(command("train", "Fit a model to a table or to a folder of images."))
     _add_predict_options(command("predict", "Score a table or images with a saved model."))
     return parser
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """What follows `--` in a check is for the learner's program."""
+    end = argv.index("--") if "--" in argv and argv[0] == "check" else len(argv)
+    return make_parser().parse_args(argv[:end], argparse.Namespace(arguments=argv[end + 1 :]))
+
+
+def _add_check_options(check: argparse.ArgumentParser) -> None:
+    check.usage = "%(prog)s FILE... [--report PAGE.html] [--json] [--timeout SECONDS] [-- ARGUMENTS]"
+    check.epilog = "ARGUMENTS go to the program. It really runs, so check only code that you would run."
+    add = check.add_argument
+    add("files", nargs="+", metavar="FILE", help="a script or a notebook, unchanged")
+    add("--report", type=Path, metavar="PAGE.html", help="write one offline page with the findings")
+    add("--json", action="store_true", help="print one line of JSON for each file")
+    add(
+        "--timeout",
+        type=_number(float, "a number of seconds above 0", lambda seconds: 0 < seconds < math.inf),
+        default=60,
+        metavar="SECONDS",
+        help="the longest that one file may take (default: %(default)s)",
+    )
 
 
 def _add_train_options(train: argparse.ArgumentParser) -> None:

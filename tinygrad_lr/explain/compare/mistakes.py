@@ -211,5 +211,6 @@ MISTAKES = [
     Mistake("wrong-count", wrong_count, "Check which axis of the shape counts the examples."),
     Mistake("sign", sign, "Look for a lost minus, or for y - A in place of A - y."),
     Mistake("scaled", scaled, "Look for a constant that is in the cost or in your formula, but not in both."),
+    Mistake("shapes-do-not-fit", None, "Print the shapes, and see which side needs a .T.", "forward"),
 ]
 # fmt: on
