@@ -6,10 +6,11 @@ Use it as `import tinygrad_lr as tl`. Only the engine loads at once; the rest lo
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .engine.custom import operation
+from .engine.evaluator import no_grad
 from .engine.grad import grad, value_and_grad
-from .engine.mode import no_grad
 from .engine.tensor import Tensor
-from .logistic.model import binary_cross_entropy, manual_backprop, sigmoid
+from .logistic.model import binary_cross_entropy, cross_entropy, logsumexp, manual_backprop, sigmoid, softmax
 
 if TYPE_CHECKING:
     from . import plots
@@ -24,9 +25,28 @@ if TYPE_CHECKING:
     from .logistic.estimator import LogisticRegression, load
 
 __all__ = [
-    "LogisticRegression", "Tensor", "binary_cross_entropy", "breast_cancer", "check", "compare", "draw",
-    "grad", "images_to_features", "jit", "load", "manual_backprop", "no_grad", "plots", "record", "sigmoid",
-    "steps", "value_and_grad",
+    "LogisticRegression",
+    "Tensor",
+    "binary_cross_entropy",
+    "breast_cancer",
+    "check",
+    "compare",
+    "cross_entropy",
+    "draw",
+    "grad",
+    "images_to_features",
+    "jit",
+    "load",
+    "logsumexp",
+    "manual_backprop",
+    "no_grad",
+    "operation",
+    "plots",
+    "record",
+    "sigmoid",
+    "softmax",
+    "steps",
+    "value_and_grad",
 ]  # fmt: skip
 
 _HOMES = {

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .engine.operations import COPY, INDEX, Operation
+from .engine.operations import INDEX, Operation
 
 COMPARISON, OR, AND, SUM, PRODUCT, UNARY, POWER, ATOM = range(8)
 _BINDING = {"|": OR, "&": AND, "+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "@": PRODUCT, "**": POWER}
@@ -45,7 +45,9 @@ def literal(value: Any) -> Text:
 def write(op: Operation, inputs: Sequence[Text]) -> Text:
     """The operation applied to inputs that are already written."""
     formula, texts = op.formula, [given.text for given in inputs]
-    if op is COPY:
+    if formula is None:
+        return Text(f"{op.name}({', '.join(texts)})")
+    if formula == "{0}":
         return inputs[0]
     if infix := _INFIX.fullmatch(formula):
         binding = _BINDING.get(infix[1], COMPARISON)

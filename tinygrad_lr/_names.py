@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-from .engine.node import Node
-
-_LIBRARIES = ("tinygrad_lr", "numpy", "pandas", "contextlib")
+from .engine.graph import Node
+from .engine.lines import is_ours, learners_frame
+from .engine.tensor import Tensor
 
 
 @contextmanager
@@ -65,9 +65,9 @@ def watching_locals(on_return: Callable[[FrameType], None] | None = None) -> Ite
 
 def _nodes_in(variables: Mapping[Any, Any]) -> list[tuple[str, Node]]:
     return [
-        (name, value)
+        (name, value._node)
         for name, value in variables.items()
-        if isinstance(value, Node) and isinstance(name, str) and name.isidentifier() and name != "_"
+        if type(value) is Tensor and isinstance(name, str) and name.isidentifier() and name != "_"
     ]
 
 
@@ -81,21 +81,6 @@ def told_apart(nodes: Sequence[Any]) -> dict[Any, str]:
             turns[node.name] += 1
             names[node] = f"{node.name}_{turns[node.name]}"
     return names
-
-
-def is_ours(frame: FrameType) -> bool:
-    """Whether the frame runs library code, whose variables mean nothing to the learner."""
-    module = str(frame.f_globals.get("__name__"))
-    # The command line is a user of the library, and its demo stands in for a learner.
-    return module.partition(".")[0] in _LIBRARIES and not module.startswith("tinygrad_lr.cli.")
-
-
-def learners_frame() -> FrameType:
-    """The innermost running frame that is not library code."""
-    frame = sys._getframe()
-    while is_ours(frame) and frame.f_back:
-        frame = frame.f_back
-    return frame
 
 
 def callers_variables() -> dict[str, Any]:

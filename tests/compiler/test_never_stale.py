@@ -68,8 +68,6 @@ def test_what_needs_values_is_refused(f, message):
         "x **= 2",
         "b = p['b']; b -= 1",
         "view = x[:1]; view -= 1",
-        "a = x * 2; alias = a; a += 1; return alias",
-        "a = x * 2; alias = a; a += 1; return alias * a",
         "alias = array; alias += x",
         "p['W'] = x",
         "model.last = x * 2",

@@ -8,7 +8,6 @@ import pytest
 
 import tinygrad_lr as tl
 from tests.textbook import cost_by_rows, problem
-from tinygrad_lr.engine.operands import COPY_LIMIT
 
 
 def tracked(data, name=None):
@@ -103,15 +102,23 @@ def test_the_graph_keeps_the_values_that_it_was_computed_with():
     assert x.grad.tolist() == [4, 6]
 
 
-@pytest.mark.parametrize(
-    ("wrap", "name"), [(lambda X: X, "the array"), (lambda X: tl.Tensor(X, name="X"), "X")]
-)
-def test_a_large_array_that_was_refilled_is_refused_by_name(wrap, name):
-    X = wrap(np.ones((COPY_LIMIT, 2)))
-    y = (tracked([1.0, 2.0]) @ X.T).sum()
+@pytest.mark.parametrize("wrap", [np.asarray, tl.Tensor])
+@pytest.mark.parametrize("rows", [2, 70_000])
+def test_a_refilled_buffer_counts_with_each_of_its_contents(wrap, rows):
+    X, w, J = wrap(np.zeros((rows, 2))), tracked([1.0, 2.0]), 0
+    for row, column in ((0, 0), (rows - 1, 1)):
+        X[:] = 0
+        X[row, column] = 3 + column
+        J = J + (w @ X.T).sum()
     X[:] = 5
-    with pytest.raises(RuntimeError, match=f"^{name} of shape .* was changed"):
-        y.backward()
+    J.backward()
+    assert w.grad.tolist() == [3, 4]
+
+
+def test_a_large_array_is_copied_once_for_each_content():
+    X, w = np.ones((70_000, 2)), tracked([1.0, 2.0])
+    first, second = (w @ X.T).node, (w @ X.T).node
+    assert first.operands[1] is second.operands[1] and not np.shares_memory(X, first.operands[1])
 
 
 @pytest.mark.parametrize("scale", [1, 100])

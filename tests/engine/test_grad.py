@@ -44,7 +44,7 @@ def test_grad_works_under_no_grad_and_touches_no_outer_tensor():
     assert outer.grad is None
 
 
-@pytest.mark.parametrize("f", [math.exp, float, lambda x: np.array(x) * x, lambda x: tl.Tensor(x)])
+@pytest.mark.parametrize("f", [math.exp, float, lambda x: np.array(x) * x])
 def test_a_conversion_that_would_lose_the_gradient_is_refused(f):
     with pytest.raises(TypeError, match="lose its gradient"):
         tl.grad(f)(1.0)

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 
 import tinygrad_lr as tl
 from tests.random_graphs import arguments, assert_close, formulas, function
-from tinygrad_lr.engine.operations import OPERATIONS
+from tinygrad_lr.engine.operations import OPERATIONS, concatenation
+from tinygrad_lr.engine.shapes import result_like
 
 BROADCASTS = [((3, 1), (1, 4)), ((), (2, 3)), ((2, 3), ()), ((2, 1, 3), (4, 1)), ((3,), (3,))]
 PRODUCTS = [
@@ -24,6 +25,7 @@ CASES = {
        for name in ["add", "subtract", "multiply", "divide", "power", "logaddexp", "maximum", "minimum"]},
     **{name: [(((2, 3),), ()), (((),), ())]
        for name in ["exp", "log", "negative", "sqrt", "absolute", "tanh", "log1p", "copy"]},
+    **{name: [(((2, 3),), ()), (((),), ())] for name in ["sin", "cos", "expm1", "root"]},
     **{name: [(((2, 3, 4),), settings) for settings in REDUCTIONS] for name in ["sum", "max"]},
     "matmul": [(shapes, ()) for shapes in PRODUCTS],
     "where": [(((1, 3), (2, 1), (3,)), ()), (((2, 3), (), (2, 3)), ())],
@@ -32,9 +34,14 @@ CASES = {
     "broadcast_to": [(((3, 1),), ((2, 3, 4),))],
     "index": [(((2, 3),), key) for key in KEYS],
     "scatter": [(((3,),), ((4,), [1, 1, 2]))],
+    "assign": [(((2, 3), ()), key) for key in KEYS] + [(((4,), (3,)), ([1, 1, 2],)), (((2, 3), (3,)), (...,))],
+    "cumsum": [(((2, 3),), (axis,)) for axis in (0, 1)],
+    "solve": [(((2, 2), (2, 3)), ()), (((3, 2, 2), (2, 1)), ())],
+    "concatenate": [(((2, 1), (2, 3), (2, 2)), (1,)), (((1, 2), (3, 2), (0, 2)), (0,))],
     "astype": [(((2,),), ("float64",))],
 }  # fmt: skip
-POSITIVE_ONLY = {"power", "log", "sqrt", "log1p"}
+POSITIVE_ONLY = {"power", "log", "sqrt", "root", "log1p"}
+ROWS = [*OPERATIONS.values(), concatenation(3)]
 
 
 def finite_differences(f, x, step=1e-6):
@@ -42,11 +49,19 @@ def finite_differences(f, x, step=1e-6):
     return np.array([(f(x + nudge) - f(x - nudge)) / (2 * step) for nudge in nudges]).reshape(x.shape)
 
 
-@pytest.mark.parametrize("op", [op for op in OPERATIONS.values() if op.differentiable], ids=str)
+@pytest.mark.parametrize("op", [op for op in ROWS if op.differentiable], ids=str)
 def test_rules_match_finite_differences_to_second_order(op):
     assert op.name in CASES, f"add the shapes to try {op} on"
     for shapes, op_settings in CASES[op.name]:
         check_rules(op, shapes, op_settings)
+
+
+@pytest.mark.parametrize("op", [op for op in ROWS if op.differentiable], ids=str)
+def test_each_row_knows_the_shape_of_its_result(op):
+    for shapes, op_settings in CASES[op.name]:
+        operands = [*(np.random.default_rng(0).random(shape, np.float32) for shape in shapes), *op_settings]
+        result, like = op(*operands), result_like(op, operands)
+        assert (like.shape, like.dtype) == (result.shape, result.dtype)
 
 
 def check_rules(op, shapes, op_settings):

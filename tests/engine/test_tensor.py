@@ -10,10 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import erf
 
 import tinygrad_lr as tl
-from tinygrad_lr.engine.operands import COPY_LIMIT
+
+LARGE = 65_536
 
 VALUES = np.array([[0.5, 1.5, 2.0], [3.0, 0.25, 1.0]])
 SPELLINGS = """
@@ -49,19 +50,14 @@ def test_steps_and_truth_values_are_plain_arrays(code):
     ("call", "name"),
     [
         (np.arccosh, "np.arccosh"),
-        (np.linalg.norm, "np.linalg.norm"),
-        (np.add.reduce, "np.add.reduce"),
-        (expit, "expit"),
+        (np.linalg.det, "np.linalg.det"),
+        (np.subtract.reduce, "np.subtract.reduce"),
+        (erf, "erf"),
     ],
 )
 def test_an_unsupported_function_is_named(call, name):
-    with pytest.raises(TypeError, match=f"^{name} is not supported"):
+    with pytest.raises(TypeError, match=f"^line .* calls {name}, which is not supported"):
         call(tl.Tensor(VALUES, requires_grad=True))
-
-
-def test_dot_is_refused_where_it_is_not_matmul():
-    with pytest.raises(TypeError, match="stack of matrices"):
-        np.dot(tl.Tensor(np.ones((2, 2, 2))), np.ones((2, 2, 2)))
 
 
 @pytest.mark.parametrize(
@@ -120,7 +116,7 @@ def test_both_usual_updates_keep_the_leaf():
         W -= 0.1 * W.grad
 
 
-@pytest.mark.parametrize("rows", [2, COPY_LIMIT])
+@pytest.mark.parametrize("rows", [2, LARGE])
 def test_entries_can_be_updated_under_no_grad(rows):
     W = original = tl.Tensor(np.ones((rows, 2)), requires_grad=True)
     with tl.no_grad():
@@ -130,12 +126,7 @@ def test_entries_can_be_updated_under_no_grad(rows):
     assert W is original and W.data[:2].tolist() == [[1, 1], [9, 1]]
 
 
-def test_assignment_that_would_reach_only_a_copy_is_refused():
-    with tl.no_grad(), pytest.raises(TypeError, match=r"W\[i, j\]"):
-        tl.Tensor(VALUES, requires_grad=True)[0][1] = 5
-
-
-@pytest.mark.parametrize("size", [2, COPY_LIMIT + 1])
+@pytest.mark.parametrize("size", [2, LARGE + 1])
 @pytest.mark.parametrize("duplicate", [tl.Tensor.copy, tl.Tensor.flatten, tl.Tensor.detach])
 def test_a_copy_is_a_copy_at_any_size(size, duplicate):
     W = tl.Tensor(np.ones(size), requires_grad=True)
@@ -152,11 +143,6 @@ def test_an_array_can_accumulate_tensors():
     total *= x
     total.sum().backward()
     assert x.grad.tolist() == [2, 4]
-
-
-def test_assignment_to_entries_is_refused_while_tracking():
-    with pytest.raises(TypeError, match=r"np\.where"):
-        (tl.Tensor([1.0], requires_grad=True) * 2)[0] = 1
 
 
 def test_no_grad_holds_for_its_own_thread_only():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tinygrad_lr as tl
-from tinygrad_lr.engine.node import ancestors
+from tinygrad_lr.engine.graph import ancestors
 from tinygrad_lr.explain.record import recording_of
 
 NG = np.array([[1.0], [2.0]]), 2, np.array([[1, 2, -1], [3, 4, -3.2]]), np.array([[1, 0, 1]])
@@ -31,7 +31,7 @@ def propagate(w, b, X, Y, close=np.squeeze):
 
 
 def names(J):
-    return [node.name for node in ancestors(J) if node.name]
+    return [node.name for node in ancestors(J.node) if node.name]
 
 
 def gradients(J):

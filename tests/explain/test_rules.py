@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import tinygrad_lr as tl
 from tests.explain import graphs
 from tinygrad_lr.engine import operations as ops
-from tinygrad_lr.engine.node import ancestors
+from tinygrad_lr.engine.graph import ancestors
 
 FUNCTIONS = {
     "np": np,
@@ -45,7 +45,7 @@ EXPRESSIONS = [
 
 def check_rules(J, **options):
     steps = [part for step in tl.steps(J, **options) for part in [*step.inside, step]]
-    assert all(node.grad is None for node in ancestors(J))
+    assert all(node.grad is None for node in ancestors(J.node))
     known = FUNCTIONS | {step.label: step.value for step in steps}
     J.backward()
     for step in steps:

@@ -3,7 +3,7 @@ import pytest
 
 import tinygrad_lr as tl
 from tests.textbook import cost_by_columns, cost_by_rows
-from tinygrad_lr.engine.node import ancestors
+from tinygrad_lr.engine.graph import ancestors
 
 
 def test_the_tutorial_s_worked_example_which_is_nan_in_plain_numpy():
@@ -40,7 +40,7 @@ def test_cross_entropy_in_saturation_and_at_zero(z, label, cost, slope):
 
 def test_the_model_is_made_of_elementary_nodes():
     J = tl.binary_cross_entropy(tl.sigmoid(tl.Tensor([0.5], requires_grad=True)), [1])
-    used = {node.op.name for node in ancestors(J) if node.op}
+    used = {node.op.name for node in ancestors(J.node) if node.op}
     assert used == {"negative", "exp", "add", "divide", "log", "subtract", "multiply", "sum"}
 
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.grad import only_numbers
-from ..engine.operands import as_numbers
+from ..engine.arrays import as_numbers
+from ..engine.graph import Node
 from ..engine.tensor import Tensor, leaf
-from .shapes import PYTHON_FLOAT, placeholder
+from ..engine.trees import only_numbers
 
 _PLAIN = (int, str, type(None), np.integer, np.bool_)  # these select a trace by their value
 
@@ -61,10 +61,10 @@ class Argument(NamedTuple):
 
 
 class Arguments:
-    """The arguments with a valueless Tensor in place of each array and float."""
+    """The arguments with a Tensor in place of each array and float."""
 
     def __init__(self, names: Sequence[str], arguments: Sequence[Any]) -> None:
-        self.traced: dict[Tensor, Argument] = {}
+        self.traced: dict[Node, Argument] = {}
         self.fixed: dict[str, Any] = {}  # by path, the values that selected the trace
         self.objects: list[Any] = []
         self.containers: list[tuple[str, Any, list[Any]]] = []
@@ -79,9 +79,8 @@ class Arguments:
             self.fixed |= {f"{path}.{end}": getattr(value, end) for end in ("start", "stop", "step")}
         elif _is_array(value):
             array = as_numbers(value)
-            tensor = leaf(placeholder(array.shape, PYTHON_FLOAT if type(value) is float else array.dtype))
-            tensor._data = None
-            self.traced[tensor] = Argument(name, path, type(value), array.flags.fnc)
+            tensor = leaf(array[()] if isinstance(value, float | np.floating) else array)
+            self.traced[tensor.node] = Argument(name, path, type(value), array.flags.fnc)
             return tensor
         elif isinstance(value, dict | tuple | list):
             self.fixed[f"len({path})"] = len(value)
@@ -96,10 +95,6 @@ class Arguments:
         else:
             self.objects.append(value)
         return value
-
-    def is_array(self, node: Any) -> bool:
-        """Whether the node stands for an argument that is an array, and not a number."""
-        return node in self.traced and issubclass(self.traced[node].given, np.ndarray)
 
     def check_untouched(self) -> None:
         for path, container, before in self.containers:

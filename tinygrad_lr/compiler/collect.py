@@ -9,7 +9,7 @@ from itertools import count, product
 from typing import Any
 
 from ..engine import operations as ops
-from ..engine.node import ancestors
+from ..engine.graph import ancestors
 from .identities import LINEAR, exponent, is_moderate, mirror
 from .terms import Graph, Term, factors, only_adds_unit_axes
 

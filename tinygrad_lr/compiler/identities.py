@@ -9,7 +9,7 @@ from functools import wraps
 from typing import Any
 
 from ..engine import operations as ops
-from .shapes import reduced_axes
+from ..engine.shapes import reduced_axes
 from .terms import Identity, Term, factors, only_adds_unit_axes, values_of
 
 LINEAR = (ops.MULTIPLY, ops.MATMUL, ops.DIVIDE, ops.SUM, ops.RESHAPE, ops.TRANSPOSE, ops.INDEX)

@@ -10,7 +10,7 @@ from typing import Any
 from .._extras import needs_extra
 from ..capture.closures import CapturedState
 from ..capture.snapshot import Snapshot
-from ..engine.mode import MODE
+from ..engine.evaluator import current
 from .arguments import HasTensor, parameter_names, signature_of_all
 from .emit import Emitter, Namer
 from .program import simplify, with_shortcuts
@@ -33,8 +33,7 @@ class Compiled:
         self._lock = Lock()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        mode = MODE.get()
-        if mode.differentiating or mode.trace:  # the caller needs to see the operations
+        if current().start is not None:  # the caller needs to see the operations
             return self._f(*args, **kwargs)
         values = (*args, *kwargs.values()) if kwargs else args
         try:

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.node import Node, ancestors
+from ..engine.core.operation import Operand
+from ..engine.graph import ancestors
 from .arguments import Argument
 from .collect import collect
 from .identities import IDENTITIES
@@ -76,7 +77,7 @@ def _with_unscaled_gradients(program: Program) -> Program:
 
 def map_results(function: Callable[[Any], Any], results: Any) -> Any:
     """Apply a function to each array among nested results. Numbers, text and None stay as they are."""
-    if isinstance(results, Node | np.ndarray | np.generic):
+    if isinstance(results, Operand | np.ndarray | np.generic):
         return function(results)
     if isinstance(results, dict):
         return {key: map_results(function, value) for key, value in results.items()}

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from ..engine import operations as ops
-from ..engine.node import Node
-from .shapes import result_of
+from ..engine.core.operation import Operand
+from ..engine.graph import Node
+from ..engine.shapes import result_like
 
 Identity = Callable[[Any], Any]  # gives a term or a number that equals the term, or else None
 _counter = count()
 
 
-class Term(Node):
+class Term(Node, Operand):
     """An operation on terms and numbers, a constant, or an argument. `ops.ADD(term, 1.0)` builds the next."""
 
     __slots__ = ("constant", "dtype", "graph", "shape", "size")
@@ -46,7 +47,7 @@ class Graph:
         parts = [source if isinstance(source, Term) else repr(source) for source in inputs]
         key = (op, frozenset(parts) if op in (ops.ADD, ops.MULTIPLY) else tuple(parts))
         if key not in self.known:
-            term = Term(self, op, inputs, result_of(op, *values_of(inputs)))
+            term = Term(self, op, inputs, result_like(op, values_of(inputs)))
             for identity in self.identities:
                 if (simpler := identity(term)) is not None:
                     term = self.like(term, simpler)

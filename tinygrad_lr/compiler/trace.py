@@ -1,24 +1,25 @@
-"""Tracing: run the function on Tensors that have no values, and turn the graph it leaves into terms."""
+"""Tracing: run the function on Tensors whose values it may not look at, and turn the graph it leaves into terms."""
 
 import gc
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from .._lines import learners_line
 from .._names import watching_locals
 from ..engine import operations as ops
-from ..engine.mode import using
-from ..engine.node import Node, ancestors
-from ..engine.tensor import leaf
+from ..engine.evaluator import Evaluator, using
+from ..engine.graph import Node, ancestors, now
+from ..engine.in_place import Replaced
+from ..engine.lines import learners_line
+from ..engine.shapes import placeholder, sample
+from ..engine.stable import route_of
+from ..engine.tensor import Tensor
 from .arguments import Arguments
 from .identities import IDENTITIES
 from .program import Bound, Program, map_results
-from .shapes import result_of, sample
 from .terms import Graph, Term
 
 
@@ -29,40 +30,97 @@ class Call(NamedTuple):
     keywords: Sequence[str]
 
 
-class Trace:
-    """What the engine tells the compiler while a function runs; see Mode.trace."""
+_OPERATORS = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.DIVIDE, ops.POWER, ops.NEGATIVE, ops.ABSOLUTE)
+_TESTS = (ops.LESS, ops.LESS_EQUAL, ops.GREATER, ops.GREATER_EQUAL, ops.EQUAL, ops.NOT_EQUAL, ops.AND, ops.OR)
 
-    def __init__(self) -> None:
-        self.start = leaf(0.0).order
+
+class Trace(Evaluator):
+    """The evaluator while a function is traced. Whatever came from an argument may not be looked at."""
+
+    start: int
+
+    def __init__(self, arguments: Arguments, start: int) -> None:
+        self.start, self.arguments = start, arguments.traced
+        self.constants: set[Node] = set()  # computed from no argument
+        # A Python float takes on the precision of the array that it meets, which a float64 does not.
+        self.python_numbers = {node for node, given in self.arguments.items() if given.given is float}
         self.bounds: list[tuple[Node, float, float, str]] = []
-        self.updates: list[tuple[Any, Node]] = []
+        self.replaced_arrays: list[Replaced] = []
         self.gradients: dict[Node, Any] = {}
-        self.refusal: str | None = None
+        self.refusals: list[str] = []
+
+    def evaluate(self, op: ops.Operation, inputs: Sequence[Any]) -> Node:
+        nodes = [source for source in inputs if isinstance(source, Node)]
+        if any(node.order < self.start for node in nodes):
+            raise TypeError(f"{learners_line()} uses a Tensor from outside; pass it as an argument")
+        for part in inputs[len(op.rules) :]:
+            if isinstance(part, Node) and part.value.dtype == bool and not self.knows(part):
+                self.refuse("indexing with a mask")
+        if self.python_numbers.isdisjoint(nodes) or not op.elementwise or op is ops.ASTYPE:
+            node = super().evaluate(op, inputs)
+        else:
+            node = self._with_python_numbers(op, inputs)
+        if all(map(self.knows, nodes)):
+            self.constants.add(node)
+        return node
+
+    def _with_python_numbers(self, op: ops.Operation, inputs: Sequence[Any]) -> Node:
+        def is_python(source: Any) -> bool:
+            return source in self.python_numbers if isinstance(source, Node) else type(source) in (int, float)
+
+        first = int(op is ops.WHERE)
+        others = [getattr(x, "value", x).dtype for x in inputs[first:] if not is_python(x)]
+        dtype = np.result_type(*others, 1.0)
+        converted = list(inputs)
+        for at, source in enumerate(inputs):
+            is_truth = isinstance(source, Node) and source.value.dtype == bool  # True + True is 2
+            if at >= first and isinstance(source, Node) and is_python(source) and source.value.dtype != dtype:
+                if not is_truth or (op in _OPERATORS and not others):
+                    converted[at] = self.compute(ops.ASTYPE, [source, dtype.name])
+        node = super().evaluate(op, converted)
+        if not others and op in (*_OPERATORS, *_TESTS):
+            self.python_numbers.add(node)
+        return node
+
+    def cut(self, node: Node) -> Node:
+        return self.compute(ops.DETACH, [node])
+
+    def knows(self, node: Node) -> bool:
+        return node in self.constants or (node.op is None and node not in self.arguments)
+
+    def look(self, node: Node, action: str) -> None:
+        if not self.knows(node):
+            self.refuse(action)
+
+    def change(self, node: Node) -> None:
+        if node in self.arguments or node.order < self.start:
+            raise TypeError(
+                "tl.jit cannot update in place an array that is also seen elsewhere, such as an argument. "
+                "Write W = W - step in place of W -= step, and return W"
+            )
+
+    def replaced(self, array: Replaced) -> None:
+        self.replaced_arrays.append(array)
+
+    def require(self, values: Any, low: float, high: float, complaint: str) -> None:
+        if isinstance(values, Node) and not self.knows(values):
+            self.bounds.append((values, low, high, complaint))
+        else:
+            super().require(values, low, high, complaint)
+
+    def differentiated(self, gradients: Mapping[Node, Any]) -> None:
+        self.gradients.update(
+            {node: found.node for node, found in gradients.items() if type(found) is Tensor}
+        )
 
     def refuse(self, action: str) -> NoReturn:
         chooses = "branch" in action or "mask" in action
-        self.refusal = (
+        self.refusals.append(
             f"{learners_line()} needs values for {action}, but tl.jit compiles once for all values. "
             f"{'Choose between values with np.where' if chooses else 'Leave it out'}, "
             "or do it outside the compiled function"
         )
-        raise TypeError(self.refusal)
-
-    def updated(self, old: Any, new: Any) -> Any:
-        """What `old += x` gives. Outside a gradient, that is an array updated in place, in its own dtype."""
-        if getattr(old, "requires_grad", False):
-            return new
-        self.updates.append((old, new))
-        return new.astype(old.dtype) if old.ndim and old.dtype.kind == "f" and not new.requires_grad else new
-
-    def forward(self, op: ops.Operation, inputs: Sequence[Any]) -> Callable[..., Any]:
-        for position, source in enumerate(inputs):
-            if isinstance(source, Node):
-                if source.order < self.start:
-                    raise TypeError(f"{learners_line()} uses a Tensor from outside; pass it as an argument")
-                if op is ops.INDEX and position and source.value.dtype == bool:
-                    self.refuse("indexing with a mask")
-        return partial(result_of, op)
+        raise TypeError(self.refusals[-1])
 
 
 def trace(call: Call, watch: Callable[[list[Any]], Sequence[np.ndarray]], with_names: bool) -> Program:
@@ -81,29 +139,34 @@ def trace(call: Call, watch: Callable[[list[Any]], Sequence[np.ndarray]], with_n
 
 @np.errstate(all="ignore")
 def _run(call: Call, watch: Any, with_names: bool) -> tuple[Program, list[Any]]:
-    tracing, arguments = Trace(), Arguments(call.names, call.values)
-    captured = watch(arguments.objects)
+    start = now()
+    arguments = Arguments(call.names, call.values)
+    tracing = Trace(arguments, start)
+    watch(arguments.objects)
     split = len(call.values) - len(call.keywords)
     keywords = dict(zip(call.keywords, arguments.values[split:], strict=True))
     naming: Any = watching_locals() if with_names else nullcontext({})
-    with using(tracks=True, differentiating=False, trace=tracing), naming as names:
+    with using(tracing), naming as names:
         try:
             results = call.f(*arguments.values[:split], **keywords)
         except ValueError:  # NumPy words a refused `array[i] = traced` in its own way
-            if not tracing.refusal:
+            if not tracing.refusals:
                 raise
-    if tracing.refusal:  # even if the function caught it: it then went a way that values would not take it
-        raise TypeError(tracing.refusal)
+    if tracing.refusals:  # even if the function caught it: it then went a way that values would not take it
+        raise TypeError(tracing.refusals[0])
     arguments.check_untouched()
 
-    returned: list[Node] = []
+    for array in tracing.replaced_arrays:
+        if not array.had_one_name:
+            raise array.error
+
+    returned: list[Any] = []
     map_results(returned.append, results)
-    roots = [node for node in (*returned, *(bound[0] for bound in tracing.bounds)) if isinstance(node, Node)]
-    _check_updates(tracing, roots, returned, arguments, captured)
+    roots = [x.node for x in returned if isinstance(x, Tensor)] + [bound[0] for bound in tracing.bounds]
 
     graph = Graph(IDENTITIES)
     terms: dict[Node, Term] = {
-        tensor: Term(graph, None, (), np.broadcast_to(np.zeros((), tensor.dtype.str), tensor.shape))
+        tensor: Term(graph, None, (), placeholder(tensor.shape, tensor.value.dtype))
         for tensor in arguments.traced
     }
     labelled = [node for node in tracing.gradients if node.name or node in names] if with_names else []
@@ -125,7 +188,7 @@ def _run(call: Call, watch: Any, with_names: bool) -> tuple[Program, list[Any]]:
         parameters=call.names,
         arguments={terms[tensor]: argument for tensor, argument in arguments.traced.items()},
         fixed=arguments.fixed,
-        results=map_results(lambda x: terms[x] if isinstance(x, Node) else graph.constant(x), results),
+        results=map_results(lambda x: terms[x.node] if isinstance(x, Tensor) else graph.constant(x), results),
         bounds=[Bound(terms[node], *rest) for node, *rest in tracing.bounds],  # type: ignore[arg-type]
         names=called,
         gradient_names=gradients,
@@ -135,7 +198,7 @@ def _run(call: Call, watch: Any, with_names: bool) -> tuple[Program, list[Any]]:
 
 def _needed(roots: list[Node]) -> list[Node]:
     """The nodes behind the roots, oldest first. A node with a stable route needs only that."""
-    return ancestors(*roots, inputs=lambda node: node.inputs if node.route is None else (node.route,))
+    return ancestors(*roots, inputs=lambda node: (route,) if (route := route_of(node)) else node.inputs)
 
 
 def _term(graph: Graph, node: Node, terms: dict[Node, Term], tracing: Trace) -> Term:
@@ -143,8 +206,10 @@ def _term(graph: Graph, node: Node, terms: dict[Node, Term], tracing: Trace) -> 
         raise TypeError("the function returns a Tensor from outside; pass it as an argument")
     if node.op is None:
         return graph.constant(node.value)
-    if node.route is not None:
-        return ops.ASTYPE(terms[node.route], node.value.dtype.name)
+    if route := route_of(node):
+        return ops.ASTYPE(terms[route], node.value.dtype.name)
+    if node.op is ops.DETACH:
+        return terms[node.inputs[0]]
     op, count = node.op, len(node.op.rules)
     inputs = [
         terms[source]
@@ -162,42 +227,3 @@ def _term(graph: Graph, node: Node, terms: dict[Node, Term], tracing: Trace) -> 
             source = inputs[at] if isinstance(inputs[at], Term) else graph.constant(dtype.type(inputs[at]))
             inputs[at] = ops.ASTYPE(source, dtype.name)
     return graph.build(op, *inputs)
-
-
-def _check_updates(
-    tracing: Trace,
-    roots: list[Node],
-    returned: list[Any],
-    arguments: Arguments,
-    captured: Sequence[np.ndarray],
-) -> None:
-    """`a += b` was traced as `a = a + b`. That is the same only if nothing else looks at the old array."""
-    if not tracing.updates:
-        return
-    last_use = {id(_owner(source)): node.order for node in ancestors(*roots) for source in node.inputs}
-    last_use |= {id(_owner(result)): np.inf for result in returned}  # type: ignore[misc]
-    for old, new in tracing.updates:
-        if not old.ndim and not (isinstance(old, Node) and arguments.is_array(old)):
-            continue  # a number, which Python and NumPy replace rather than update
-        owner = _owner(old)
-        if isinstance(owner, Node):
-            outside = owner in arguments.traced
-        else:
-            outside = any(np.may_share_memory(owner, array) for array in captured)
-        if outside or last_use.get(id(owner), 0) > new.order:
-            raise TypeError(
-                "tl.jit cannot update in place an array that is also seen elsewhere, such as an argument. "
-                "Write W = W - step in place of W -= step, and return W"
-            )
-
-
-def _owner(array: Any) -> Any:
-    """The array whose memory this one is a view of."""
-    while isinstance(array, Node) and array.op and array.op.moves and not _copies(array):
-        array = array.inputs[0]
-    return array.base if isinstance(array, np.ndarray) and array.base is not None else array
-
-
-def _copies(move: Node) -> bool:
-    """NumPy copies where it is asked to, and where it indexes with an array."""
-    return move.op is ops.COPY or any(isinstance(part, np.ndarray) for part in move.operands[1:])

@@ -1,5 +1,5 @@
 """Reverse-mode autodiff on NumPy arrays.
 
-Read it in this order: node, operations, sweep, tensor, grad. The rest (spelling, operands, mode and
-stable) can wait until you wonder about them.
+Start with the folder `core`, which is the whole idea. The rest adds more operations, NumPy's functions,
+`grad`, and the safeguards that keep an answer from being silently wrong. docs/engine.md has a map.
 """

@@ -2,18 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any
 
 import numpy as np
 
-from .mode import MODE, Mode
-from .node import Node
-from .operands import as_floats
-from .sweep import Sweep
+from . import conversions
+from . import operations as ops
+from .arrays import as_floats, refuse_matrix
+from .core.node import Node
+from .evaluator import current, using
+from .graph import now
+from .lines import refusal
+from .safe_sweep import SafeSweep
+from .stable import PRECISE_RULES
 from .tensor import Tensor, leaf
+from .trees import arrays_in, map_arrays
+from .types import Tree, Value
 
 
-def value_and_grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> Callable[..., Any]:
+def value_and_grad(
+    f: Callable[..., Value], argnums: int | Sequence[int] = 0
+) -> Callable[..., tuple[Value, Tree]]:
     """Turn f into a function that returns f's value and its gradient for the arguments at `argnums`.
 
     An argument may be an array, a number, or a dict, list or tuple of them.
@@ -21,40 +29,17 @@ def value_and_grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> C
     positions = np.ravel(argnums).tolist()
 
     @wraps(f)
-    def with_gradient(*args: Any, **kwargs: Any) -> Any:
+    def with_gradient(*args: Tree, **kwargs: Tree) -> tuple[Value, Tree]:
         if not positions or not all(-len(args) <= position < len(args) for position in positions):
             raise TypeError(f"argnums={argnums}, but the function got {len(args)} positional arguments")
-        outer, watched, given = MODE.get(), list(args), list(args)
-        map_arrays(given.append, [args[position] for position in positions])
-        nested = outer.differentiating or outer.trace is not None or Tensor in map(type, given)
-        token = MODE.set(Mode(True, True, outer.trace, _refuse_conversion, outer.plain_data))
-        try:
-            start = leaf(0.0).order  # the sweep stops here, so that no outer graph is touched
-            for position in {position % len(args) for position in positions}:
-                watched[position] = map_arrays(_watch, args[position])
-            result = _one_number(f(*watched, **kwargs))
-            seed = leaf(np.ones_like(result.value)) if nested else np.ones_like(result.value)[()]
-            found = (_GraphSweep(start) if nested else Sweep(start, keeps_all=False)).run({result: seed})
-        finally:
-            MODE.reset(token)
-        if outer.trace:
-            outer.trace.gradients.update(found)
-
-        def gradient_of(node: Tensor) -> Any:
-            gradient = found[node] if node in found else np.zeros_like(node.value)
-            if not isinstance(gradient, Tensor):
-                return np.array(gradient, node.dtype)
-            return gradient if gradient.dtype == node.dtype else gradient.astype(node.dtype)
-
-        gradients = tuple(map_arrays(gradient_of, watched[position]) for position in positions)
-        value = result if nested else np.array(result.value)
+        value, gradients = _differentiate(f, args, kwargs, [position % len(args) for position in positions])
         return value, gradients[0] if isinstance(argnums, int | np.integer) else gradients
 
     with_gradient.__name__ = f"{getattr(f, '__name__', 'f')}_and_gradient"
     return with_gradient
 
 
-def grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> Callable[..., Any]:
+def grad(f: Callable[..., Value], argnums: int | Sequence[int] = 0) -> Callable[..., Tree]:
     """Turn f into a function that returns its gradient. `grad(grad(f))` is the second derivative.
 
     >>> float(grad(lambda x: x**3)(2.0))
@@ -66,46 +51,83 @@ def grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> Callable[..
     return gradient
 
 
-def map_arrays(function: Callable[[Any], Any], tree: Any) -> Any:
-    """Apply a function to each array in nested dicts, lists and tuples. A list of numbers is an array."""
-    if isinstance(tree, dict):
-        return {key: map_arrays(function, value) for key, value in tree.items()}
-    if isinstance(tree, tuple) or (isinstance(tree, list) and not only_numbers(tree)):
-        return getattr(tree, "_make", type(tree))(map_arrays(function, value) for value in tree)
-    return function(tree)
+def _differentiate(
+    f: Callable[..., Value], args: Sequence[Tree], kwargs: dict[str, Tree], positions: list[int]
+) -> tuple[Value, tuple[Tree, ...]]:
+    outer, start = current(), now()  # the sweep stops at `start`, so that no outer graph is touched
+    # If somebody is watching from outside, the gradient must be a graph that they can follow.
+    as_graph = outer.start is not None or Tensor in map(type, arrays_in(tuple(args)))
+    inner = outer.but(tracks=True, differentiating=True, start=start if outer.start is None else outer.start)
+    with using(inner):
+        # The nodes are noted now, as f may change its arguments in place or take them out of their dict.
+        nodes = {position: map_arrays(_watched, args[position]) for position in set(positions)}
+        given = [map_arrays(Tensor.of, nodes[at]) if at in nodes else arg for at, arg in enumerate(args)]
+        watched = [tensor for at in nodes for tensor in arrays_in(given[at])]
+        originals = [array for at in nodes for array in arrays_in(args[at])]
+        before = [tensor.node for tensor in watched]
+        result = _one_number(f(*given, **kwargs))
+        for tensor, node, original in zip(watched, before, originals, strict=True):
+            if tensor.node is not node:
+                _check_not_shared(original, (tuple(args), kwargs))
+        if conversions.PENDING:
+            conversions.check(result, before, in_grad=True)
+        one = np.ones_like(result.value)[()]
+        sweep = _GraphSweep(start) if as_graph else SafeSweep(start, keeps_all=False)
+        found = sweep.run({result: leaf(one) if as_graph else one}) if result.order > start else {}
+    outer.differentiated(found)
+
+    def gradient_of(node: Node) -> Value:
+        gradient = found[node] if node in found else np.zeros_like(node.value)
+        if type(gradient) is not Tensor:
+            return np.array(gradient, node.value.dtype)
+        with using(inner):  # a Tensor of its own, as two arguments can have one gradient
+            return (
+                gradient.astype(node.value.dtype)
+                if gradient.dtype != node.value.dtype
+                else Tensor.of(gradient.node)
+            )
+
+    gradients = tuple(map_arrays(gradient_of, nodes[position]) for position in positions)
+    return Tensor.of(result) if as_graph else np.array(result.value), gradients
 
 
-def only_numbers(tree: Any) -> bool:
-    return all(map(only_numbers, tree)) if isinstance(tree, list) else isinstance(tree, int | float)
-
-
-def _watch(argument: Any) -> Tensor:
-    if not isinstance(argument, Tensor):
-        return leaf(as_floats(argument), requires_grad=True)
+def _watched(argument: Value) -> Node:
+    """The node whose gradient is wanted."""
+    if type(argument) is not Tensor:
+        refuse_matrix(argument)
+        values = as_floats(argument)
+        return Node(values if isinstance(argument, np.ndarray) else values[()], True)
     # A node of its own keeps this derivative apart from an outer one in the same variable.
-    node = argument.copy() if argument.dtype.kind == "f" else argument.astype(float)
-    node.requires_grad, node.form = True, None  # a stable route would go around it
+    source = argument.node if argument.dtype.kind == "f" else argument.astype(float).node
+    node = Node(source.value, True, ops.COPY, [source], [source.value])
+    conversions.ARGUMENTS.add(node)
     return node
 
 
-def _one_number(result: Any) -> Tensor:
+def _one_number(result: Value) -> Node:
     if not isinstance(result, Tensor | np.ndarray | np.number | int | float):
         raise TypeError(f"a gradient needs a function that returns one number, not {type(result).__name__}")
     if np.size(result) != 1:
         raise ValueError(f"a gradient needs one number, not shape {np.shape(result)}; take .sum() or .mean()")
-    return result if isinstance(result, Tensor) and result.dtype.kind == "f" else _watch(result)
+    if type(result) is not Tensor:
+        return Node(as_floats(result), False)
+    return result.node if result.dtype.kind == "f" else result.astype(float).node
 
 
-def _refuse_conversion(tensor: Tensor) -> None:
-    raise TypeError(
-        "converting a tracked value to a plain number or array would lose its gradient. "
-        "Use NumPy's functions (np.exp, not math.exp), or .item() or .data if you only want to look at it"
-    )
+def _check_not_shared(changed: Value, arguments: Tree) -> None:
+    """f works on a copy, so a change to it would not show in another argument on the same memory."""
+    array = getattr(changed, "value", changed)
+    others = [getattr(other, "value", other) for other in arrays_in(arguments)]
+    if sum(isinstance(other, np.ndarray) and np.shares_memory(array, other) for other in others) > 1:
+        raise refusal("passes one array twice to a function that changes it in place. Pass a .copy() as one")
 
 
-class _GraphSweep(Sweep):
+class _GraphSweep(SafeSweep):
     """Runs the rules on Tensors, so that the gradient is a graph that can be differentiated or compiled."""
 
-    def rule(self, node: Any, position: int, gradient: Any) -> Any:
-        inputs = (x if isinstance(x, Node) else node.operands[at] for at, x in enumerate(node.inputs))
-        return node.op.rules[position](gradient, node, *inputs)
+    def rule(self, node: Node, position: int, gradient: Value) -> Value:
+        inputs = [Tensor.of(source) if isinstance(source, Node) else source for source in node.inputs]
+        rules = (
+            PRECISE_RULES[node.op] if node.op in PRECISE_RULES and current().knows(node) else node.op.rules
+        )
+        return rules[position](gradient, Tensor.of(node), *inputs)

@@ -5,22 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from .._lines import learners_line
-from ..engine.node import Node
+from ..engine.evaluator import Evaluator
+from ..engine.graph import Node, now
+from ..engine.lines import learners_line
 from ..engine.tensor import Tensor
 
 _COST_NAMES = ("cost", "j", "loss")
 
 
-class CostFinder:
+class CostFinder(Evaluator):
     """Hears of every tracked value that leaves the graph. Only the cost may, as nothing follows it."""
 
     def __init__(self) -> None:
+        self.start = now()
         self.converted: dict[Tensor, str] = {}  # by float() or np.array(), and the line that did it
         self.read: list[Tensor] = []  # by .item(), which is deliberate
 
-    def on_conversion(self, tensor: Tensor) -> None:
-        line = learners_line()
+    def look(self, node: Node, action: str) -> None:
+        if not node.requires_grad or "conversion" not in action:
+            return
+        line, tensor = learners_line(), Tensor.of(node)
         if tensor.size != 1:
             raise _lost_gradient(line)
         self.converted.setdefault(tensor, line)
@@ -34,7 +38,7 @@ class CostFinder:
             node = self._behind(value)
             called = [key, *(name for name, held in variables.items() if held is value)]
             if node is not None:
-                called += [node.name, names.get(node), names.get(before_moves(node))]
+                called += [node.name, names.get(node.node), names.get(before_moves(node.node))]
             lowered = [str(name).lower() for name in called]
             rank = [name in lowered for name in _COST_NAMES]
             if node is not None or any(rank):
@@ -43,7 +47,7 @@ class CostFinder:
 
         for tensor, line in self.converted.items():
             closing = any(rank) or value is not cost
-            if cost is None or not closing or before_moves(tensor) is not before_moves(cost):
+            if cost is None or not closing or before_moves(tensor.node) is not before_moves(cost.node):
                 raise _lost_gradient(line)
         if cost is None:
             raise ValueError(

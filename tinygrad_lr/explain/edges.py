@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.node import Node
+from ..engine.graph import Node
 
 
 class Edge(NamedTuple):

@@ -10,12 +10,12 @@ from typing import Any, cast
 import numpy as np
 
 from .._names import watching_locals
-from ..engine import mode
-from ..engine.grad import only_numbers
-from ..engine.node import Node, ancestors
-from ..engine.operands import COPY_LIMIT, as_floats
+from ..engine.arrays import as_floats
+from ..engine.evaluator import using
+from ..engine.graph import Node, ancestors, now
 from ..engine.operations import COPY, MATMUL
 from ..engine.tensor import Tensor, leaf
+from ..engine.trees import only_numbers
 from .cost import CostFinder, before_moves
 from .methods import OnACopy, attributes_of
 
@@ -86,9 +86,9 @@ def check_is_graph(J: Any, user: str) -> None:
 
 def recording_of(J: Tensor) -> Recording | None:
     """The call that made J, or None for a graph that was built by hand."""
-    if not isinstance(J.operands, _Operands):
+    if not isinstance(J.node.operands, _Operands):
         return None
-    kept = J.operands.recording
+    kept = J.node.operands.recording
     return replace(kept, variables={name: J if v is kept._cost else v for name, v in kept.variables.items()})
 
 
@@ -100,6 +100,7 @@ def _record(
     doubting: bool = True,
 ) -> Tensor:
     leaves: dict[str, Tensor] = {}
+    finder = CostFinder()
 
     def parameter(name: str, value: Any) -> Any:
         if value is None or isinstance(value, str):
@@ -126,7 +127,7 @@ def _record(
     }
     tensors = {name: _map(parameter, name, kept[name]) for name in tracked}
     tensors |= {name: _map(data, name, value) for name, value in kept.items() if name not in tracked}
-    call, variables, finder = _with_values(given, tensors), dict(tensors), CostFinder()
+    call, variables = _with_values(given, tensors), dict(tensors)
     code = getattr(inspect.unwrap(getattr(fn, "func", fn)), "__code__", None) or type(fn).__call__.__code__
 
     def on_return(frame: FrameType) -> None:
@@ -135,32 +136,31 @@ def _record(
         elif frame.f_code is Tensor.item.__code__:
             finder.read.append(frame.f_locals["self"])
 
-    start = leaf(0).order
-    with mode.using(tracks=True, on_conversion=finder.on_conversion, plain_data=True):
+    start = now()
+    with using(finder):
         with watching_locals(on_return) as names:
             result = fn(*call.args, **call.kwargs)
         cost, in_doubt = finder.find(result, names, variables, list(leaves))
-        J = _twin(cost)
-    if cost in names:
-        names[J] = names[cost]
+        J = _twin(cost.node)
+    if cost.node in names:
+        names[J] = names[cost.node]
     _give_names(J, names, start)
-    J.operands = _Operands(J.operands)
     J.operands.recording = Recording(fn, kept, leaves, variables, cost, _with_values(given, kept), tracked)
     if in_doubt and doubting:  # at other values, a number that only happened to equal the cost is found out
         _record(fn, given, tracked, {name: node.value + 0.0137 for name, node in leaves.items()}, False)
-    return J
+    return Tensor.of(J)
 
 
-def _twin(cost: Tensor) -> Tensor:
+def _twin(cost: Node) -> Node:
     """A node like the cost that none of the function's variables holds, so the graph stays free of cycles."""
-    twin = COPY(cost)
-    if cost.op is not None:
-        for part in set(Node.__slots__) - {"order"}:
-            setattr(twin, part, getattr(cost, part))
+    if cost.op is None:
+        return Node(cost.value, True, COPY, [cost], _Operands([cost.value]))
+    twin = copy.copy(cost)
+    vars(twin).update(order=now(), operands=_Operands(cost.operands), tensor=None)
     return twin
 
 
-def _give_names(J: Tensor, names: dict[Node, str], start: int) -> None:
+def _give_names(J: Node, names: dict[Node, str], start: int) -> None:
     """Name the new nodes. In `Z = W @ X; Z = Z + b` the first Z is only a draft, unlike an earlier layer."""
     source = before_moves(J)
     if J not in names:
@@ -177,9 +177,9 @@ def _give_names(J: Tensor, names: dict[Node, str], start: int) -> None:
 
 
 def _kept(name: str, value: Any) -> Any:
-    """Today's values of an array that the caller may go on to update. Large ones are borrowed."""
+    """Today's values of an array that the caller may go on to update."""
     value = value.data if isinstance(value, Tensor) else value
-    return value.copy("K") if isinstance(value, np.ndarray) and value.size <= COPY_LIMIT else value
+    return value.copy("K") if isinstance(value, np.ndarray) else value
 
 
 def _map(function: Callable[[str, Any], Any], name: str, value: Any, nested: bool = False) -> Any:

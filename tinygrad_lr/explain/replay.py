@@ -5,27 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.mode import using
-from ..engine.node import Group, Node, ancestors
-from ..engine.operands import check_borrowed
-from ..engine.tensor import apply, leaf
+from ..engine.evaluator import DEFAULT
+from ..engine.graph import Group, Node, ancestors
 
 Rebuild = Callable[[Any, list[Any]], Any]  # (an old node, its new inputs) -> the new node
 
 
-def values_in(J: Node) -> dict[Any, Any]:
-    """The value that each node had when J was computed, oldest first. `W.data` may have moved on since."""
-    values: dict[Node, Any] = {}
-    for node in ancestors(J):
-        values[node] = node.value
-        for source, operand in zip(node.inputs, node.operands, strict=True):
-            if isinstance(source, Node):
-                values[source] = operand
-    return values
-
-
 def as_written(node: Any, inputs: list[Any]) -> Any:
-    return apply(node.op, *inputs)
+    return DEFAULT.evaluate(node.op, inputs)
 
 
 @np.errstate(all="ignore")  # the new nodes show any overflow themselves
@@ -43,18 +30,16 @@ def replay(
     def moved(source: Any, otherwise: Any) -> Any:
         return new.get(source, otherwise) if isinstance(source, Node) else otherwise
 
-    with using(tracks=True):
-        for node, value in values_in(J).items():
-            precision = dtype if dtype and node.requires_grad else value.dtype
-            if node in new_values:
-                again = leaf(np.array(new_values[node], precision).reshape(value.shape))
-            elif node.op is None:
-                again = leaf(np.asarray(value, precision))
-            else:
-                check_borrowed(node)
-                again = rebuild(node, list(map(moved, node.inputs, node.operands)))
-                if node.group:
-                    again.group = Group(node.group.label, tuple(moved(x, x) for x in node.group.inputs))
-            again.name, again.requires_grad = node.name, node.requires_grad
-            new[node] = again
+    for node in ancestors(J):
+        precision = dtype if dtype and node.requires_grad else node.value.dtype
+        if node in new_values:
+            again = Node(np.array(new_values[node], precision).reshape(node.shape), node.requires_grad)
+        elif node.op is None:
+            again = Node(np.asarray(node.value, precision), node.requires_grad)
+        else:
+            again = rebuild(node, list(map(moved, node.inputs, node.operands)))
+            if node.group:
+                again.group = Group(node.group.label, tuple(moved(x, x) for x in node.group.inputs))
+        again.name, again.line = node.name, node.line
+        new[node] = again
     return new

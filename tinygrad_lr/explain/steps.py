@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._files import write_atomically
-from ..engine.operands import as_numbers
+from ..engine.arrays import as_numbers
 from ..engine.tensor import Tensor
 from .stepper import frames, html
 from .stepper.backward import backward_steps
@@ -84,7 +84,8 @@ def steps(
         isinstance(learning_rate, numbers.Real) and 0 < learning_rate < math.inf
     ):
         raise ValueError(f"learning_rate must be a positive number, not {learning_rate!r}")
-    learner = dict(learner or {})
+    learner = {getattr(key, "node", key): gradient for key, gradient in (learner or {}).items()}
+    start_at = getattr(start_at, "node", start_at)
     wanted = {*learner, *([] if start_at is None else [start_at])}
     view = View(J, unfold, last, kept=wanted)
     found = [*forward_steps(view), *backward_steps(view)]

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..._formula import ATOM, Text, literal, write
 from ...engine import operations as ops
-from ...engine.node import ancestors
+from ...engine.graph import ancestors
+from ...engine.shapes import placeholder
 from ..program import Program
-from ..shapes import placeholder
 from ..terms import Term, behind_moves
 from . import scalars
 from .nests import nest

@@ -3,9 +3,9 @@
 from typing import Any
 
 from ...engine import operations as ops
-from ...engine.node import ancestors
+from ...engine.graph import ancestors
+from ...engine.shapes import reduced_axes
 from ..program import Program
-from ..shapes import reduced_axes
 from ..terms import Term, only_adds_unit_axes
 
 Index = tuple[str, ...]  # a loop variable for each axis, or "0" for an axis of length 1

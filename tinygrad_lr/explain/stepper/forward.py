@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...engine.stable import route_of
 from ..view.items import Item
 from ..view.marks import non_finite, overflow_is_handled
 from ..view.rules import Rules
@@ -51,7 +52,7 @@ def _step(view: View, rules: Rules, item: Item, parts: list[Item], fold: Item | 
     term = rules.formula(item) if item.op else None
     rule = f"{item.name} = {write(term).text}" if term else f"{item.name} {_GIVEN[item.kind]}"
     notes = warnings(view, parts, "forward", item)
-    if any(part.node is not None and part.node.route is not None for part in parts):
+    if any(part.node is not None and route_of(part.node) is not None for part in parts):
         notes.append(Note("plain", _STABLE_ROUTE))
     if overflow_is_handled(item) and non_finite(item.value):
         notes.append(Note("plain", "This overflow does no harm: a stable route goes around it."))

@@ -32,11 +32,11 @@ def update_steps(view: View, J: Tensor, learning_rate: float) -> Iterator[Step]:
 @np.errstate(all="ignore")
 def _cost_after(view: View, J: Tensor, moved: dict[Any, Any]) -> Step:
     notes = []
-    if (recording := recording_of(J)) and moved.keys() <= set(recording.wrt.values()):
+    if (recording := recording_of(J)) and moved.keys() <= {leaf.node for leaf in recording.wrt.values()}:
         # Running the function again also renews its masks and branches, which a graph has frozen.
-        cost = recording.rerun({name: moved[leaf] for name, leaf in recording.wrt.items() if leaf in moved})
+        cost = recording.rerun({name: moved[x.node] for name, x in recording.wrt.items() if x.node in moved})
     else:
-        cost = replay(J, moved)[J]
+        cost = replay(J.node, moved)[J.node]
         if any(item.value.dtype == bool for item in view.folds):
             notes.append(Note("plain", "Masks keep the values that they had before the update."))
     before, after = J.value.item(), cost.value.item()

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...engine.stable import route_of
 from . import numbers
 from .items import Item
 from .rules import Rules
@@ -77,7 +78,7 @@ def _box(view: View, rules: Rules, item: Item, parts: list[Item], rows: int) -> 
     if (gradient := view.gradient(item)) is not None:
         label = gradient_name(item.name) if len(item.name) <= _LONGEST_GRADIENT_NAME else "grad"
         lines += [Line("gradient", text) for text in _array_lines(gradient, f"{label} = ", rows)]
-    if any(part.node is not None and part.node.route is not None for part in parts):
+    if any(part.node is not None and route_of(part.node) is not None for part in parts):
         lines.append(Line("remark", "stable route"))
     warnings = dict.fromkeys(mark.brief for part in parts for mark in view.marks.get(part, ()))
     lines += [Line("warning", f"! {brief}") for brief in warnings]

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.node import Node
-from ...engine.stable import Bypassed
-from ...engine.sweep import Sweep
-from ...engine.tensor import Tensor
+from ...engine.backward import seed_for
+from ...engine.graph import Node
+from ...engine.safe_sweep import Bypassed, SafeSweep
+from ...engine.stable import route_of
 from ..edges import Edge
 
 ROUTE = -1  # the position of the edge from a node to its stable route
@@ -16,7 +16,7 @@ ROUTE = -1  # the position of the edge from a node to its stable route
 Shares = dict[Node, dict[Edge, Any]]  # for each node, what each of its users sent back
 
 
-class _Watching(Sweep):
+class _Watching(SafeSweep):
     shares: Shares
 
     def send(self, node: Any, position: int, gradient: Any) -> Any:
@@ -33,18 +33,18 @@ class Flow:
     """One backward pass from J. It is empty unless J is one number that tracks a gradient."""
 
     @np.errstate(all="ignore")
-    def __init__(self, J: Tensor) -> None:
+    def __init__(self, J: Node) -> None:
         self.gradients: dict[Node, Any] = {}
         self.swept: Shares = {}  # what reaches the parameters
         self.bypassed: Shares = {}  # the textbook shares behind a stable route, which are only shown
-        if not J.requires_grad or J.size != 1:
+        if not J.requires_grad or J.value.size != 1:
             return
         sweep = _Watching()
         sweep.shares = self.swept
-        self.gradients = sweep.run({J: J.seed()})
+        self.gradients = sweep.run({J: seed_for(J)})
         node: Any
         for node in sweep.routed:
-            self.swept.setdefault(node.route, {})[Edge(node, ROUTE)] = self.gradients[node]
+            self.swept.setdefault(route_of(node), {})[Edge(node, ROUTE)] = self.gradients[node]
         if sweep.routed:
             textbook = _WatchingBypassed(self.gradients)
             textbook.shares = self.bypassed

@@ -12,9 +12,9 @@ import numpy as np
 
 from ..._text import printable
 from ...engine import operations as ops
-from ...engine.grad import only_numbers
-from ...engine.node import Node
-from ...engine.operands import COPY_LIMIT, spot_check
+from ...engine.graph import Node
+from ...engine.tensor import Tensor
+from ...engine.trees import only_numbers
 
 _LONGEST_LIST = 1_000
 
@@ -64,7 +64,7 @@ def collect(nodes: list[Node], variables: Mapping[str, Any]) -> list[Item]:
     items: list[Item] = []
     found: dict[Node, Item] = {}
     arrays = _PlainArrays(variables)
-    held = {value: name for name, value in reversed([*variables.items()]) if isinstance(value, Node)}
+    held = {value.node: name for name, value in reversed([*variables.items()]) if type(value) is Tensor}
 
     def name_of(node: Node) -> str:
         return printable(node.name or held.get(node, ""))
@@ -181,7 +181,7 @@ class _PlainArrays:
 
 def _as_array(value: Any) -> Any:
     """A small table or list of numbers as the array that an operation would have made of it."""
-    if type(value).__name__ in ("DataFrame", "Series") and value.size <= COPY_LIMIT:
+    if type(value).__name__ in ("DataFrame", "Series") and value.size <= 65_536:
         return np.asarray(value)
     if type(value) is list and len(value) <= _LONGEST_LIST and only_numbers(value):
         with suppress(ValueError):  # its rows differ in length
@@ -190,5 +190,5 @@ def _as_array(value: Any) -> Any:
 
 
 def _fingerprint(array: np.ndarray) -> tuple[Any, ...]:
-    spots = np.frombuffer(spot_check(array), array.dtype).astype(float)
+    spots = array.flat[:: max(array.size // 251, 1)].astype(float)
     return array.squeeze().shape, array.dtype == bool, spots.tobytes()

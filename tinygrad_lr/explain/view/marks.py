@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...engine.stable import is_saturated, route_of
 from ..edges import grew_square
 from .flow import Flow
 from .items import Item
@@ -53,8 +54,8 @@ def _first_non_finite(items: list[Item], flow: Flow) -> Iterator[Mark]:
 def overflow_is_handled(item: Item) -> bool:
     """Whether only a stable route reads this value, as with exp(800) inside a sigmoid."""
     users = [user.node for user in item.users if user.node is not None]
-    in_pattern = [user.form or user.route is not None for user in users]
-    return bool(item.node is not None and item.node.form and in_pattern and all(in_pattern))
+    in_pattern = [is_saturated(user) or route_of(user) is not None for user in users]
+    return bool(item.node is not None and is_saturated(item.node) and in_pattern and all(in_pattern))
 
 
 def non_finite(values: Any) -> str:

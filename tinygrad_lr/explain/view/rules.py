@@ -5,7 +5,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from ...engine import operations as ops
-from ...engine.node import Node
+from ...engine.graph import Node
 from ..edges import Edge
 from .flow import ROUTE, Flow
 from .items import Item

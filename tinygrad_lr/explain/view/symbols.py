@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.numpy_api import ArrayAPI
 from ...engine.operations import Operation
-from ...engine.spelling import ArraySpelling
-from ...engine.sweep import Sweep
+from ...engine.safe_sweep import SafeSweep
 from .terms import Term, unnamed
 from .tidy import tidy
 
 
-class _Symbol(ArraySpelling):
+class _Symbol(ArrayAPI):
     """Reads like a Tensor, and collects a formula. Its value is there to give it a shape."""
 
     def __init__(self, term: Term, value: Any) -> None:
@@ -27,7 +27,7 @@ def _term_of(result: Any) -> Term:
     return result.term if isinstance(result, _Symbol) else unnamed(result)
 
 
-class _OnSymbols(Sweep):
+class _OnSymbols(SafeSweep):
     def __init__(self, out: Any, inputs: list[Any]) -> None:
         super().__init__()
         self.out, self.inputs = out, inputs

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from ..._names import callers_variables, told_apart
-from ...engine.node import Node, ancestors
+from ...engine.graph import Node, ancestors
 from ...engine.tensor import Tensor
 from ..record import check_is_graph, recording_of
 from .flow import Flow
@@ -23,7 +23,7 @@ class View:
 
     def __init__(self, J: Tensor, unfold: Unfold, last: int | None, kept: Collection[Node] = ()) -> None:
         check_is_graph(J, "a picture")
-        nodes = ancestors(J)
+        nodes = ancestors(J.node)
         self.items = collect(_newest(nodes, last), _variables(J))
         self.result = self.items[-1]
         heads = {item for item in self.items if item.name or item.node in kept}
@@ -38,7 +38,7 @@ class View:
         for item in self.items:
             self.folds[self.owners[item]].append(item)  # so each fold ends with its own result
 
-        self.flow = Flow(J)
+        self.flow = Flow(J.node)
         self.folded = Rules(self.items, self.folds, self.flow, written := set(nodes))
         self.opened = Rules(self.items, self.owners, self.flow, written)
         self.marks: dict[Item, list[Mark]] = {}

@@ -1,0 +1,59 @@
+"""The backward pass: the chain rule, applied from the cost back to the leaves."""
+
+from collections.abc import Mapping, Sequence
+from heapq import heappop, heappush
+
+from .node import Node, Shape, Value
+from .table import SUM
+
+
+class Sweep:
+    """One backward pass."""
+
+    def run(self, seeds: Mapping[Node, Value]) -> dict[Node, Value]:
+        """Start from known gradients, such as {cost: 1}, and return the gradient of every node behind them."""
+        gradients = self.gradients = dict(seeds)
+        # A heap hands out its smallest entry first. With -order, that is the newest node.
+        waiting = sorted([(-node.order, node) for node in seeds])
+        while waiting:
+            # Everything that uses the newest node is newer still, and is done. So its gradient is complete.
+            _, node = heappop(waiting)
+            for source, share in self.pass_back(node, gradients[node]):
+                if source in gradients:
+                    # A value that was used twice gets a share from each use, and the shares add up.
+                    gradients[source] = gradients[source] + share
+                else:
+                    gradients[source] = share
+                    heappush(waiting, (-source.order, source))
+        return gradients
+
+    def pass_back(self, node: Node, gradient: Value) -> Sequence[tuple[Node, Value]]:
+        """Each input of the node that needs a gradient, with its share."""
+        shares = []
+        for position, source in enumerate(node.inputs):
+            if isinstance(source, Node) and source.requires_grad and self.follows(node, position, source):
+                share = self.send(node, position, gradient)
+                shares.append((source, share))
+        return shares
+
+    def follows(self, node: Node, position: int, source: Node) -> bool:
+        """Whether the operation has a rule for this input."""
+        return node.op.rules[position] is not None
+
+    def send(self, node: Node, position: int, gradient: Value) -> Value:
+        """Run the rule from the table, and give its result the shape of the input."""
+        share = node.op.rules[position](gradient, node.value, *node.operands)
+        return unbroadcast(share, node.operands[position].shape)
+
+
+def unbroadcast(gradient: Value, shape: Shape) -> Value:
+    """In Z = W @ X + b, broadcasting uses b once for each example. So db is the sum over the examples."""
+    if gradient.shape == shape:
+        return gradient
+    if shape == ():
+        return SUM(gradient, None, False)
+    added = gradient.ndim - len(shape)  # broadcasting adds axes in front...
+    if added:
+        gradient = SUM(gradient, tuple(range(added)), False)
+    stretched = tuple(axis for axis, length in enumerate(shape) if length != gradient.shape[axis])
+    return SUM(gradient, stretched, True) if stretched else gradient  # ...and stretches those of length 1

@@ -1,0 +1,180 @@
+"""The operators, attributes and methods that make a Tensor, or a symbol, read like an array."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .. import operations as ops
+from ..core.arithmetic import Arithmetic, operator, reflected
+from ..evaluator import current
+from ..types import Array, Key, Shape, Value
+from . import dispatch, elementwise, moving, products, reductions
+from .elementwise import UFUNCS
+from .operands import FUNCTIONS, index_parts
+
+
+def _unary(op: ops.Operation) -> Callable[..., Value]:
+    return lambda self: self.apply(op, self)
+
+
+def _equality(op: ops.Operation) -> Callable[..., Value]:
+    return lambda self, other: NotImplemented if other is None or type(other) is str else op(self, other)
+
+
+def _as_in_numpy(function: Callable[..., Value]) -> Callable[..., Value]:
+    return lambda self, *args, **options: function(self, *args, **options)
+
+
+def _from_pytorch(name: str, ours: str) -> property:
+    def refuse(self: object) -> None:
+        raise AttributeError(f"a Tensor has no .{name}, as it follows NumPy: write {ours}")
+
+    return property(refuse)
+
+
+class ArrayAPI(Arithmetic):
+    """For any class with `apply`, and with a `value` that has its shape and dtype."""
+
+    value: Array
+
+    __pandas_priority__ = 5000  # so that `series * tensor` is left to us
+    __hash__ = object.__hash__
+
+    __pow__, __rpow__ = operator(ops.POWER), reflected(ops.POWER)
+    __and__, __rand__ = operator(ops.AND), reflected(ops.AND)
+    __or__, __ror__ = operator(ops.OR), reflected(ops.OR)
+    __lt__, __le__ = operator(ops.LESS), operator(ops.LESS_EQUAL)
+    __gt__, __ge__ = operator(ops.GREATER), operator(ops.GREATER_EQUAL)
+    __eq__, __ne__ = _equality(ops.EQUAL), _equality(ops.NOT_EQUAL)
+    __invert__ = _unary(ops.INVERT)
+    __abs__ = abs = _unary(ops.ABSOLUTE)
+    __pos__ = _as_in_numpy(np.copy)
+    __floordiv__ = _as_in_numpy(np.floor_divide)
+
+    log1p = _unary(ops.LOG1P)
+    sqrt = _unary(ops.SQRT)
+    tanh = _unary(ops.TANH)
+    sin = _unary(ops.SIN)
+    cos = _unary(ops.COS)
+    relu = elementwise.relu
+    sigmoid = elementwise.sigmoid
+    clip = elementwise.clip
+
+    sum = reductions.total
+    mean = reductions.mean
+    var = reductions.var
+    std = reductions.std
+    max = reductions.largest
+    min = reductions.smallest
+    prod = reductions.prod
+    cumsum = reductions.cumsum
+    dot = products.dot
+    trace = products.trace
+
+    ravel = moving.ravel
+    flatten = moving.flatten
+    swapaxes = moving.swapaxes
+    diagonal = moving.diagonal
+    take = moving.take
+    squeeze = _as_in_numpy(np.squeeze)
+    repeat = _as_in_numpy(np.repeat)
+
+    argmax = _as_in_numpy(np.argmax)
+    argmin = _as_in_numpy(np.argmin)
+    argsort = _as_in_numpy(np.argsort)
+    nonzero = _as_in_numpy(np.nonzero)
+    round = _as_in_numpy(np.round)
+    all = _as_in_numpy(np.all)
+    any = _as_in_numpy(np.any)
+
+    view = _from_pytorch("view", "x.reshape(shape)")
+    unsqueeze = _from_pytorch("unsqueeze", "np.expand_dims(x, axis)")
+    permute = _from_pytorch("permute", "x.transpose(axes)")
+    t = _from_pytorch("t()", "x.T")
+    mm = _from_pytorch("mm", "a @ b")
+    matmul = _from_pytorch("matmul", "a @ b")
+    pow = _from_pytorch("pow", "x ** p")
+    clamp = _from_pytorch("clamp", "x.clip(low, high)")
+    clone = _from_pytorch("clone", "x.copy()")
+    dim = _from_pytorch("dim()", "x.ndim")
+    numel = _from_pytorch("numel()", "x.size")
+    norm = _from_pytorch("norm", "np.linalg.norm(x)")
+    softmax = _from_pytorch("softmax", "tl.softmax(x, axis)")
+    log_softmax = _from_pytorch("log_softmax", "np.log(tl.softmax(x, axis))")
+    requires_grad_ = _from_pytorch("requires_grad_()", "x.requires_grad = True")
+    retain_grad = _from_pytorch("retain_grad()", "nothing, as every Tensor keeps its gradient")
+    zero_ = _from_pytorch("zero_()", "x.zero_grad() for a gradient, or x[...] = 0")
+    sub_ = _from_pytorch("sub_", "x -= step")
+    add_ = _from_pytorch("add_", "x += step")
+
+    @property
+    def shape(self) -> Shape:
+        return self.value.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return self.value.size
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.value.dtype
+
+    @property
+    def mT(self) -> Value:
+        return self.T if self.ndim == 2 else self.swapaxes(-1, -2)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a single number has no len()")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Value]:
+        return (self[row] for row in range(len(self)))
+
+    def __getitem__(self, key: Key) -> Value:
+        return self.apply(ops.INDEX, self, *index_parts(key))
+
+    def copy(self, order: str = "C") -> Value:
+        return moving.copy(self, order)
+
+    def reshape(self, shape: Value, *more: int, **options: Value) -> Value:
+        return moving.reshape(self, (shape, *more) if more else shape, **options)
+
+    def transpose(self, axes: Value = None, *more: int) -> Value:
+        return moving.transpose(self, (axes, *more) if more else axes)
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Value:
+        dtype = np.dtype(dtype)
+        if not copy and dtype == self.dtype:
+            return self
+        if dtype.kind not in "fiub":
+            raise TypeError(f"a Tensor works on real numbers, and cannot become {dtype}")
+        if dtype.kind == "f":
+            return self.apply(ops.ASTYPE, self, dtype.name)
+        # Whole numbers are steps, like comparisons.
+        steps = self.apply(ops.ASTYPE, self.apply(ops.DETACH, self), dtype.name)
+        return steps.value if hasattr(steps, "node") and current().knows(steps.node) else steps
+
+    def like(self, array: Array) -> Value:
+        """What np.zeros_like gives, given the plain array."""
+        return array
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Value, **options: Value) -> Value:
+        ours = UFUNCS.get(ufunc.__name__)
+        if type(ours) is ops.Operation and method == "__call__" and not options:  # the usual case, at once
+            return self.apply(ours, *inputs)
+        return dispatch.call_ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(
+        self, function: Callable[..., Value], types: object, args: Sequence[Value], options: dict[str, Value]
+    ) -> Value:
+        if function in FUNCTIONS:
+            return FUNCTIONS[function](*args, **options)
+        return dispatch.call_function(function, args, options)
