@@ -3,6 +3,7 @@
 import numpy as np
 
 import tinygrad_lr as tl
+from tinygrad_lr.engine.graph import ancestors
 
 X = np.array([[1, 2], [2, -1], [-1, 0.5]])
 y = np.array([1, 0, 1])
@@ -62,6 +63,26 @@ def two_layers():
     return tl.record(forward_through_two_layers, p, X.T, y[None], wrt="p")
 
 
+def forward_through_layers(p, X, Y, activation):
+    A, cache, last = X, {}, len(p) // 2
+    for n in range(1, last + 1):
+        Z = cache[f"Z{n}"] = p[f"W{n}"] @ A + p[f"b{n}"]
+        A = cache[f"A{n}"] = activation(Z) if n < last else 1 / (1 + np.exp(-Z))
+    J = -np.mean(Y * np.log(A) + (1 - Y) * np.log(1 - A))
+    return J
+
+
+def network(sizes, m, activation=np.tanh):
+    random, p = np.random.default_rng(0), {}
+    for n in range(1, len(sizes)):
+        p[f"W{n}"] = random.normal(size=(sizes[n], sizes[n - 1])) / np.sqrt(sizes[n - 1])
+        p[f"b{n}"] = np.zeros((sizes[n], 1))
+    table = random.normal(size=(sizes[0], m))
+    return tl.record(
+        forward_through_layers, p, table, 1.0 * (table[:1] * table[1:2] > 0), activation, wrt="p"
+    )
+
+
 def many_rows(m=1_000_000):
     random = np.random.default_rng(0)
     table, labels = random.normal(size=(m, 2)), random.integers(0, 2, m)
@@ -85,5 +106,10 @@ def chain(length):
     return total
 
 
+def tensors(J):
+    """A Tensor for each node. While it is held, backward() gives it its gradient."""
+    return {node: J if node is J.node else tl.Tensor.of(node) for node in ancestors(J.node)}
+
+
 def named(J):
-    return {node.name: node for node in tl.engine.node.ancestors(J) if node.name}
+    return {node.name: tensor for node, tensor in tensors(J).items() if node.name}

@@ -44,6 +44,7 @@ EXPRESSIONS = [
 
 
 def check_rules(J, **options):
+    held = graphs.tensors(J)
     steps = [part for step in tl.steps(J, **options) for part in [*step.inside, step]]
     assert all(node.grad is None for node in ancestors(J.node))
     known = FUNCTIONS | {step.label: step.value for step in steps}
@@ -58,7 +59,7 @@ def check_rules(J, **options):
         if step.paths:
             np.testing.assert_allclose(sum(path.value for path in step.paths), step.value, atol=1e-9)
         if step.phase == "backward":
-            np.testing.assert_array_equal(step.value, step.item.node.grad)
+            np.testing.assert_array_equal(step.value, held[step.item.node].grad)
 
 
 def start():

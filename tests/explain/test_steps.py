@@ -95,7 +95,7 @@ def test_only_the_first_non_finite_node_is_marked():
     x = tl.Tensor([-1.0, 0.0], True, "x")
     assert warned((np.log(x).named("first") * 2).sum()) == ["first"]
     assert warned(np.sqrt((x * x).named("square")).sum()) == ["dsquare"]
-    assert "NaN. It is at np.log(x)" in notes(tl.steps((np.log(x) * 2).sum())[1])
+    assert "NaN in entry 0 (counting from 0). It is at np.log(x)" in notes(tl.steps((np.log(x) * 2).sum())[1])
 
 
 @pytest.mark.parametrize(("shape", "expected"), [((3,), ["d"]), ((1, 3), ["d"]), ((3, 1), []), ((3, 3), [])])
@@ -126,7 +126,7 @@ def test_a_step_that_is_too_large_is_called_so():
 def test_the_learners_gradients_stand_beside_the_right_ones():
     J = graphs.rows()
     Z = graphs.named(J)["Z"]
-    steps = tl.steps(J, learner={Z: [7, 8, 9], Z.inputs[0]: 5}, start_at=Z, note="A lost sign.")
+    steps = tl.steps(J, learner={Z: [7, 8, 9], Z.node.inputs[0]: 5}, start_at=Z, note="A lost sign.")
     assert steps[steps.start].label == "dZ"
     assert "yours    [7, 8, 9]" in str(steps)
     assert "yours    5" in str(steps)
@@ -190,13 +190,14 @@ def test_with_nothing_to_differentiate_it_only_goes_forward(J):
 @pytest.mark.parametrize("graph", [graphs.two_layers, graphs.by_hand, graphs.saturated])
 def test_a_narrowed_view_still_shows_whole_gradients(graph):
     J = graph()
+    held = graphs.tensors(J)
     J.backward()
     for last in range(1, 25):
         steps = tl.steps(J, last=last)
         assert sum(item.op is not None for item in steps._view.items if item.node is not None) <= last
         for step in steps:
             if step.phase == "backward":
-                np.testing.assert_array_equal(step.value, step.item.node.grad)
+                np.testing.assert_array_equal(step.value, held[step.item.node].grad)
 
 
 @pytest.mark.parametrize(
@@ -220,11 +221,6 @@ def test_frames_are_numbered_and_of_one_size(tmp_path):
     assert paths == sorted(paths[0].parent.iterdir())
     assert len({path.read_bytes() for path in paths}) == len(steps)
     assert len({Image.open(path).size for path in paths}) == 1
-
-
-def test_a_frame_shows_its_own_rule(tmp_path):
-    frames = [path.read_text("utf-8") for path in tl.steps(graphs.rows()).save_frames(tmp_path, "svg")]
-    assert [index for index, frame in enumerate(frames) if "dW = dZ @ X" in frame] == [10]
 
 
 def test_a_refused_save_writes_nothing(tmp_path):

@@ -1,6 +1,5 @@
 """One still picture of a graph, with every value and gradient in it."""
 
-import base64
 import os
 import re
 from functools import cached_property
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from .._files import write_atomically
 from ..engine.tensor import Tensor
+from .stepper.html import image
 from .view.boxes import overview
 from .view.dot import to_dot
 from .view.layout import render
@@ -45,8 +45,7 @@ class Picture:
         """A notebook would cut a wide SVG off. This shrinks to fit, as long as it stays legible."""
         points = float(re.findall(r'width="([\d.]+)pt"', self.svg)[0])
         style = f"max-width:100%;width:{points:.0f}px;min-width:{points * _SMALLEST_SCALE:.0f}px"
-        encoded = base64.b64encode(self.svg.encode()).decode()
-        return f'<img alt="A computation graph" style="{style}" src="data:image/svg+xml;base64,{encoded}">'
+        return image(self.svg, style)
 
     def __repr__(self) -> str:
         return "<a picture of a graph: write it to a file with .save('graph.svg')>"
@@ -58,4 +57,4 @@ def draw(J: Tensor, *, unfold: Unfold = False, last: int | None = None) -> Pictu
     Unnamed nodes fold into the named value that they compute. `unfold` opens the folds that it names, or
     all of them if it is True. `last` narrows a large graph to that many of its last operations.
     """
-    return Picture(to_dot(overview(View(J, unfold, last), rows=4)).source)
+    return Picture(to_dot(overview(View(J, unfold, last), rows=4)))

@@ -115,7 +115,7 @@ def _remarks(view: View, head: Item, parts: list[Item]) -> Iterator[str]:
         routed = [edge for edge in edges if edge.user not in view.opened.written]
         if len(edges) > 1:
             yield f"The gradient comes back to {name} along {len(edges):,} paths, which add up."
-        if routed:
+        if routed and not np.isnan(view.gradient(item)).any():
             yield (
                 "Stable route: the sigmoid is saturated, where the textbook chain rule overflows or loses "
                 "its digits. This gradient came around it, by an equal formula built on logaddexp."
@@ -130,7 +130,7 @@ def _remarks(view: View, head: Item, parts: list[Item]) -> Iterator[str]:
                     f"{name} was broadcast from {item.value.shape} to {shape}, "
                     "so its gradient is summed over the copies."
                 )
-    if head.node in view.flow.bypassed:
+    if head.node in view.flow.bypassed and not np.isnan(head.value).any():
         yield (
             f"A stable route goes around {head.name}. This is its textbook gradient, which may be huge or "
             "infinite; the parameters get theirs from the route."

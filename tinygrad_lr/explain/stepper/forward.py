@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from ...engine.stable import route_of
 from ..view.items import Item
 from ..view.marks import non_finite, overflow_is_handled
 from ..view.rules import Rules
@@ -52,8 +51,8 @@ def _step(view: View, rules: Rules, item: Item, parts: list[Item], fold: Item | 
     term = rules.formula(item) if item.op else None
     rule = f"{item.name} = {write(term).text}" if term else f"{item.name} {_GIVEN[item.kind]}"
     notes = warnings(view, parts, "forward", item)
-    if any(part.node is not None and route_of(part.node) is not None for part in parts):
+    if any(map(view.is_saturated, parts)):
         notes.append(Note("plain", _STABLE_ROUTE))
-    if overflow_is_handled(item) and non_finite(item.value):
+    if overflow_is_handled(item) and non_finite(item.value) == "inf":
         notes.append(Note("plain", "This overflow does no harm: a stable route goes around it."))
     return Step("forward", item.own_name, rule, item.value, item.name, item, term, fold, notes)

@@ -17,6 +17,18 @@ class Note(NamedTuple):
     text: str
 
 
+class Formula(NamedTuple):
+    code: str
+    latex: str
+
+
+class Comparison(NamedTuple):
+    """How the learner's gradient differs from the right one."""
+
+    digits: int  # enough to tell them apart
+    differs: np.ndarray
+
+
 class Contribution(NamedTuple):
     """One of several paths that add up."""
 
@@ -42,6 +54,11 @@ class Step:
     notes: list[Note] = field(default_factory=list)
     paths: list[Contribution] = field(default_factory=list)
     learner: Any = None  # the learner's own gradient
+    comparison: Comparison | None = None
+    latex: str = ""  # the rule as maths
+    simplified: Formula | None = None  # what a gradient's rule comes to, such as (A - y) / m
+    where: list[str] = field(default_factory=list)  # what the names in the rule are, if they have no box
+    lines: list[Any] = field(default_factory=list)  # of the learner's code
     inside: list[Step] = field(default_factory=list)  # the same step, one operation at a time
 
     def __post_init__(self) -> None:
@@ -53,10 +70,18 @@ class Step:
         return pieces(self.term) if self.term else []
 
     @property
+    def arrays(self) -> list[Term]:
+        return [piece for piece in self.pieces if not isinstance(piece, str)]
+
+    @property
+    def digits(self) -> int:
+        return self.comparison.digits if self.comparison else 4
+
+    @property
     def numbers(self) -> str:
         """The rule with numbers in place of names."""
         worked = "".join(p if isinstance(p, str) else numbers.inline(p.value) for p in self.pieces)
-        return f"{worked} = " * bool(worked) + numbers.inline(self.value)
+        return f"{worked} = " * bool(worked) + numbers.inline(self.value, digits=self.digits)
 
     @property
     def shapes(self) -> str:

@@ -1,49 +1,72 @@
-"""The steps as text for a terminal, which is also the caption of each frame."""
+"""The steps as text, for a terminal or for a page on which scripts do not run."""
 
+import codecs
 import textwrap
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 from ..._text import printable
 from ..view import numbers
-from ..view.boxes import Line
 from .step import Step
 
-_TERMINAL_WIDTH = 79
+_WIDTH = 79
 _INDENT = " " * 5
 _LABEL_WIDTH = 9
+_PLAIN_SIGNS = {"←": "<-", "…": "...", "∂": "d", "⊙": "*", "−": "-", "±": "+-"}
 
 
-def as_text(steps: Sequence[Step]) -> str:
+def as_text(steps: Sequence[Step], legend: Sequence[str]) -> str:
     lines, phase = [], ""
     for index, step in enumerate(steps):
         if step.phase != phase:
             phase = step.phase
             lines += [phase.capitalize(), ""]
-        lines += _wrapped(f"{index:>3}  ", step.rule, _TERMINAL_WIDTH)
-        lines += [_INDENT + line.text for line in details(step, _TERMINAL_WIDTH - len(_INDENT))] + [""]
+            if phase == "backward" and legend:
+                lines += [*_wrapped(_INDENT, " ".join(legend)), ""]
+        lines += _wrapped(f"{index:>3}  ", step.rule)
+        for label, text in _details(step):
+            lines += _wrapped(_INDENT + label.ljust(_LABEL_WIDTH), printable(text))
+        lines.append("")
     return "\n".join(lines).rstrip()
 
 
-def details(step: Step, width: int) -> Iterator[Line]:
-    """All that a step says below its rule."""
+def in_encoding(text: str, encoding: str) -> str:
+    """The text with each letter that the encoding lacks spelled out, as alpha for α."""
+    return text.encode(encoding, "tinygrad_lr.spell").decode(encoding)
 
-    def labelled(label: str, text: str, role: str = "formula") -> list[Line]:
-        return [Line(role, line) for line in _wrapped(label.ljust(_LABEL_WIDTH), text, width)]
 
-    yield from labelled("numbers", step.numbers, "gradient" if step.phase == "backward" else "value")
+def _spell(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    letter = error.object[error.start]
+    name = unicodedata.name(letter, "")
+    spelled = name.split()[-1].lower() if name.startswith("GREEK") else ascii(letter)[1:-1]
+    return _PLAIN_SIGNS.get(letter, spelled), error.start + 1
+
+
+codecs.register_error("tinygrad_lr.spell", _spell)
+
+
+def _details(step: Step) -> Iterator[tuple[str, str]]:
+    """All that a step says below its rule, each with its label."""
+    if step.simplified:
+        yield "which is", step.simplified.code
+    for definition in step.where:
+        yield "where", definition
+    yield "numbers", step.numbers
     if numbers.ACROSS in numbers.inline(step.value):
-        yield from labelled("summary", numbers.summary(step.value))
+        yield "summary", numbers.summary(step.value)
     if step.learner is not None:
-        yield from labelled("yours", f"{numbers.inline(step.learner)}, of shape {step.learner.shape}")
-    yield from labelled("shapes", step.shapes)
+        yield "yours", f"{numbers.inline(step.learner, digits=step.digits)}, of shape {step.learner.shape}"
+    yield "shapes", step.shapes
+    for line in step.lines:
+        yield f"line {line.number} ", line.text.strip()
     for path in step.paths:
-        yield from labelled("path", f"through {path.through}: {path.formula} = {numbers.inline(path.value)}")
+        yield "path", f"through {path.through}: {path.formula} = {numbers.inline(path.value)}"
     for kind, text in step.notes:
-        label, role = ("note", "remark") if kind == "plain" else ("!", "warning")
         for paragraph in text.splitlines():
-            yield from labelled(label, printable(paragraph), role)
+            yield "note" if kind == "plain" else "!", paragraph
 
 
-def _wrapped(label: str, text: str, width: int) -> list[str]:
+def _wrapped(label: str, text: str) -> list[str]:
     indent = " " * len(label)
-    return textwrap.wrap(text, width, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False)
+    return textwrap.wrap(text, _WIDTH, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False)

@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 
 from ...engine import operations as ops
-from ...engine.tensor import Tensor
 from ..record import recording_of
-from ..replay import replay
+from ..training.run import cost_at
 from ..view.numbers import number
 from ..view.terms import Term, array, gradient_name, write
 from ..view.view import View
 from .step import Note, Step
 
 
-def update_steps(view: View, J: Tensor, learning_rate: float) -> Iterator[Step]:
+def update_steps(view: View, learning_rate: float) -> Iterator[Step]:
     moved: dict[Any, Any] = {}
     for item in view.folds:
         if item.kind == "parameter" and (gradient := view.gradient(item)) is not None:
@@ -26,26 +25,33 @@ def update_steps(view: View, J: Tensor, learning_rate: float) -> Iterator[Step]:
                 moved[item.node] = value = item.value - learning_rate * gradient
             rule = f"{item.name} ← {write(term).text}"
             yield Step("update", item.own_name, rule, value, f"new {item.name}", item, term)
-    yield _cost_after(view, J, moved)
+    yield _cost_after(view, moved)
 
 
 @np.errstate(all="ignore")
-def _cost_after(view: View, J: Tensor, moved: dict[Any, Any]) -> Step:
-    notes = []
-    if (recording := recording_of(J)) and moved.keys() <= {leaf.node for leaf in recording.wrt.values()}:
-        # Running the function again also renews its masks and branches, which a graph has frozen.
-        cost = recording.rerun({name: moved[x.node] for name, x in recording.wrt.items() if x.node in moved})
-    else:
-        cost = replay(J.node, moved)[J.node]
-        if any(item.value.dtype == bool for item in view.folds):
-            notes.append(Note("plain", "Masks keep the values that they had before the update."))
-    before, after = J.value.item(), cost.value.item()
+def _cost_after(view: View, moved: dict[Any, Any]) -> Step:
+    cost, notes = cost_at(view.J, moved)[0], []
+    if not recording_of(view.J) and any(item.value.dtype == bool for item in view.folds):
+        notes.append(Note("plain", "Masks keep the values that they had before the update."))
+    before, after = view.result.value.item(), cost.value.item()
     change = f"from {number(before, 6)} to {number(after, 6)}"
     if after <= before:
         verdict = Note("plain", f"The cost fell {change}." if after < before else "The cost did not change.")
     else:
-        advice = "Try a smaller learning rate." if np.isfinite(before) else "It was not finite to begin with."
-        verdict = Note("warning", f"The cost went {change}. {advice}")
+        verdict = Note("warning", f"The cost went {change}. {_advice(view)}")
     result, notes = view.result, [verdict, *notes]
     rule, label = f"{result.name} after the update", f"new {result.name}"
     return Step("update", result.own_name, rule, cost.value, label, result, notes=notes)
+
+
+def _advice(view: View) -> str:
+    """A smaller learning rate cannot mend a NaN or an infinity that was there before the update."""
+    for item, marks in view.marks.items():
+        for mark in marks:
+            if "non-finite" in mark.brief:
+                box = view.owners[item].name
+                name = box if mark.phase == "forward" else gradient_name(box)
+                return (
+                    f"The learning rate is not the cause: look at {name}, where the first NaN or infinity is."
+                )
+    return "Try a smaller learning rate."

@@ -40,6 +40,10 @@ class Item:
         return (self.node.name if self.node is not None else None) or self.name
 
     @property
+    def is_tracked(self) -> bool:
+        return self.node is not None and self.node.requires_grad
+
+    @property
     def kind(self) -> str:
         if self.op is not None:
             return "operation"
@@ -57,6 +61,16 @@ class OneOver(float):
 
 def only_items(inputs: tuple[Any, ...]) -> list[Item]:
     return [source for source in inputs if isinstance(source, Item)]
+
+
+def values_at(items: list[Item], changed: Mapping[Item, np.ndarray]) -> dict[Item, np.ndarray]:
+    """Compute the items again, oldest first, after some values have changed."""
+    values = dict(changed)
+    for item in items:
+        if item.op is not None and item not in changed and any(source in values for source in item.sources):
+            inputs = (values.get(x, x.value) if isinstance(x, Item) else x for x in item.inputs)
+            values[item] = np.asarray(item.op.forward(*inputs))
+    return values
 
 
 def collect(nodes: list[Node], variables: Mapping[str, Any]) -> list[Item]:

@@ -6,7 +6,7 @@ import tempfile
 import threading
 from contextlib import redirect_stderr
 
-import pygraphviz
+from ..._extras import needs_picture_library
 
 _GRAPHVIZ = threading.Lock()  # it keeps its state in globals
 _DOTS_PER_INCH = 144
@@ -15,6 +15,9 @@ _MOST_PIXELS = 8_000  # a side. Larger pictures are scaled down, as Cairo cannot
 
 def render(source: str, file_format: str) -> bytes:
     """The picture as svg, png or pdf."""
+    with needs_picture_library():
+        import pygraphviz
+
     # Graphviz writes to the process's standard error: Fontconfig's chatter, and its only word of a bad label.
     with _GRAPHVIZ, tempfile.TemporaryFile() as complaints, redirect_stderr(io.StringIO()):
         standard_error = os.dup(2)

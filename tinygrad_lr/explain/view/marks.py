@@ -36,7 +36,7 @@ def _first_non_finite(items: list[Item], flow: Flow) -> Iterator[Mark]:
     for item in items:
         if not overflow_is_handled(item) and (found := non_finite(item.value)):
             how = f"{item.op.name} gave" if item.op else f"{item.name} holds"
-            sentence = f"This is the first non-finite value in the graph: {how} {found}."
+            sentence = f"This is the first non-finite value in the graph: {how} {found}{_place(item.value)}."
             yield Mark(item, "forward", f"first non-finite: {found}", sentence)
             return
     for item in reversed(items):
@@ -46,9 +46,24 @@ def _first_non_finite(items: list[Item], flow: Flow) -> Iterator[Mark]:
             and not shown_only
             and (found := non_finite(flow.gradients[item.node]))
         ):
+            found += _place(flow.gradients[item.node])
             sentence = f"The values are all finite, and this is the first non-finite gradient: {found}."
             yield Mark(item, "backward", "first non-finite gradient", sentence)
             return
+
+
+def _place(values: np.ndarray) -> str:
+    """Where the first NaN is, or else the first infinity."""
+    if values.size == 1:
+        return ""
+    places = np.argwhere(np.isnan(values) if np.isnan(values).any() else np.isinf(values))
+    first = places[0].tolist()
+    where = (
+        f"in row {first[0]}, column {first[1]}"
+        if values.ndim == 2
+        else f"in entry {first[0] if values.ndim == 1 else first}"
+    )
+    return f" {where} (counting from 0)" + (f", and in {len(places) - 1:,} more" if len(places) > 1 else "")
 
 
 def overflow_is_handled(item: Item) -> bool:

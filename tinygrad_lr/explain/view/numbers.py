@@ -1,5 +1,6 @@
 """Arrays as short text: the whole of a small one, and a corner and a summary of a large one."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,19 +27,25 @@ def number(value: Any, digits: int = 4) -> str:
     return text.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
 
 
-def corner(values: Any, rows: int = 6, columns: int = 8, digits: int = 4) -> Corner:
+def corner(values: Any, rows: int = 8, columns: int = 8, digits: int = 4) -> Corner:
     """All of an array that fits. Of any other, the first rows and columns of its first matrix."""
     values = np.asarray(values)
     if values.size <= 1:
         return Corner([[number(values.item(), digits + 2) if values.size else "empty"]], True)
     matrix = np.atleast_2d(values[(0,) * (values.ndim - 2)])
-    tall = matrix.shape[0] > rows
-    wide = matrix.shape[1] > (min(columns, 4) if tall else columns)
-    shown = matrix[: max(min(rows - 1, 3), 1) if tall else rows, : min(columns - 1, 4) if wide else columns]
+    if matrix.shape[0] > rows or matrix.shape[1] > columns:  # a small corner says as much as a large one
+        rows, columns = min(rows, 4), min(columns, 4)
+    tall, wide = matrix.shape[0] > rows, matrix.shape[1] > columns
+    shown = matrix[: rows - tall, : columns - wide]
     cells = [[number(entry, digits) for entry in row] + [ACROSS] * wide for row in shown]
     if tall or matrix.size < values.size:
         cells.append([DOWN] * shown.shape[1] + [""] * wide)
     return Corner(cells, shown.size == values.size)
+
+
+def extent(values: np.ndarray, digits: int) -> str:
+    """As in "-0.5 to 1.3"."""
+    return f"{number(values.min(), digits)} to {number(values.max(), digits)}"
 
 
 @np.errstate(all="ignore")
@@ -55,10 +62,17 @@ def summary(values: Any) -> str:
     return f"{low} to {high}, mean {mean}{complaint}"
 
 
-def inline(values: Any, rows: int = 4, columns: int = 8) -> str:
+@np.errstate(all="ignore")
+def typical_size(arrays: Iterable[np.ndarray]) -> float:
+    """The root mean square of all their entries, which does not grow with the number of entries."""
+    entries = np.concatenate([np.ravel(array) for array in arrays]).astype(float)
+    return float(np.sqrt(np.mean(entries**2))) if entries.size else 0.0
+
+
+def inline(values: Any, rows: int = 4, columns: int = 8, digits: int = 4) -> str:
     """An array on one line, as nested lists."""
     dimensions = np.ndim(values)
-    cells = corner(values, rows, columns).cells
+    cells = corner(values, rows, columns, digits).cells
     listed = [ACROSS if row[0] == DOWN else f"[{', '.join(row)}]" for row in cells]
     if dimensions < 2:
         return listed[0] if dimensions else cells[0][0]

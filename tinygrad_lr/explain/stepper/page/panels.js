@@ -1,33 +1,48 @@
 // What is said below the graph: the current step, and the node that was clicked.
 
 const PHASES = { forward: "Forward →", backward: "← Backward", update: "Update" };
-const SHORT_EQUATION = 60; // letters, up to which there is room to write it large
+const SHORT_EQUATION = 70; // letters, up to which there is room to write it large
 
 function stepPanel(step, arrays, practice) {
-  const hidden = practice.hides(step);
-  const ruleShown = !hidden || practice.hinted.has(step.node);
-  const found = practice.on && step.phase === "backward" && practice.solved.get(step.node);
-  const heading = element(
-    "div",
-    "tl-heading",
-    element("span", "tl-phase", PHASES[step.phase]),
-    ruleText(ruleShown ? step.rule : `${step.label} = ?`),
-    found && element("span", "tl-correct", "✓ Right"),
-  );
-  if (hidden) {
-    const worked = ruleShown && equation(step.pieces, arrays, operator("?"));
-    return [heading, worked, practice.question(step, arrays[step.value])];
+  const phase = element("span", "tl-phase", PHASES[step.phase]);
+  if (practice.asks(step)) {
+    const question = practice.question(step, arrays[step.value]);
+    if (!practice.hinted.has(step.known)) return [element("div", "tl-heading", phase, ruleText(`${step.label} = ?`)), question];
+    return [heading(phase, step, null), question, equation(operator("?"), step.pieces, arrays)];
   }
-  const outcome = [
-    matrix(step.label, arrays[step.value], "tl-result"),
+  const praise = practice.on && practice.solved.get(step.known);
+  const outcome = element(
+    "span",
+    "tl-outcome",
     step.learner !== null && matrix(`your ${step.label}`, arrays[step.learner], "tl-learner"),
-  ];
-  const worked = step.paths.length ? paths(step, arrays, ...outcome) : equation(step.pieces, arrays, ...outcome);
-  const notes = (wanted) =>
+    matrix(step.label, arrays[step.value], "tl-result"),
+  );
+  const notes = (urgent) =>
     step.notes
-      .filter(([kind]) => (kind !== "plain") === wanted)
+      .filter(([kind]) => (kind !== "plain") === urgent)
       .map(([kind, text]) => element("p", `tl-note tl-${kind}`, text));
-  return [heading, ...notes(true), worked, ...notes(false)];
+  return [
+    heading(phase, step, step.simplified),
+    praise && element("p", "tl-correct", praise),
+    ...notes(true),
+    step.paths.length ? paths(outcome, step.paths, arrays) : equation(outcome, step.pieces, arrays),
+    step.where.length > 0 && element("p", "tl-note tl-where", "where ", element("code", "", step.where.join(",  "))),
+    ...notes(false),
+  ];
+}
+
+// The rule as maths and as NumPy, with the learner's own lines beside it.
+function heading(phase, step, simplified) {
+  const maths = element("div", "tl-maths", phase, typeset(step.maths), typeset(simplified?.maths, "tl-simplified"));
+  const short = simplified && element("span", "tl-simplified", element("small", "", "which is "), simplified.code);
+  const lines = step.lines.map(([place, text]) => element("div", "", element("small", "", place), element("code", "", text)));
+  const source = lines.length > 0 && element("div", "tl-source", ...lines);
+  return element("div", "tl-heading", maths, element("div", "tl-code", element("div", "", ruleText(step.rule), short), source));
+}
+
+// Python made this MathML, and escaped the names in it.
+function typeset(mathml, role = "") {
+  return mathml && Object.assign(element("span", `tl-typeset ${role}`), { innerHTML: mathml });
 }
 
 // A rule too long for one line breaks between its terms, and not inside their brackets.
@@ -42,28 +57,28 @@ function ruleText(rule) {
   return element("span", "tl-rule", ...terms.flatMap((term) => [element("span", "", term.slice(0, -1)), " "]).slice(0, -1));
 }
 
-// A formula with each array's numbers and shape in place of its name, and then what it comes to.
-function equation(pieces, arrays, ...outcome) {
+function operator(text) {
+  return element("span", "tl-operator", text);
+}
+
+// The rule with each array's numbers in place of its name. The result comes first, so it is always in view.
+function equation(outcome, pieces, arrays) {
   const parts = pieces.map((piece) =>
     typeof piece === "string" ? operator(piece.trim()) : matrix(piece[0], arrays[piece[1]]),
   );
-  const line = element("div", "tl-equation", ...parts, element("span", "tl-outcome", parts.length > 0 && operator("="), ...outcome));
-  const letters = pieces.reduce((sum, piece) => sum + (typeof piece === "string" ? piece.length : width(arrays[piece[1]])), 0);
-  line.classList.toggle("tl-short", letters <= SHORT_EQUATION);
+  const line = element("div", "tl-equation", outcome, parts.length > 0 && operator("="), ...parts);
+  const letters = [...line.querySelectorAll(".tl-operator, .tl-column > :nth-child(2)")].map((part) => part.textContent);
+  const rows = Math.max(0, ...[...line.querySelectorAll(".tl-column")].map((column) => column.children.length - 1));
+  line.classList.toggle("tl-short", letters.join("  ").length <= SHORT_EQUATION && rows <= 4);
   return line;
 }
 
-function width(array) {
-  return Math.max(array.cells[0].join("  ").length + 2, array.summary.length, array.shape.length + 3);
-}
-
-// One line for each path, and their total beside them, as a sum is set out on a blackboard.
-function paths(step, arrays, ...outcome) {
-  const lines = step.paths.map(([through, pieces, share]) =>
-    equation(pieces, arrays, matrix(`through ${through}`, arrays[share], "tl-share")),
+// The total, and beside it one line for each path, as a sum is set out on a blackboard.
+function paths(outcome, addends, arrays) {
+  const lines = addends.map(([through, pieces, share]) =>
+    equation(matrix(`through ${through}`, arrays[share], "tl-share"), pieces, arrays),
   );
-  const total = element("span", "tl-outcome", element("span", "tl-total", "add up to"), ...outcome);
-  return element("div", "tl-paths", element("div", "tl-addends", ...lines), total);
+  return element("div", "tl-paths", outcome, element("span", "tl-total", "is the sum of"), element("div", "tl-addends", ...lines));
 }
 
 // `gradientShown` is false for a gradient that practice mode has yet to ask for.
@@ -74,7 +89,7 @@ function nodePanel(node, arrays, gradientShown, ...buttons) {
       ? matrix(node.gradientName, arrays[node.gradient], "tl-gradient")
       : element("p", "tl-note", node.gradient === null ? "It has no gradient." : "Its gradient is still to come.");
   return [
-    element("div", "tl-heading", element("span", "tl-kind", node.kind), ...buttons),
+    element("div", "tl-bar", element("span", "tl-kind", node.kind), ...buttons),
     title,
     element("div", "tl-equation", matrix(node.name, arrays[node.value], "tl-value"), gradient),
   ];

@@ -1,9 +1,7 @@
 // One drawing that can be zoomed and panned. Stepping changes its classes and never its geometry.
 
-// Scales, at a font size of 16px. A drawing too large to be legible as a whole is panned instead.
-const LEGIBLE_SCALE = 0.68;
-const PANNING_SCALE = 0.85;
-const LARGEST_FIT = 1.25;
+const LEGIBLE_SCALE = 0.97; // gives letters of 12 pixels. A drawing that would need less is panned instead
+const LARGEST_FIT = 1.3; // at a font size of 16 pixels
 const ZOOM_STEP = 1.3;
 
 class Stage {
@@ -17,7 +15,7 @@ class Stage {
       "tl-zoom",
       button("−", () => this.zoom(1 / ZOOM_STEP), "Zoom out"),
       button("+", () => this.zoom(ZOOM_STEP), "Zoom in"),
-      button("Fit", () => this.fit(0), "Fit the whole graph"),
+      button("Fit", () => this.fit(0), "Fit the whole graph (0)"),
     );
     host.append(element("div", "tl-stage-bar", ...buttons, this.title, this.hint, zoom), this.window);
     this.listen(onChoose);
@@ -33,36 +31,30 @@ class Stage {
     this.source = svg;
     this.window.innerHTML = svg;
     this.svg = this.window.firstElementChild;
-    const numbered = (group, prefix) => Number(group.getAttribute("class").match(` ${prefix}(\\d+)`)[1]);
-    this.boxes = [...this.svg.querySelectorAll(".node")].map((group) => ({ group, node: numbered(group, "n") }));
-    this.arrows = [...this.svg.querySelectorAll(".edge")].map((group) => ({
-      group,
-      from: numbered(group, "from"),
-      to: numbered(group, "to"),
-    }));
-    for (const { group, node } of this.boxes) {
-      Object.assign(group, { tabIndex: 0, role: "button", ariaLabel: `${nodes[node].name}: show its values` });
-      group.dataset.node = node;
+    this.boxes = [...this.svg.querySelectorAll(".node")];
+    this.arrows = [...this.svg.querySelectorAll(".edge")];
+    this.timed = [...this.svg.querySelectorAll("[data-known]")];
+    for (const box of this.boxes) {
+      Object.assign(box, { tabIndex: 0, role: "button", ariaLabel: `${nodes[box.dataset.node].name}: show its values` });
     }
     this.focus = null;
     this.fit();
   }
 
-  // `state` says which node is current, which is chosen, and whose values and gradients are known.
-  paint(state) {
-    for (const { group, node } of this.boxes) {
-      group.classList.toggle("current", node === state.current);
-      group.classList.toggle("chosen", node === state.chosen);
-      group.classList.toggle("no-value", !state.hasValue(node));
-      group.classList.toggle("no-gradient", !state.hasGradient(node));
+  paint({ phase, current, chosen, isKnown }) {
+    for (const part of this.timed) part.classList.toggle("unknown", !isKnown(Number(part.dataset.known)));
+    for (const box of this.boxes) {
+      box.classList.toggle("current", Number(box.dataset.node) === current);
+      box.classList.toggle("chosen", Number(box.dataset.node) === chosen);
     }
-    for (const { group, from, to } of this.arrows) {
-      group.classList.toggle("forward", state.phase === "forward" && to === state.current);
-      group.classList.toggle("backward", state.phase === "backward" && state.comesBack(from, to));
+    for (const arrow of this.arrows) {
+      for (const pass of ["forward", "backward"]) {
+        arrow.classList.toggle(pass, phase === pass && Number(arrow.dataset[pass]) === current);
+      }
     }
-    const box = this.boxes.find(({ group }) => group.matches(".current:not(.repeat)"));
-    if (box?.group !== this.focus) {
-      this.focus = box?.group;
+    const focus = this.svg.querySelector(".current:not(.repeat)");
+    if (focus !== this.focus) {
+      this.focus = focus;
       this.follow();
     }
   }
@@ -76,7 +68,7 @@ class Stage {
     const covering = this.host.matches(".tl-inside"); // then the window is as tall as the one that it covers
     const room = covering || !smallest ? this.window.offsetHeight : parseFloat(style.maxHeight);
     const whole = Math.min((this.fittedWidth - 1) / width, (room - 2) / height);
-    this.resize(whole < smallest * unit ? PANNING_SCALE * unit : Math.min(whole, LARGEST_FIT * unit));
+    this.resize(Math.max(smallest, Math.min(whole, LARGEST_FIT * unit)));
     if (smallest && !covering) {
       // From here on the window keeps its height, so that zooming moves nothing else on the page.
       this.window.style.height = "";
@@ -91,7 +83,7 @@ class Stage {
     this.svg.style.width = `${width * scale}px`;
     this.svg.style.height = `${height * scale}px`;
     const whole = width * scale <= this.window.offsetWidth && height * scale <= this.window.offsetHeight + 1;
-    this.hint.textContent = whole ? "Click a box to see its values" : "Drag to see the rest";
+    this.hint.textContent = whole ? "Click a box to see its values" : "Drag to see the rest of the graph";
   }
 
   // Zoom about a point of the window, by default its middle.
@@ -125,7 +117,11 @@ class Stage {
       this.window.scrollBy(-event.movementX, -event.movementY);
     });
     this.window.addEventListener("click", (event) => dragged < 5 && choose(event));
-    this.window.addEventListener("keydown", (event) => event.key === "Enter" && choose(event));
+    this.window.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || !isPlainKey(event)) return;
+      event.stopPropagation(); // or a notebook would start to edit the cell
+      choose(event);
+    });
     this.window.addEventListener("wheel", (event) => {
       if (!event.ctrlKey && !event.metaKey) return; // a pinch on a trackpad arrives as ctrl + wheel
       event.preventDefault();

@@ -1,190 +1,200 @@
-// The controls, and showing the current step.
+// The stepper: it carries out each action, and then shows the current step.
 
 const PLAY_PAUSE_MS = 1800;
-const KEYS = {
-  ArrowRight: "next", PageDown: "next", // a presenter's clicker sends the page keys
-  ArrowLeft: "back", PageUp: "back",
-  ArrowDown: "into", ArrowUp: "over",
-  Home: "first", End: "last",
-  " ": "play", p: "practice", Escape: "close",
-  "+": "larger", "=": "larger", "-": "smaller", 0: "fit",
-};
 
 class Stepper {
-  constructor(root) {
+  constructor(root, data) {
     this.root = root;
-    this.find = (selector) => root.querySelector(selector);
-    this.data = JSON.parse(this.find('script[type="application/json"]').textContent);
+    this.data = data;
     this.alone = document.body.classList.contains("tl-page"); // then the keyboard and the address are ours
-    this.timeline = new Timeline(this.data.steps);
+    this.timeline = new Timeline(data.steps);
     this.practice = new Practice(() => this.show());
+    this.player = new Player(root, () => this.tick());
     this.chosen = null; // the node that was clicked
     this.opened = null; // the fold that was opened from it
-    this.timer = null;
-    root.classList.add("tl-ready");
+    this.layer = null; // the layer that lies open
+    this.build();
+    (this.alone ? document.documentElement : root).addEventListener("keydown", (event) => this.onKey(event));
+    if (this.alone) window.addEventListener("hashchange", () => this.followAddress());
+    new ResizeObserver(() => requestAnimationFrame(() => numberWrappedColumns(root))).observe(root);
+    this.followAddress();
+  }
 
-    const choose = (node) => {
-      this.chosen = node === this.chosen ? null : node;
-      this.show();
-    };
-    this.overview = new Stage(this.find(".tl-overview"), choose);
-    this.inside = new Stage(this.find(".tl-inside"), choose, button("↑ Whole graph", () => this.act("leave")));
-    this.overview.load(this.data.overview, "", this.data.nodes);
-    this.slider = this.find('input[type="range"]');
-    this.slider.max = this.data.steps.length - 1;
-    this.listen();
-    this.timeline.goTo(this.data.start);
-    this.readAddress();
-    this.show();
+  build() {
+    const { data } = this;
+    const act = (action, target) => this.act(action, target);
+    const choose = (node) => act("choose", node);
+    this.controls = new Controls(data, act);
+    this.overview = new Stage(element("div", "tl-stage tl-overview"), choose);
+    this.inside = new Stage(element("div", "tl-stage tl-inside"), choose, button("↑ Go back out", () => act("leave")));
+    this.panel = Object.assign(element("section", "tl-step"), { ariaLive: "polite" });
+    this.inspector = Object.assign(element("section", "tl-inspector"), { ariaLabel: "The chosen node" });
+    const alerts = data.alerts.map(([index, text]) => button(text, () => act("jump", index), "Go to this step"));
+    const stages = element("div", "tl-stages", this.overview.host, this.inside.host);
+    this.root.append(
+      this.controls.element,
+      element("div", "tl-alerts", ...alerts),
+      data.overview ? stages : element("p", "tl-note tl-no-picture", data.noPicture),
+      element("div", "tl-panels", this.panel, this.inspector),
+      element("ul", "tl-legend", ...data.legend.map((line) => element("li", "", line))),
+    );
+    if (data.overview) this.overview.load(data.overview, "", data.nodes);
   }
 
   get stage() {
     return this.inside.host.hidden ? this.overview : this.inside;
   }
 
-  listen() {
-    for (const control of this.root.querySelectorAll("[data-action]")) {
-      control.addEventListener("click", () => this.act(control.dataset.action));
-    }
-    this.slider.addEventListener("input", () => this.act("slide"));
-    (this.alone ? document : this.root).addEventListener("keydown", (event) => {
-      const action = KEYS[event.key];
-      const theirs = event.target.matches?.(event.key === " " ? "input, button" : 'input[type="text"]');
-      if (!action || theirs || event.ctrlKey || event.metaKey || event.altKey) return;
-      // Up and down scroll the page, unless there is a fold to enter or to leave.
-      if ((action === "into" && !this.timeline.canStepInto) || (action === "over" && this.timeline.inner === null)) return;
-      event.preventDefault();
+  get answerField() {
+    return this.panel.querySelector("input");
+  }
+
+  onKey(event) {
+    if (!isPlainKey(event) || event.target.closest(".tl-training")) return;
+    // While a question is open, what is typed is the answer, wherever the focus was.
+    const typed = event.key.length === 1 && event.key !== "p" && !(event.key === " " && event.target.matches("button"));
+    if (this.answerField && typed) {
+      this.answerField.focus();
       event.stopPropagation();
-      this.act(action);
-    });
-    if (this.alone) {
-      window.addEventListener("hashchange", () => {
-        this.readAddress();
-        this.show();
-      });
+      return;
     }
+    const action = actionOf(event, this.timeline);
+    if (!action) return;
+    event.preventDefault();
+    event.stopPropagation();
+    this.act(action);
   }
 
-  readAddress() {
-    const [, index, inner] = (this.alone && location.hash.match(/^#step=(\d+)(?:\.(\d+))?$/)) || [];
-    if (index) this.timeline.goTo(Number(index), inner ? Number(inner) - 1 : null);
+  // The address is "#step=8.2&practice". With none, the page is as it first opened.
+  followAddress() {
+    const address = new URLSearchParams(this.alone ? location.hash.slice(1) : "");
+    const [, index, inner] = address.get("step")?.match(/^(\d+)(?:\.(\d+))?$/) ?? [];
+    if (address.has("practice") !== this.practice.on) this.practice.switchTo(address.has("practice"));
+    this.timeline.goTo(Number(index ?? this.data.start), inner ? Number(inner) - 1 : null);
+    this.show();
   }
 
-  act(action) {
-    const { timeline, practice } = this;
+  writeAddress() {
+    const address = `#step=${this.timeline.address}${this.practice.on ? "&practice" : ""}`;
+    if (address !== (location.hash || `#step=${this.data.start}`)) history.replaceState(null, "", address);
+  }
+
+  act(action, target) {
+    const { timeline, practice, player, data } = this;
     const before = timeline.step;
-    const asking = practice.hides(before);
-    const wasPlaying = this.timer !== null;
-    this.pause();
+    const asking = practice.asks(before);
+    const wasPlaying = player.playing;
+    const jump = (index) => timeline.goTo(practice.stop(data.steps, timeline.index, index));
+    player.pause();
     ({
       next: () => (asking ? practice.reveal(before) : timeline.next()),
       over: () => (asking && timeline.inner === null ? practice.reveal(before) : timeline.over()),
       back: () => timeline.back(),
       into: () => timeline.into(),
-      first: () => timeline.goTo(0),
-      last: () => timeline.goTo(Infinity),
-      slide: () => timeline.goTo(Number(this.slider.value)),
+      first: () => jump(0),
+      last: () => jump(Infinity),
+      jump: () => jump(target),
       play: () => wasPlaying || this.play(),
-      practice: () => practice.toggle(),
+      practice: () => practice.switchTo(!practice.on),
+      training: () => this.goToTraining(),
       theme: () => this.switchTheme(),
+      choose: () => this.choose(target),
+      unfold: () => {
+        this.opened = this.opened === this.chosen ? null : this.chosen;
+        timeline.goTo(timeline.index);
+      },
       leave: () => {
+        if (this.opened === null && timeline.inner === null) this.layer = null;
         this.opened = null;
         timeline.goTo(timeline.index);
       },
-      close: () => (this.chosen = this.opened = null),
+      close: () => (this.chosen = this.opened = this.layer = null),
       larger: () => this.stage.zoom(ZOOM_STEP),
       smaller: () => this.stage.zoom(1 / ZOOM_STEP),
       fit: () => this.stage.fit(0),
     })[action]();
-    if (timeline.step !== before) this.opened = null;
+    if (timeline.step !== before) this.moved();
     this.show();
+    if (action !== "jump" && (action === "practice" || timeline.step !== before)) {
+      this.answerField?.focus({ preventScroll: true });
+    }
+  }
+
+  choose(node) {
+    if (this.data.nodes[node].isLayer) this.layer = node;
+    else this.chosen = node === this.chosen ? null : node;
+  }
+
+  // A fold that was opened by hand closes. An open layer gives way to the layer of the new step.
+  moved() {
+    this.opened = null;
+    if (this.layer !== null) this.layer = this.timeline.outer.box;
   }
 
   play() {
-    const { timeline, practice } = this;
-    if (timeline.atEnd) timeline.goTo(0);
-    this.opened = null;
-    this.timer = setInterval(() => {
-      if (!practice.hides(timeline.step)) timeline.next();
-      if (timeline.atEnd || practice.hides(timeline.step) || !this.root.isConnected) this.pause();
-      this.show();
-    }, PLAY_PAUSE_MS);
+    if (this.timeline.atEnd && !this.practice.asks(this.timeline.step)) this.timeline.goTo(0);
+    this.player.play(PLAY_PAUSE_MS);
   }
 
-  pause() {
-    clearInterval(this.timer);
-    this.timer = null;
+  tick() {
+    const { timeline, practice } = this;
+    if (!practice.asks(timeline.step)) timeline.next();
+    if (timeline.atEnd || practice.asks(timeline.step)) this.player.pause();
+    this.moved();
+    this.show();
+  }
+
+  goToTraining() {
+    const training = this.root.parentElement.querySelector(".tl-training");
+    training.scrollIntoView();
+    training.focus({ preventScroll: true });
   }
 
   switchTheme() {
     const scheme = getComputedStyle(this.root).colorScheme;
     const dark = scheme === "dark" || (scheme !== "light" && matchMedia("(prefers-color-scheme: dark)").matches);
-    this.root.style.colorScheme = dark ? "light" : "dark";
+    const parts = [...this.root.parentElement.querySelectorAll(".tl-widget"), this.alone && document.documentElement];
+    for (const part of parts.filter(Boolean)) part.style.colorScheme = dark ? "light" : "dark";
   }
 
   show() {
     const { timeline, practice, data } = this;
-    const { step, outer } = timeline;
     const hadFocus = this.root.contains(document.activeElement);
-    const hasGradient = (node) =>
-      timeline.hasReached("backward", node) && !(node === step.node && practice.hides(step));
-    this.root.dataset.phase = step.phase;
-    this.showStages(step, outer, hasGradient);
-    this.showControls();
-    if (this.chosen !== null) this.showChosen(!practice.on || hasGradient(this.chosen));
-    this.find(".tl-inspector").hidden = this.chosen === null;
-    this.find(".tl-step").replaceChildren(...stepPanel(step, data.arrays, practice).filter(Boolean));
+    const isKnown = (time) => practice.allows(timeline.step, time);
+    this.root.dataset.phase = timeline.step.phase;
+    if (data.overview) this.showStages(isKnown);
+    this.controls.show(timeline, practice, this.player);
+    this.inspector.hidden = this.chosen === null;
+    if (this.chosen !== null) this.showChosen(isKnown);
+    this.panel.replaceChildren(...stepPanel(timeline.step, data.arrays, practice).filter(Boolean));
+    numberWrappedColumns(this.root);
     // Keep the keys working when the focused button has just been replaced or hidden.
     const lost = !this.root.contains(document.activeElement) || !document.activeElement.checkVisibility({ visibilityProperty: true });
     if (hadFocus && lost) this.root.focus({ preventScroll: true });
-    if (this.alone && (location.hash || timeline.address !== `${data.start}`)) {
-      history.replaceState(null, "", `#step=${timeline.address}`);
-    }
+    if (this.alone) this.writeAddress();
   }
 
-  showStages(step, outer, hasGradient) {
-    const { timeline, data } = this;
-    const state = {
-      phase: step.phase,
-      chosen: this.chosen,
-      hasValue: (node) => timeline.hasReached("forward", node),
-      hasGradient,
-    };
-    const comesBackTo = (current) => (from, to) => from === current && timeline.hasReached("backward", to);
-    this.overview.paint({ ...state, current: outer.node, comesBack: comesBackTo(outer.node) });
-    const fold = step.fold ?? this.opened;
-    this.inside.host.hidden = fold === null;
-    if (fold === null) return;
+  showStages(isKnown) {
+    const { data, chosen } = this;
+    const { step, outer } = this.timeline;
+    this.overview.paint({ phase: step.phase, current: outer.box, chosen, isKnown });
+    const open = step.fold ?? this.opened ?? (data.nodes[this.layer]?.isLayer ? this.layer : null);
+    this.inside.host.hidden = open === null;
+    if (open === null) return;
     const goal = step.fold !== null && step.phase === "backward" ? `, on the way to ${outer.label}` : "";
-    this.inside.load(data.folds[fold], `Inside ${data.nodes[fold].name}${goal}`, data.nodes);
-    this.inside.paint({ ...state, current: step.node, comesBack: comesBackTo(step.node) });
+    this.inside.load(data.insides[open], `Inside ${data.nodes[open].name}${goal}`, data.nodes);
+    this.inside.paint({ phase: step.phase, current: step.node, chosen, isKnown });
   }
 
-  showControls() {
-    const { timeline } = this;
-    const control = (action) => this.find(`[data-action="${action}"]`);
-    const finished = timeline.atEnd && !this.practice.hides(timeline.step);
-    // aria-disabled, as a button that is truly disabled would drop the keyboard's focus.
-    control("back").ariaDisabled = timeline.atStart;
-    control("next").ariaDisabled = control("over").ariaDisabled = finished;
-    control("into").ariaDisabled = !timeline.canStepInto;
-    control("play").textContent = this.timer === null ? "Play" : "Pause";
-    control("practice").ariaPressed = this.practice.on;
-    this.slider.value = timeline.index;
-    this.slider.ariaValueText = this.find(".tl-count > :last-child").textContent = `${timeline.address} of ${this.slider.max}`;
-  }
-
-  showChosen(gradientShown) {
+  showChosen(isKnown) {
     const { chosen, data } = this;
-    const toggle = () => {
-      this.opened = this.opened === chosen ? null : chosen;
-      if (this.timeline.inner !== null) this.timeline.over();
-      this.show();
-    };
-    const unfold = chosen in data.folds && button(this.opened === chosen ? "Fold up" : "Open the fold", toggle);
+    const node = data.nodes[chosen];
+    const label = this.opened === chosen ? "Fold up" : "Open the fold";
+    const unfold = chosen in data.insides && button(label, () => this.act("unfold"));
     const close = button("×", () => this.act("close"), "Close");
-    this.find(".tl-inspector").replaceChildren(...nodePanel(data.nodes[chosen], data.arrays, gradientShown, unfold, close));
+    const gradientShown = !this.practice.on || isKnown(node.gradientKnown);
+    this.inspector.replaceChildren(...nodePanel(node, data.arrays, gradientShown, unfold, close));
   }
 }
 
-for (const root of document.querySelectorAll(".tl-stepper:not(.tl-ready)")) new Stepper(root);
+start("stepper", "Backprop stepper", Stepper);

@@ -5,12 +5,6 @@ class Timeline {
     this.steps = steps;
     this.index = 0;
     this.inner = null;
-    // When each node's value and gradient become known. A step's inside comes before the step itself.
-    this.times = { forward: new Map(), backward: new Map(), update: new Map() };
-    steps.flatMap((step) => [...step.inside, step]).forEach((step, time) => {
-      step.time = time;
-      if (!this.times[step.phase].has(step.node)) this.times[step.phase].set(step.node, time);
-    });
   }
 
   get outer() {
@@ -36,10 +30,6 @@ class Timeline {
   // "7" for a step, and "7.2" for the second operation inside it.
   get address() {
     return this.inner === null ? `${this.index}` : `${this.index}.${this.inner + 1}`;
-  }
-
-  hasReached(phase, node) {
-    return this.times[phase].get(node) <= this.step.time;
   }
 
   goTo(index, inner = null) {

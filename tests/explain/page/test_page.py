@@ -1,72 +1,18 @@
 """The stepper's page, driven in Chromium with the network off."""
 
-import os
-import shutil
-
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import tinygrad_lr as tl
 from tests.explain import graphs
+from tests.explain.page.driving import LAPTOP, PHONE, SPILLED_TEXT, box, close_to, numbers, press, rule
+from tinygrad_lr.explain.view import dot
 
-LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 320, "height": 740}
 PLACES = "boxes => boxes.map(box => JSON.stringify(box.getBoundingClientRect()))"
-SPILLED_TEXT = """boxes => boxes.flatMap(box => [...box.querySelectorAll("text")].filter(text => {
-    const outline = box.firstElementChild.getBBox(), line = text.getBBox();
-    return line.x + line.width > outline.x + outline.width + 1;
-}).map(text => text.textContent))"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        (pytest.fail if os.environ.get("TINYGRAD_LR_REQUIRE_BROWSER") == "1" else pytest.skip)("no chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens steps, or a page's text. The test fails on any console message, or request but for the file."""
-    path, trouble, contexts = tmp_path / "steps.html", [], []
-
-    def show(steps, address="", viewport=LAPTOP, **options):
-        path.write_text(steps, "utf-8") if isinstance(steps, str) else steps.save(path)
-        contexts.append(browser.new_context(offline=True, viewport=viewport, **options))
-        page = contexts[-1].new_page()
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("request", lambda sent: sent.url.startswith(path.as_uri()) or trouble.append(sent.url))
-        page.goto(path.as_uri() + address)
-        return page
-
-    yield show
-    for context in contexts:
-        context.close()
-    assert trouble == []
-
-
-def rule(page):
-    return page.locator(".tl-step .tl-rule").inner_text()
-
-
-def numbers(page, selector=".tl-result"):
-    return [float(cell) for cell in page.locator(f"{selector} .tl-cells span").all_inner_texts()]
-
-
-def close_to(array):
-    return pytest.approx(np.ravel(array).tolist(), rel=1e-3, nan_ok=True)
-
-
-def press(page, *buttons):
-    for name in buttons:
-        page.get_by_role("button", name=name, exact=True).click()
-
-
-def box(page, name):
-    return page.get_by_role("button", name=f"{name}: show its values", exact=True)
+SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("text, span, small, p, li, code")]
+    .filter(part => part.checkVisibility())
+    .map(part => parseFloat(getComputedStyle(part).fontSize) * (part.getScreenCTM?.().a ?? 1)))"""
 
 
 @pytest.mark.parametrize("graph", [graphs.rows, graphs.columns, graphs.two_layers, graphs.saturated])
@@ -89,7 +35,7 @@ def test_the_numbers_on_screen_are_the_engines_and_the_layout_holds_still(show, 
 def test_a_backward_step_shows_its_operands_their_shapes_and_its_paths(show):
     steps = tl.steps(graphs.rows())
     page = show(steps, "#step=10")
-    assert page.locator(".tl-array-name").all_inner_texts() == ["dZ (1, 3)", "X (3, 2)", "dW (1, 2)"]
+    assert page.locator(".tl-array-name").all_inner_texts() == ["dW (1, 2)", "dZ (1, 3)", "X (3, 2)"]
     assert numbers(page, ".tl-equation > .tl-array") == close_to([*steps[9].value.flat, *graphs.X.flat])
     expect(box(page, "W").locator("text.gradient")).to_be_visible()
     expect(box(page, "b").locator("text.gradient")).to_be_hidden()
@@ -154,25 +100,6 @@ def test_a_node_shows_its_values_and_opens_its_fold(show):
     expect(page.locator(".tl-inspector")).to_be_hidden()
 
 
-def test_practice_hides_a_gradient_until_it_is_answered_or_asked_for(show):
-    steps = tl.steps(graphs.rows())
-    page, answer = show(steps, "#step=10"), steps[10].value.ravel()
-    press(page, "Practice")
-    page.get_by_role("textbox").fill(f"{-answer[0]} {-answer[1]}")
-    box(page, "W").click()
-    press(page, "Show the rule", "Check")
-    assert "check the sign" in page.get_by_role("status").inner_text()
-    assert f"{answer[0]:.4g}" not in page.locator(".tl-panels").inner_text()
-    expect(box(page, "W").locator("text.gradient")).to_be_hidden()
-    page.get_by_role("textbox").fill(f"[{answer[0]:.2f}, {answer[1]:.2f}]")
-    page.keyboard.press("Enter")
-    assert numbers(page) == close_to(answer)
-    page.keyboard.press("ArrowRight")
-    assert (rule(page), numbers(page)) == ("db = ?", [])
-    press(page, "Show the answer")
-    assert numbers(page) == close_to(steps[11].value)
-
-
 def test_it_opens_at_the_diagnosis(show):
     J = graphs.rows()
     Z = graphs.named(J)["Z"]
@@ -218,7 +145,7 @@ def test_a_large_graph_zooms_pans_and_follows_the_step(show):
     assert drawing.bounding_box()["x"] == pytest.approx(before["x"] - 100, abs=2)
     press(page, "Zoom in")
     assert drawing.bounding_box()["width"] > before["width"]
-    press(page, "Fit the whole graph")
+    press(page, "Fit")
     assert drawing.bounding_box()["width"] <= window.bounding_box()["width"]
 
 
@@ -238,3 +165,71 @@ def test_it_follows_the_systems_theme_and_the_switch(show):
     expect(page.locator(".tl-stepper")).not_to_have_css("background-color", "rgb(255, 255, 255)")
     press(page, "Light / dark")
     expect(page.locator(".tl-stepper")).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+def test_the_browsers_back_button_returns_to_the_first_step(show):
+    page = show(tl.steps(graphs.rows()))
+    page.evaluate("location.hash = 'step=10'")
+    expect(page.locator(".tl-count")).to_have_text("Step 10 of 11")
+    page.go_back()
+    expect(page.locator(".tl-count")).to_have_text("Step 0 of 11")
+
+
+@pytest.mark.parametrize("viewport", [LAPTOP, PHONE])
+def test_the_whole_result_is_in_view_and_legible(show, viewport):
+    steps = tl.steps(graphs.network([2, 4, 1], m=8))
+    page = show(steps, viewport=viewport)
+    for step in steps:
+        assert numbers(page) == close_to(step.value)
+        place = page.locator(".tl-result .tl-cells").bounding_box()
+        assert place["x"] + place["width"] <= viewport["width"], step
+        assert place["y"] + place["height"] <= viewport["height"], step
+        assert page.evaluate(SMALLEST_TEXT) >= 12
+        page.keyboard.press("ArrowRight")
+
+
+@np.errstate(all="ignore")
+def test_a_warning_on_a_box_out_of_sight_is_shown_and_leads_to_it(show):
+    J = np.log(-graphs.chain(40)).named("bad")
+    page = show(tl.steps(J, unfold=True))
+    expect(box(page, "bad")).not_to_be_in_viewport()
+    page.get_by_role("button", name="! bad: This is the first non-finite").click()
+    expect(box(page, "bad")).to_be_in_viewport()
+
+
+def test_without_javascript_it_shows_the_picture_and_the_steps(show):
+    page = show(tl.steps(graphs.rows(), learning_rate=0.5, updates=20), java_script_enabled=False)
+    assert page.get_by_role("img").bounding_box()["width"] > 500
+    assert "10  dW = dZ @ X" in page.locator("pre").inner_text()
+    expect(page.get_by_role("row", name="20 0.05777")).to_be_visible()
+
+
+def test_text_fits_its_box_when_graphviz_measures_with_another_font(show, monkeypatch):
+    monkeypatch.setattr(dot, "FONT", "Times-Roman")
+    assert show(tl.steps(graphs.rows())).locator(".node").evaluate_all(SPILLED_TEXT) == []
+
+
+def test_a_deep_network_is_folded_by_layer_and_a_layer_opens(show):
+    steps = tl.steps(graphs.network([2, 4, 4, 4, 1], m=5))
+    page = show(steps, f"#step={[step.label for step in steps].index('dW3')}")
+    names = page.locator(".tl-overview text.name").all_text_contents()
+    assert sorted(names) == ["J", "Layer 1", "Layer 2", "Layer 3", "Layer 4", "X", "Y"]
+    expect(page.locator(".tl-overview .current text.name")).to_have_text("Layer 3")
+    box(page, "layer 3").click()
+    expect(page.locator(".tl-inside .current text.name")).to_have_text("W3")
+    press(page, "Next", "Next")
+    expect(page.locator(".tl-inside .tl-stage-title")).to_have_text("Inside layer 2")
+    press(page, "↑ Go back out")
+    expect(page.locator(".tl-inside")).to_be_hidden()
+
+
+def test_every_mistake_is_listed_and_the_entries_that_differ_are_marked(show):
+    J = graphs.rows()
+    W, b = graphs.named(J)["W"], graphs.named(J)["b"]
+    right = tl.steps(J)[10].value
+    learner = {W: right * [[1, 1 + 1e-5]], b: 7.0}
+    page = show(tl.steps(J, learner=learner, start_at=W, note={W: "A tiny one.", b: "A large one."}))
+    assert page.locator(".tl-alerts button").all_inner_texts() == ["! dW: A tiny one.", "! db: A large one."]
+    theirs, ours = numbers(page, ".tl-learner"), numbers(page)
+    assert theirs[0] == ours[0]
+    assert [float(page.locator("mark").inner_text())] == theirs[1:] != ours[1:]
