@@ -1,12 +1,14 @@
 """Time a whole fit on unscaled columns beside scikit-learn's fastest accurate solver, and measure its memory.
 
-python examples/benchmarks/fit.py [ROWSxFEATURES ...]
+python examples/benchmarks/fit.py [ROWSxFEATURES[xCLASSES] ...]
 """
 
 import sys
+import time
 import tracemalloc
+import warnings
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression as Peer
@@ -14,20 +16,23 @@ from timing import medians
 
 import tinygrad_lr as tl
 
-SIZES = ["768x8", "10000x100", "1000000x20", "200000x200"]
+TWO_CLASSES = ["768x8", "10000x100", "1000000x20", "100000x200"]
+MANY_CLASSES = ["150x4x3", "5000x12x4", "5000x64x10", "300000x20x5"]
+SOLVERS = ["newton-cholesky", "lbfgs", "newton-cg"]
 
 
-def make_table(m: int, n: int) -> tuple[np.ndarray, np.ndarray]:
+def make_table(m: int, n: int, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Logits of order 1, from columns whose units span four orders of magnitude."""
     random = np.random.default_rng(0)
     X = random.standard_normal((m, n))
-    y = (X @ random.standard_normal(n) / np.sqrt(n) - 0.5 > random.logistic(size=m)).astype(int)
+    Z = X @ random.standard_normal((n, k)) / np.sqrt(2 * n) + np.linspace(0.5, 0, k)
+    y = (Z + random.gumbel(size=(m, k))).argmax(axis=1)
     X += random.uniform(-3, 3, n)
     X *= 10 ** random.uniform(-2, 2, n)
     return X, y
 
 
-def peak_bytes(fit: Callable[[], Any]) -> int:
+def peak_bytes(fit: Callable[[], object]) -> int:
     tracemalloc.start()
     fit()
     peak = tracemalloc.get_traced_memory()[1]
@@ -35,28 +40,41 @@ def peak_bytes(fit: Callable[[], Any]) -> int:
     return peak
 
 
-def compare(m: int, n: int) -> str:
-    X, y = make_table(m, n)
+def loss(model: Peer | tl.LogisticRegression, X: np.ndarray, y: np.ndarray) -> float:
+    return -np.log(model.predict_proba(X)[np.arange(len(y)), y]).mean()
 
-    def loss(model: Any) -> float:
-        return np.logaddexp(0, (1 - 2 * y) * model.fit(X, y).decision_function(X)).mean()
 
-    # The peer gets the loosest tolerance at which it reaches the same loss.
-    model = tl.LogisticRegression()
-    best = loss(model)
-    peers = (Peer(C=np.inf, solver="newton-cholesky", tol=tol) for tol in (1e-4, 1e-6, 1e-8))
-    rival = next((peer for peer in peers if abs(loss(peer) - best) <= 1e-9), None)
-    if rival is None:
-        sys.exit(f"the two fits disagree at {m} x {n}")
-    jobs = {"ours": lambda: model.fit(X, y), "peer": lambda: rival.fit(X, y)}
-    ours, peer = medians(jobs, turns=7).values()
-    memory = peak_bytes(lambda: model.fit(X, y)) / X.nbytes
-    return f"{f'{m:,} x {n}':>16}{ours * 1e3:>13.2f}{peer * 1e3:>17.2f}{peer / ours:>9.1f}x{memory:>14.2f}"
+def fastest_peer(X: np.ndarray, y: np.ndarray, best: float) -> Peer:
+    """Each solver gets the loosest tolerance at which it reaches the same loss, until it falls behind."""
+    fastest, least = None, np.inf
+    for solver in SOLVERS:
+        for tol in (1e-4, 1e-5, 1e-6, 1e-8):
+            # An iteration of newton-cg has many inner steps, so it gets fewer.
+            peer = Peer(C=np.inf, solver=solver, tol=tol, max_iter=15 if solver == "newton-cg" else 200)
+            start = time.perf_counter()
+            with warnings.catch_warnings(action="ignore"):
+                peer.fit(X, y)
+            seconds = time.perf_counter() - start
+            if seconds > least or peer.n_iter_[0] >= peer.max_iter:
+                break
+            if abs(loss(peer, X, y) - best) <= 1e-9:
+                fastest, least = peer, seconds
+                break
+    return fastest or sys.exit(f"no solver of scikit-learn reaches the same loss at {X.shape}")
+
+
+def compare(m: int, n: int, k: int = 2) -> str:
+    X, y = make_table(m, n, k)
+    model = tl.LogisticRegression().fit(X, y)
+    rival = fastest_peer(X, y, loss(model, X, y))
+    jobs = {"ours": partial(model.fit, X, y), "peer": partial(rival.fit, X, y)}
+    ours, peer = medians(jobs, turns=5 if X.size * k < 10**7 else 3, is_small=X.size < 10_000).values()
+    memory = peak_bytes(jobs["ours"])
+    times = f"{ours * 1e3:>11.2f}{peer * 1e3:>18.2f}  {rival.solver:<16}{peer / ours:>7.1f}x"
+    return f"{f'{m:,} x {n} x {k}':>25}{times}{memory / 1e6:>12.1f}{memory / X.nbytes:>12.2f}"
 
 
 if __name__ == "__main__":
-    print(
-        f"{'rows x features':>16}{'ours, ms':>13}{'scikit-learn, ms':>17}{'speed-up':>10}{'memory / X':>14}"
-    )
-    for size in sys.argv[1:] or SIZES:
+    print("rows x features x classes   ours, ms  scikit-learn, ms  its solver      speed-up  memory, MB  memory / X")
+    for size in sys.argv[1:] or TWO_CLASSES + MANY_CLASSES:
         print(compare(*map(int, size.split("x"))), flush=True)

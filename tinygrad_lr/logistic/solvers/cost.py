@@ -14,6 +14,10 @@ from ..model import log_likelihood, sigmoid
 
 Values = Any  # an array, or the Tensor that stands for it while the engine takes derivatives
 
+# A row that is sure and wrong has a slope, but a curvature that rounds to 0, and Newton's method would
+# never come back for it. This share of the slope is too little to show in a standard error.
+LEAST_CURVATURE = 1e-10
+
 
 def _total(each_row: Values, weights: Values) -> Values:
     return (each_row if weights is None else weights * each_row).sum()
@@ -40,9 +44,9 @@ def binary_gradient(W: Values, b: Values, X: Values, y: Values, weights: Values)
 
 @jit
 def binary_curvature(W: Values, b: Values, X: Values, y: Values, weights: Values) -> tuple[Values, ...]:
-    """The loss, dW, db, and the first and second derivative in each row's logit."""
-    in_logits = _derivatives(lambda Z: _binary_loss(Z, y, weights), X @ W + b)
-    return *binary_gradient(W, b, X, y, weights), *in_logits
+    """The loss, dW and db, and the second derivative in each row's logit."""
+    dZ, curvature = _derivatives(lambda Z: _binary_loss(Z, y, weights), X @ W + b)
+    return *binary_gradient(W, b, X, y, weights), np.maximum(curvature, LEAST_CURVATURE * abs(dZ))
 
 
 # Many classes: W is (k, n) and b is (k, 1). The logits Z and the one-hot labels Y are (k, m), since NumPy
@@ -54,23 +58,56 @@ def _softmax_loss(Z: Values, Y: Values, weights: Values) -> Values:
     return _total(np.log(np.exp(Z).sum(axis=0)) - (Y * Z).sum(axis=0), weights)
 
 
+def _largest_is_zero(W: Values, b: Values, X: Values) -> Callable[[Values, Values], Values]:
+    """The logits as a function of W and b, less the largest that each row has now.
+
+    Taking one number from all of a row's logits changes nothing, so that number needs no gradient.
+    """
+    largest = (W @ X.T + b).max(axis=0)
+    return lambda W, b: W @ X.T + b - largest
+
+
 @jit
 def softmax_gradient(W: Values, b: Values, X: Values, Y: Values, weights: Values) -> tuple[Values, ...]:
-    """The loss, dW and db, and then the logits less each row's largest, and their gradient."""
-    # Taking one number from all of a row's logits changes nothing, so that number needs no gradient.
-    largest = (W @ X.T + b).max(axis=0)
-    loss, (dW, db) = value_and_grad(lambda W, b: _softmax_loss(W @ X.T + b - largest, Y, weights), (0, 1))(
-        W, b
-    )
-    Z = W @ X.T + b - largest
-    return loss, dW, db, Z, grad(_softmax_loss)(Z, Y, weights)
+    """The loss, dW and db."""
+    logits = _largest_is_zero(W, b, X)
+    loss, (dW, db) = value_and_grad(lambda W, b: _softmax_loss(logits(W, b), Y, weights), (0, 1))(W, b)
+    return loss, dW, db
 
 
 @jit
-def softmax_curvature(Z: Values, V: Values, weights: Values) -> Values:
+def softmax_hessian_times(Z: Values, V: Values, weights: Values) -> Values:
     """Each row's Hessian in its logits, times the direction V: how dZ changes as Z moves along V."""
     # The labels only add a linear part to the loss, so any will do.
     return grad(lambda Z: (grad(_softmax_loss)(Z, 0, weights) * V).sum())(Z)
+
+
+@jit
+def softmax_curvature(W: Values, b: Values, X: Values, Y: Values, weights: Values) -> tuple[Values, ...]:
+    """The loss, dW and db, and then for each class but the last, the curvature of its pairs with later ones.
+
+    These are the entries above the diagonal of each row's Hessian in its logits, negated. They are all
+    that there is to know, since each line of that Hessian adds up to 0.
+    """
+    Z = _largest_is_zero(W, b, X)(W, b)
+    least = LEAST_CURVATURE * abs(grad(_softmax_loss)(Z, Y, weights))
+    pairs = []
+    for first, V in enumerate(-np.eye(len(Z))[:-1, :, None]):
+        curvature = softmax_hessian_times(Z, V, weights)[first + 1 :]
+        pairs.append(np.maximum(curvature, np.minimum(least[first], least[first + 1 :])))
+    return *softmax_gradient(W, b, X, Y, weights), *pairs
+
+
+@jit
+def softmax_rough_curvature(W: Values, b: Values, X: Values, Y: Values, weights: Values) -> tuple[Values, ...]:
+    """The loss, dW and db, and about the mean curvature of each row, from that in its largest logit."""
+    Z = _largest_is_zero(W, b, X)(W, b)
+    least = LEAST_CURVATURE * abs(grad(_softmax_loss)(Z, Y, weights)).max(axis=0)
+    k, m = Z.shape
+    without_ties = Z - np.linspace(0, 1e-9, k)[:, None]
+    is_largest = without_ties == without_ties.max(axis=0)
+    in_largest = abs(softmax_hessian_times(Z, is_largest, weights)).max(axis=0)
+    return *softmax_gradient(W, b, X, Y, weights), np.maximum(2 * in_largest / (k - 1), least).reshape(1, m)
 
 
 def penalty(W: Values, strength: Values) -> Values:

@@ -21,8 +21,8 @@ KEPT_CELLS = 1 << 19  # up to this size, converted blocks are kept from one pass
 def row_slices(m: int, n: int, k: int = 2) -> list[slice]:
     """The blocks of a table with m rows, n columns and k classes."""
     for_cache = min(max(BLOCK_CELLS // n, FEWEST_BLOCK_ROWS), BLOCK_LOGITS // k)
-    # Work on a block needs a copy of it and a dozen arrays of logits. That should be small beside X.
-    for_memory = max(m * n // 4, BLOCK_CELLS) // (n + 6 * k)
+    # Work on a block needs a copy of it and arrays for its logits and their pairs. Keep that small beside X.
+    for_memory = max(m * n // 4, BLOCK_CELLS) // (n + 6 * k + k * k)
     size = max(min(for_cache, for_memory), 256)
     return [slice(start, start + size) for start in range(0, m, size)]
 
@@ -135,7 +135,10 @@ class Design:
 
     def with_ones(self, X: np.ndarray) -> np.ndarray:
         """A block with one column per term. Without an intercept, term 0 is a column of zeros."""
-        return np.column_stack([np.full(len(X), float(self.has_intercept)), X])
+        terms = np.empty((len(X), self.n + 1), order="F")
+        terms[:, 0] = self.has_intercept
+        terms[:, 1:] = X
+        return terms
 
     def zeros(self) -> np.ndarray:
         return np.zeros((self.k - 1, self.n + 1))

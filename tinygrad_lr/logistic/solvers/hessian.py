@@ -39,41 +39,45 @@ class OuterProducts:
     def add(self, X: np.ndarray, curvatures: np.ndarray) -> None:
         """`curvatures` has one row for each sum, and one column for each row of X."""
         count, size, _ = self._sums.shape
-        sums = self._sums
-        if self._basis is not None:
-            X = self._design.with_ones(X) @ self._basis
+        if count > 1 and (curvatures == curvatures[:, :1]).all():  # as at the start, with only intercepts
+            terms = self._terms(X)
+            self._sums += curvatures[:, :1, None] * (terms.T @ terms)
+        elif size < 2 * (count - 2):
+            self._add_by_columns(self._terms(X), curvatures)
         else:
-            if self._design.has_intercept:
-                sums[:, 0, 0] += curvatures.sum(axis=1)
-                sums[:, 0, 1:] += curvatures @ X
-            sums = sums[:, 1:, 1:]
-        if size < 2 * count:
-            _add_by_columns(sums, X, curvatures)
-            return
+            self._add_by_rows(X if self._basis is None else self._terms(X), curvatures)
+
+    def _terms(self, X: np.ndarray) -> np.ndarray:
+        terms = self._design.with_ones(X)
+        return terms if self._basis is None else terms @ self._basis
+
+    def _add_by_rows(self, X: np.ndarray, curvatures: np.ndarray) -> None:
+        """Without a basis, X has no column of ones, which saves a copy."""
         # Splitting the curvature between the two sides makes the product symmetric, which halves its work.
-        for total, root in zip(sums, np.sqrt(curvatures), strict=True):
+        for total, root in zip(self._sums, np.sqrt(curvatures), strict=True):
             rows = X * root[:, None]
-            total += rows.T @ rows
+            if self._basis is not None:
+                total += rows.T @ rows
+                continue
+            total[1:, 1:] += rows.T @ rows
+            if self._design.has_intercept:
+                total[0, 0] += root @ root
+                total[0, 1:] += root @ rows
+                total[1:, 0] = total[0, 1:]
+
+    def _add_by_columns(self, terms: np.ndarray, curvatures: np.ndarray) -> None:
+        """With many sums and few terms, it is less work to multiply the terms by each other just once."""
+        columns = np.ascontiguousarray(terms.T)
+        for at, column in enumerate(columns):
+            self._sums[:, at, at:] += curvatures @ (columns[at:] * column).T
+            self._sums[:, at:, at] = self._sums[:, at, at:]
 
     def means(self) -> np.ndarray:
-        """The sums over the design's total weight. Only their upper triangles were added up."""
-        sums = self._sums
-        np.copyto(sums, sums.mT, where=_below_diagonal(sums.shape[1]))
-        sums /= self._design.total
+        """Finish the sums, by dividing them by the design's total weight."""
+        self._sums /= self._design.total
         if self._basis is None and not self._design.has_intercept:
-            sums[:, 0, 0] = 1  # the intercept's gradient is 0, so with any curvature it stays where it is
-        return sums
-
-
-def _below_diagonal(size: int) -> np.ndarray:
-    return np.greater.outer(np.arange(size), np.arange(size))
-
-
-def _add_by_columns(sums: np.ndarray, X: np.ndarray, curvatures: np.ndarray) -> None:
-    """With many sums and few columns, it is less work to multiply the columns by each other just once."""
-    columns = np.ascontiguousarray(X.T)
-    for at, column in enumerate(columns):
-        sums[:, at, at:] += curvatures @ (columns[at:] * column).T
+            self._sums[:, 0, 0] = 1  # the intercept's gradient is 0, so with any curvature it stays there
+        return self._sums
 
 
 def hessian_of_pairs(k: int, by_pair: np.ndarray) -> np.ndarray:
@@ -109,10 +113,8 @@ class InverseHessian:
     def solve(self, gradient: np.ndarray) -> np.ndarray:
         if self._basis is not None:
             gradient = gradient @ self._basis
-        if not gradient.size:
-            step = gradient
-        else:
-            step = (gradient.reshape(-1, len(self._root)) @ self._root @ self._root.T).reshape(gradient.shape)
+        rows = gradient.reshape(-1, len(self._root)) if gradient.size else gradient
+        step = rows.dot(self._root).dot(self._root.T).reshape(gradient.shape)
         return step if self._basis is None else step @ self._basis.T
 
     def root(self, rows: int) -> np.ndarray:

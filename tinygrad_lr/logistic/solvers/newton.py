@@ -19,8 +19,8 @@ FLAT = 1e-9  # a decrement below this is either the optimum, or a cost that fall
 ROUNDING = 1e-16  # a decrement below this that has stopped halving is only noise
 WELL_CONDITIONED = 1e7  # up to this inflation, standard errors keep eight digits
 SMALL_TABLE = 60_000  # up to this many cells, a Hessian costs less than the step that it saves
-SLOW = 0.25  # a step that leaves more than this share of the decrement calls for a new Hessian
 MOST_SLOW_STEPS = 20
+SAMPLE_SHARE = 20  # the first fit is to one row in this many
 
 
 class State(NamedTuple):
@@ -43,8 +43,11 @@ class Outcome(NamedTuple):
 
 def minimise(objective: Objective, settings: Settings, interrupts: Callable[[State], bool]) -> Outcome:
     """Go to the optimum, unless `interrupts` says to stop on the way or the steps run out."""
-    design, goal = objective.design, max(settings.tol, 1e-9) ** 2
-    is_cheap = design.m * design.n * (design.k - 1) ** 2 <= SMALL_TABLE or not objective.holds_hessian
+    design = objective.design
+    is_small = design.m * design.n * (design.k - 1) ** 3 <= SMALL_TABLE
+    # The step from the last Hessian is taken too, and it squares the error. So where steps are dear, that
+    # Hessian can come a little sooner. Standard errors still keep six digits.
+    goal = (max(settings.tol, 1e-9) * (1 if is_small else 10)) ** 2
     point, inverse = _start(objective)
     costs: list[float] = []
     history: list[tuple[np.ndarray, np.ndarray]] = []
@@ -71,19 +74,32 @@ def minimise(objective: Objective, settings: Settings, interrupts: Callable[[Sta
 
         settings.progress.note_step(costs, point.cost)
         rate = decrement / previous if previous else 1.0
-        # With hundreds of columns, many slow steps still cost less than one Hessian.
-        can_wait = (
-            len(history) < min(design.n * (design.k - 1) // 50, MOST_SLOW_STEPS)
-            and len(costs) < settings.steps / 2
+        is_nearly_there = decrement <= goal or (previous < np.inf and decrement * rate <= goal / 2)
+        with_hessian = (
+            is_small
+            or not objective.holds_hessian  # conjugate gradients do their own correcting
+            or is_nearly_there
+            or len(costs) >= settings.steps
+            or _is_worth_renewing(design, len(history), rate, decrement / goal, len(costs) > settings.steps / 2)
         )
-        is_slow = rate > SLOW and not can_wait
-        is_nearly_there = decrement <= goal or (previous < np.inf and decrement * rate <= goal / 10)
-        is_last = len(costs) >= settings.steps
-        with_hessian = is_cheap or is_slow or is_nearly_there or is_last
         reached = _line_search(objective, point, step, with_hessian)
         if reached.inverse is None:
             history.append((reached.theta - point.theta, reached.gradient - point.gradient))
         point, previous = reached, decrement
+
+
+def _is_worth_renewing(design: Design, age: int, rate: float, remaining: float, is_hurried: bool) -> bool:
+    """Whether a new Hessian would save more steps than it costs.
+
+    The old one has served for `age` steps. Each multiplies the decrement by `rate`, and it must still fall
+    by the factor `remaining`.
+    """
+    price = 2 + design.n * (design.k - 1) / 20  # of a Hessian, in gradients
+    if is_hurried:
+        return rate > 0.25
+    if age < min(price // 2, MOST_SLOW_STEPS):  # the first steps are slow with any Hessian
+        return False
+    return not (rate < 1 and remaining * rate ** (price + 3) <= 1)
 
 
 def _start(objective: Objective) -> tuple[Point, Inverse]:
@@ -91,7 +107,7 @@ def _start(objective: Objective) -> tuple[Point, Inverse]:
     design = objective.design
     theta = design.intercept_only()
     weights = design.n * (design.k - 1)
-    size = max(2000, 15 * weights, design.m // 40)
+    size = max(2000, 15 * weights, design.m // SAMPLE_SHARE)
     if 4 * size <= design.m:
         on_sample = replace(objective, design=design.sample(size))
         rough = plain = on_sample.at(theta, with_hessian=True)

@@ -13,10 +13,8 @@ from .hessian import ConjugateGradients, InverseHessian, OuterProducts, hessian_
 
 # With many classes, the most entries of theta whose Hessian is held: 32 MB a copy.
 MAX_HESSIAN_SIDE = 2_000
+QUICK_HESSIAN_SIDE = 600  # past this, conjugate gradients are quicker
 MAX_HESSIAN_CLASSES = 100  # each row has a curvature for each pair of classes
-# A row that is sure and wrong has a slope, but a curvature that rounds to 0, and Newton's method would
-# never come back for it. This share of the slope is too little to show in a standard error.
-LEAST_CURVATURE = 1e-10
 
 Inverse = InverseHessian | ConjugateGradients
 
@@ -29,10 +27,10 @@ class Point(NamedTuple):
     inverse: Inverse | None
 
 
-def hessian_fits(design: Design) -> bool:
+def hessian_fits(design: Design, most: int = MAX_HESSIAN_SIDE) -> bool:
     """Whether the exact Hessian, which standard errors need, is small enough to build."""
     side = (design.k - 1) * (design.n + 1)
-    return design.k == 2 or (side <= MAX_HESSIAN_SIDE and design.k <= MAX_HESSIAN_CLASSES)
+    return design.k == 2 or (side <= most and design.k <= MAX_HESSIAN_CLASSES)
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,11 @@ class Objective:
 
     @cached_property
     def holds_hessian(self) -> bool:
-        return hessian_fits(self.design)
+        """With a penalty on every term there are no standard errors, so the Hessian is only for speed."""
+        design = self.design
+        terms = design.n + 1 if self.basis is None else self.basis.shape[1]
+        is_penalised = self.strength is not None and np.count_nonzero(self.strength) >= terms - 1
+        return hessian_fits(design, QUICK_HESSIAN_SIDE if is_penalised else MAX_HESSIAN_SIDE)
 
     def at(self, theta: np.ndarray, with_hessian: bool = False) -> Point:
         """One pass over the rows."""
@@ -75,8 +77,8 @@ class Objective:
             if products is None:
                 block_loss, dW, db = cost.binary_gradient(W, b, X, y, weights)
             else:
-                block_loss, dW, db, dZ, curvature = cost.binary_curvature(W, b, X, y, weights)
-                products.add(X, np.maximum(curvature, LEAST_CURVATURE * abs(dZ))[None])
+                block_loss, dW, db, curvature = cost.binary_curvature(W, b, X, y, weights)
+                products.add(X, curvature[None])
             loss += float(block_loss)
             gradient[0] += db
             gradient[1:] += dW
@@ -88,11 +90,14 @@ class Objective:
         W, b = by_class[:, 1:].copy(), by_class[:, :1].copy()
         classes = np.arange(len(W), dtype=self.design.y.dtype)[:, None]
         loss, gradient = 0.0, np.zeros(by_class.shape)
+        with_curvature = cost.softmax_curvature if self.holds_hessian else cost.softmax_rough_curvature
         for X, y, weights in self.design.blocks():
-            block_loss, dW, db, Z, dZ = cost.softmax_gradient(W, b, X, (y == classes).astype(float), weights)
-            if products is not None:
-                find = _curvature_of_pairs if self.holds_hessian else _typical_curvature
-                products.add(X, find(Z, LEAST_CURVATURE * abs(dZ), weights))
+            Y = (y == classes).astype(float)
+            if products is None:
+                block_loss, dW, db = cost.softmax_gradient(W, b, X, Y, weights)
+            else:
+                block_loss, dW, db, *curvatures = with_curvature(W, b, X, Y, weights)
+                products.add(X, np.concatenate(curvatures))
             loss += float(block_loss)
             gradient[:, :1] += db
             gradient[:, 1:] += dW
@@ -121,36 +126,11 @@ class Objective:
         design = self.design
         by_class = np.zeros((design.k, design.n + 1))
         for Z, (V, block) in zip(logits, self._logits(direction), strict=True):
-            change = cost.softmax_curvature(Z, V, block.weights)
+            change = cost.softmax_hessian_times(Z, V, block.weights)
             by_class[:, 0] += change.sum(axis=1) * design.has_intercept
             by_class[:, 1:] += change @ block.X
         product = contrasts(design.k) @ by_class / design.total
         return product if of_penalty is None else product + of_penalty * direction
-
-
-def _curvature_of_pairs(Z: np.ndarray, least: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """The entries above the diagonal of each row's Hessian in its logits, negated: shape (pairs, rows).
-
-    They are all that there is to know, since each row of that Hessian adds up to 0.
-    """
-    k, m = Z.shape
-    curvatures = np.empty((k * (k - 1) // 2, m))
-    start = 0
-    for first, V in enumerate(-np.eye(k)[:-1, :, None]):
-        later = slice(first + 1, k)
-        end = start + k - 1 - first
-        floor = np.minimum(least[first], least[later])
-        np.maximum(cost.softmax_curvature(Z, V, weights)[later], floor, out=curvatures[start:end])
-        start = end
-    return curvatures
-
-
-def _typical_curvature(Z: np.ndarray, least: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """About the mean curvature of each row, from that in its likeliest class's logit: shape (1, rows)."""
-    k = len(Z)
-    likeliest = (Z.argmax(axis=0) == np.arange(k)[:, None]).astype(float)
-    own = abs(cost.softmax_curvature(Z, likeliest, weights)).max(axis=0)
-    return np.maximum(2 * own / (k - 1), least.max(axis=0))[None]
 
 
 def uniform_strength(design: Design, l2: float | None) -> np.ndarray | None:

@@ -89,7 +89,12 @@ def _fit_with_care(unscaled: Design, columns: Columns, settings: Settings, terms
     scaling = columns.scaling(least_scale=np.sqrt((settings.l2 or 0) / unscaled.total))
     design = replace(unscaled, scaling=scaling)
     all_terms = list(range(0 if design.has_intercept else 1, design.n + 1))
-    R = None if is_far_from_collinear(design) else triangle(design)
+    separating = set() if settings.l2 else separation.lone_terms(design, columns)
+    # Without a Hessian there is no telling which other terms are to blame as well.
+    penalises_all = bool(separating) and settings.l2 is None and not hessian_fits(design)
+    if penalises_all:
+        separating = set(all_terms)
+    R = None if penalises_all or is_far_from_collinear(design) else triangle(design)
 
     if settings.l2:  # the penalty leaves one finite optimum, whatever the columns are
         strength = uniform_strength(design, settings.l2)
@@ -97,9 +102,6 @@ def _fit_with_care(unscaled: Design, columns: Columns, settings: Settings, terms
         outcome = minimise(objective, settings, lambda state: False)
         return _solution(objective, outcome, settings).unscaled(*scaling)
 
-    lone = separation.lone_terms(design, columns)
-    # Without a Hessian there is no telling which other terms are to blame as well.
-    separating = set(all_terms) if lone and not hessian_fits(design) else set(lone)
     may_narrow = design.k == 2
     while True:  # penalise the terms found so far, until a fit finds no more
         penalised = separating - {0} if settings.l2 is None else set()
@@ -195,7 +197,7 @@ def _solution(objective: Objective, outcome: Outcome, settings: Settings) -> Sol
         return without_errors(estimates, costs, loss, notes=[note])
     if not isinstance(inverse, InverseHessian):
         note = f"The Hessian of {outcome.theta.size:,} weights is too large, so there are no standard errors."
-        return without_errors(estimates, costs, loss, notes=[note])
+        return without_errors(estimates, costs, loss, notes=[note] if objective.strength is None else [])
     root = against_first_class(inverse.root(design.k - 1))
     root /= np.sqrt(design.total)
     return Solution(estimates, costs, loss, np.sqrt(np.vecdot(root, root)), root)
