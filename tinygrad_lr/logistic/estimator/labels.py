@@ -57,7 +57,7 @@ def find_classes(given: object, m: int) -> tuple[np.ndarray, np.ndarray]:
     try:
         classes.sort()
     except TypeError:
-        raise ValueError(f"the labels {_some(classes)} are of different types; use one type") from None
+        raise ValueError(f"the labels {some_of(classes)} are of different types; use one type") from None
     if len(classes) > max(m / 2, 10):
         warn(
             f"y has {len(classes):,} classes in {m:,} rows, so it looks like a measurement or an id. "
@@ -76,11 +76,11 @@ def _first_of_each_class(y: np.ndarray) -> list[int]:
         is_seen |= y == y[row]
         if len(rows) > 2 and any(_is_fraction(label) for label in y[rows[-3:]].tolist()):
             raise ValueError(
-                f"Unknown label type: y is continuous ({_some(y[rows])}, ...), and must hold classes"
+                f"Unknown label type: y is continuous ({some_of(y[rows])}, ...), and must hold classes"
             )
         if len(rows) > MAX_CLASSES:
             raise ValueError(
-                f"y has over {MAX_CLASSES:,} classes, which is the limit: {_some(y[rows])}. "
+                f"y has over {MAX_CLASSES:,} classes, which is the limit: {some_of(y[rows])}. "
                 "Logistic regression predicts classes, not measurements"
             )
     return rows
@@ -90,7 +90,7 @@ def _is_fraction(label: object) -> bool:
     return isinstance(label, float) and not label.is_integer()
 
 
-def _some(labels: np.ndarray) -> str:
+def some_of(labels: np.ndarray) -> str:
     return ", ".join(map(repr, labels[:10].tolist())) + (", ..." if len(labels) > 10 else "")
 
 
@@ -108,7 +108,7 @@ def encode(given: object, m: int, classes: np.ndarray) -> np.ndarray:
     numbers = _class_numbers(y, classes)
     if (unknown := y[(numbers == 0) & (y != classes[0])]).size:
         raise ValueError(
-            f"y has the label {_some(unknown[:1])}, but the model's classes are [{_some(classes)}]"
+            f"y has the label {some_of(unknown[:1])}, but the model's classes are [{some_of(classes)}]"
         )
     return numbers
 

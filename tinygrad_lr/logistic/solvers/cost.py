@@ -99,7 +99,9 @@ def softmax_curvature(W: Values, b: Values, X: Values, Y: Values, weights: Value
 
 
 @jit
-def softmax_rough_curvature(W: Values, b: Values, X: Values, Y: Values, weights: Values) -> tuple[Values, ...]:
+def softmax_rough_curvature(
+    W: Values, b: Values, X: Values, Y: Values, weights: Values
+) -> tuple[Values, ...]:
     """The loss, dW and db, and about the mean curvature of each row, from that in its largest logit."""
     Z = _largest_is_zero(W, b, X)(W, b)
     least = LEAST_CURVATURE * abs(grad(_softmax_loss)(Z, Y, weights)).max(axis=0)

@@ -80,7 +80,9 @@ def minimise(objective: Objective, settings: Settings, interrupts: Callable[[Sta
             or not objective.holds_hessian  # conjugate gradients do their own correcting
             or is_nearly_there
             or len(costs) >= settings.steps
-            or _is_worth_renewing(design, len(history), rate, decrement / goal, len(costs) > settings.steps / 2)
+            or _is_worth_renewing(
+                design, len(history), rate, decrement / goal, len(costs) > settings.steps / 2
+            )
         )
         reached = _line_search(objective, point, step, with_hessian)
         if reached.inverse is None:
