@@ -1,5 +1,6 @@
 """Compiled code gives what the uncompiled function gives."""
 
+from itertools import product
 from unittest import mock
 
 import numpy as np
@@ -14,8 +15,23 @@ from tinygrad_lr.compiler.fused import runtime, scalars
 BACKENDS = ["numpy", "numba"]
 
 
+def plain_product(result, left, right, lengths, along, adds):
+    """What fused/products.py computes, one entry at a time."""
+
+    def multiply(target, a, b, first, count):
+        if not adds:
+            target[...] = 0
+        for values in product(*map(range, (lengths | {"r": count}).values())):
+            at = dict(zip(lengths, values, strict=True))
+            at |= {"0": 0, "i": first + at["r"]}
+            here, in_a, in_b = (tuple(map(at.get, letters)) for letters in (result, left, right))
+            target[here] += a[in_a] * b[in_b]
+
+    return multiply
+
+
 def interpreted(text):
-    namespace = {"np": np, "scalars": scalars}
+    namespace = {"np": np, "scalars": scalars, "matrix_product": plain_product}
     exec(text, namespace)
     return namespace["loop"]
 

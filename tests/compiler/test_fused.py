@@ -26,8 +26,7 @@ def test_the_data_is_read_by_one_loop_alone(cost, given):
     ("f", "given"),
     [
         (lambda X, W: X @ W, (np.ones((50, 3)), np.ones(3))),
-        (lambda X, W: np.tanh(X @ W).sum(), (np.ones((50, 40)), np.ones((40, 30)))),
-        (lambda X, w: np.tanh(X @ w) @ X, (np.ones((5000, 100)), np.ones(100))),
+        (lambda X, W: np.tanh(X @ W).sum(), (np.ones((500, 400)), np.ones((400, 300)))),
         (lambda X: np.exp(X).sum(), (np.ones((2, 3, 4)),)),
         (lambda X: np.exp(X).sum(), (np.ones(3, np.float16),)),
     ],

@@ -58,6 +58,7 @@ class Argument(NamedTuple):
     path: str  # where it is found, as in parameters['W1']
     given: type
     by_columns: bool  # laid out in Fortran order
+    is_contiguous: bool
 
 
 class Arguments:
@@ -80,7 +81,7 @@ class Arguments:
         elif _is_array(value):
             array = as_numbers(value)
             tensor = leaf(array[()] if isinstance(value, float | np.floating) else array)
-            self.traced[tensor.node] = Argument(name, path, type(value), array.flags.fnc)
+            self.traced[tensor.node] = Argument(name, path, type(value), array.flags.fnc, array.flags.forc)
             return tensor
         elif isinstance(value, dict | tuple | list):
             self.fixed[f"len({path})"] = len(value)

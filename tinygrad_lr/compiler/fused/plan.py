@@ -1,5 +1,7 @@
 """Choosing the terms that one loop over rows can compute. The rest stay with NumPy, before or after it."""
 
+import math
+from collections import defaultdict
 from typing import Any
 
 from ...engine import operations as ops
@@ -9,27 +11,41 @@ from ..program import Program
 from ..terms import Term, only_adds_unit_axes
 
 Index = tuple[str, ...]  # a loop variable for each axis, or "0" for an axis of length 1
-_NARROW = 8  # against a wider matrix, BLAS does a product faster than a plain loop
-_WIDEST_BY_ROWS, _WIDEST_BY_COLUMNS = 4096, 512  # with longer rows, a block does not stay in the cache
-_LONG_ROW, _CACHED_SIZES = 64, range(200_000, 2_000_000)
+_WIDEST_PRODUCT = 256  # between two matrices that are both wider, BLAS is faster
+_WIDEST_BY_COLUMNS = 512  # with more columns, the runs in a block are too short to read quickly
 _MOST_TERMS = 300  # Numba takes too long to compile more
+_FIRST_CACHE, _SECOND_CACHE = 24_576, 262_144  # bytes of the data that are still there when read again
+_BLOCKS = (96, 48, 24)  # numbers of rows that the tiles of a product divide
+_FEWEST_ROWS = 4
+_BLOCK_BY_COLUMNS = 960  # data laid out by columns needs long runs of each
+_SLOW_STEP = 16  # an exponential or a log takes about as long as this many multiplications in a product
 
 
 class Plan:
     """The loop along one axis of one argument."""
 
-    def __init__(self, terms: list[Any], data: Term, axis: int, by_columns: bool) -> None:
+    def __init__(self, program: Program, data: Term, axis: int) -> None:
+        self.arguments = program.arguments
         self.data, self.rows = data, data.shape[axis]
         self.width = data.size // self.rows
-        self.rows_are_contiguous = self.width > 1 and (axis == 0) != by_columns
+        self.rows_are_contiguous = self.width > 1 and (axis == 0) != program.arguments[data].by_columns
         self.row_axis = {data: axis}  # of each term that has one entry or one vector per row
         self.inside: dict[Term, str] = {}  # what the loop computes, with the variable that runs over rows
+        terms: list[Any] = ancestors(*program.roots)
+        self.take_all(terms)
+        self.take_side_work(terms, program.roots)
+
+        sizes = [math.prod(loop_lengths(term).values()) for term in self.inside if term.op is ops.MATMUL]
+        self.has_matrices = any(len(loop_lengths(term)) == 3 for term in self.inside)
+        slow = sum(term.size for term in self.inside if term.op.elementwise and "np." in term.op.formula)
+        self.work = data.size + sum(sizes) // 2 + _SLOW_STEP * slow
+
+    def take_all(self, terms: list[Term]) -> None:
         after: set[Term] = set()  # what needs a finished total, or rows that the loop cannot work on
         for term in terms:
             sources = term.sources
-            if any(x in after or (x in self.inside and x not in self.row_axis) for x in sources) or (
-                any(x in self.row_axis for x in sources) and not self.take(term)
-            ):
+            needs_total = any(x in after or (x in self.inside and x not in self.row_axis) for x in sources)
+            if needs_total or (any(x in self.row_axis for x in sources) and not self.take(term)):
                 after.add(term)
 
     def take(self, term: Any) -> bool:
@@ -40,7 +56,7 @@ class Plan:
         reads = list(zip(term.sources, source_indices(term, index), strict=True))
         row, *others = {at[self.row_axis[x]] for x, at in reads if x in self.row_axis}
         lengths = sorted(n for variable, n in loop_lengths(term).items() if variable != row)
-        if others or (len(lengths) > 1 and lengths[0] > _NARROW):
+        if others or (len(lengths) > 1 and lengths[0] > _WIDEST_PRODUCT):
             return False
         if row in index:
             self.row_axis[term] = index.index(row)
@@ -48,24 +64,62 @@ class Plan:
             self.inside[term] = row
         return True
 
-    def pays(self) -> bool:
-        """Against a vector, long rows gain only by being read from memory once. In the cache, BLAS wins."""
-        with_vectors = all(len(loop_lengths(term)) < 3 for term in self.inside)
-        blas_wins = with_vectors and self.width >= _LONG_ROW and self.data.size in _CACHED_SIZES
-        widest = _WIDEST_BY_ROWS if self.rows_are_contiguous else _WIDEST_BY_COLUMNS
-        return self.width <= widest and not blas_wins
+    def take_side_work(self, terms: list[Term], roots: list[Term]) -> None:
+        """Add work such as 1 - y, which does not involve the data, if only the loop reads it, row by row."""
+        read_along: dict[Term, set[int | None]] = defaultdict(set)  # None stands for any other way
+        for root in roots:
+            read_along[root].add(None)
+        for term in reversed(terms):
+            axis, *others = read_along[term]
+            is_new = term not in self.row_axis and term not in self.inside
+            if is_new and axis is not None and not others and can_index(term) and term.op is not ops.MATMUL:
+                self.row_axis[term] = axis
+                if not term.op.moves:
+                    self.inside[term] = index_of(term)[axis]
+            row = index_of(term)[self.row_axis[term]] if term in self.row_axis else self.inside.get(term)
+            reads = source_indices(term, index_of(term)) if row and term.op else [()] * len(term.sources)
+            for source, at in zip(term.sources, reads, strict=True):
+                read_along[source].add(at.index(row) if row in at else None)
+        self.inside = {term: self.inside[term] for term in terms if term in self.inside}
 
-    def merit(self) -> tuple[int, int]:
+    @property
+    def block(self) -> int:
+        """The number of rows to work on at a time."""
+        if not self.rows_are_contiguous:
+            return _BLOCKS[0] if self.has_matrices else _BLOCK_BY_COLUMNS
+        row_bytes = self.width * self.data.dtype.itemsize
+        if (
+            self.has_matrices
+        ):  # each block also reads all the weights and their gradients, so it cannot be small
+            return next((rows for rows in _BLOCKS if rows * row_bytes <= _SECOND_CACHE), _BLOCKS[-1])
+        fallback = _BLOCKS[-1] if _BLOCKS[-1] * row_bytes <= _SECOND_CACHE else _FEWEST_ROWS
+        return next((rows for rows in _BLOCKS if rows * row_bytes <= _FIRST_CACHE), fallback)
+
+    def order_of(self, term: Term) -> str | None:
+        """ "C" or "F", if the term is known to be one unbroken array in that order."""
+        argument = self.arguments.get(term)
+        return None if not (argument and argument.is_contiguous) else "F" if argument.by_columns else "C"
+
+    def can_read_in_place(self, term: Term, row_axis: int) -> bool:
+        """Any other input is copied a block at a time, into the layout that the loop works best on."""
+        order = self.order_of(term)
+        runs_along_rows = term.size == self.rows or order == ("F" if row_axis == 0 else "C")
+        return order is not None and (term is self.data or runs_along_rows)
+
+    def pays(self) -> bool:
+        return self.rows_are_contiguous or self.has_matrices or self.width <= _WIDEST_BY_COLUMNS
+
+    def merit(self) -> tuple[int, int, int]:
         """How many products the loop takes over, and how many terms in all."""
-        return sum(term.op is ops.MATMUL for term in self.inside), len(self.inside)
+        return sum(term.op is ops.MATMUL for term in self.inside), len(self.inside), self.rows
 
 
 def best_plan(program: Program) -> Plan | None:
-    terms = ancestors(*program.roots)
+    terms = set(ancestors(*program.roots))
     candidates = [term for term in program.arguments if len(term.shape) in (1, 2) and term in terms]
     largest = max((term.size for term in candidates), default=0)
     plans = [
-        Plan(terms, data, axis, program.arguments[data].by_columns)
+        Plan(program, data, axis)
         for data in candidates
         for axis, rows in enumerate(data.shape)
         if data.size == largest > 0 and rows > 1

@@ -1,44 +1,46 @@
-"""Running a compiled loop, with a share of the rows on each core.
+"""Compiling a loop and running it, with a share of the rows on each core."""
 
-Plain threads do the sharing. Numba's own parallel layer aborts the process if two threads enter it at once.
-"""
-
-import os
+import hashlib
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
 import numba
 import numpy as np
 
+from ..threads import run_together
 from . import scalars
+from .cache import DiskCache
+from .products import matrix_product
 
 _CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-_SMALLEST_SHARE = 150_000  # entries of the data; waking a thread for fewer takes longer than it saves
+_SMALLEST_SHARE = 400_000  # of Plan.work; waking a thread for less takes longer than it saves
 
 
 class RowLoop:
     """Calls `loop(start, stop, *per_row_results, *inputs)` and returns the totals, then those results."""
 
     def __init__(
-        self, text: str, rows: int, size: int, totals: list[tuple[str, str]], per_row: list[tuple[Any, str]]
+        self, text: str, rows: int, work: int, totals: list[tuple[str, str]], per_row: list[tuple[Any, str]]
     ) -> None:
-        self.text, self.settings = text, (rows, size, totals, per_row)
-        self.loop, self.totals, self.per_row = _compiled(text), totals, per_row
-        cores = max(1, min(_CORES, size // _SMALLEST_SHARE, rows))
-        self.first, *self.others = pairwise(rows * core // cores for core in range(cores + 1))
-        self.is_finished = not self.others and all(dtype == "float64" for _, dtype in totals)
+        self.text, self.settings = text, (rows, work, totals, per_row)
+        self.loop, self.per_row = _compiled(text), per_row
+        self.totals = [
+            (np.maximum if how == "max" else np.add, np.dtype(dtype).type) for how, dtype in totals
+        ]
+        cores = max(1, min(_CORES, work // _SMALLEST_SHARE, rows))
+        self.shares = list(pairwise(rows * core // cores for core in range(cores + 1)))
+        self.is_simple = cores == 1 and not per_row and all(dtype == "float64" for _, dtype in totals)
 
     def __call__(self, *inputs: Any) -> Any:
+        if self.is_simple:
+            return tuple(map(np.float64, self.loop(*self.shares[0], *inputs)))
         per_row = [np.empty(*kind) for kind in self.per_row]
-        if self.is_finished:
-            return (*map(np.float64, self.loop(*self.first, *per_row, *inputs)), *per_row)
-        others = [_pool(os.getpid()).submit(self.loop, *rows, *per_row, *inputs) for rows in self.others]
-        shares = [self.loop(*self.first, *per_row, *inputs), *(other.result() for other in others)]
-        parts = zip(self.totals, zip(*shares, strict=True), strict=True)
-        return (*(getattr(np.array(part), how)(0).astype(dtype) for (how, dtype), part in parts), *per_row)
+        totals, *others = run_together([partial(self.loop, *rows, *per_row, *inputs) for rows in self.shares])
+        for other in others:
+            totals = [combine(a, b) for (combine, _), a, b in zip(self.totals, totals, other, strict=True)]
+        return (*(convert(total) for (_, convert), total in zip(self.totals, totals, strict=True)), *per_row)
 
     def source(self, name: str) -> str:
         settings = ", ".join(map(repr, self.settings))
@@ -48,12 +50,16 @@ class RowLoop:
 
 @lru_cache(64)  # the text does not depend on the number of rows, so a last, shorter batch reuses it
 def _compiled(text: str) -> Callable[..., Any]:
-    namespace: dict[str, Any] = {"np": np, "scalars": scalars}
+    namespace: dict[str, Any] = {
+        "__name__": __name__,
+        "np": np,
+        "scalars": scalars,
+        "matrix_product": matrix_product,
+    }
     exec(text, namespace)
-    return numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(namespace["loop"])
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool for each process, as threads do not survive a fork."""
-    return ThreadPoolExecutor(_CORES - 1, "tinygrad_lr")
+    function = namespace["loop"]
+    # Machine code is found by name, and two loops that are loaded from disk must not have the same one.
+    function.__qualname__ = f"loop_{hashlib.sha256(text.encode()).hexdigest()}"
+    loop = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True)
+    loop._cache = DiskCache(text)
+    return loop

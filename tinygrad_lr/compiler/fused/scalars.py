@@ -15,8 +15,8 @@ _inline = numba.njit(forceinline=True, error_model="numpy", fastmath={"contract"
 _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
 _LN2_LOW = 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2.0**52  # adding this rounds to a whole number, and leaves that in the lowest bits
-_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, 0, -1))
-_LOG_SERIES = tuple(2 / n for n in range(21, 0, -2))
+_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(14, 0, -1))
+_LOG_SERIES = tuple(2 / n for n in range(19, 0, -2))
 _ONE_BITS, _ROOT_HALF_BITS, _ROUNDER_BITS = (
     int(np.float64(x).view(np.int64)) for x in (1, 0.5**0.5, _ROUNDER)
 )
@@ -80,7 +80,9 @@ def _two_to(power: Any) -> Any:
 
 @_inline
 def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    value = coefficients[0]
-    for at in range(1, len(coefficients)):
-        value = value * x + coefficients[at]
-    return value
+    """Highest power first. The odd and the even powers are two short chains, which run side by side."""
+    odd, even = coefficients[0], coefficients[1]
+    for at in range(2, len(coefficients), 2):
+        odd = odd * (x * x) + coefficients[at]
+        even = even * (x * x) + coefficients[at + 1]
+    return odd * x + even
