@@ -1,23 +1,24 @@
 """Comparing a learner's backprop with autodiff, and naming the mistake.
 
-Read it in this order: mistakes (the table), bent (the sweep that makes them), point (right or wrong),
-findings (wrong or inherited) and search (which mistake).
+Read it in this order: mistakes (the catalogue), diagnosis (which half is to blame), forward and backward.
+`check` uses the same diagnosis. The rest takes in what `compare` is given, and writes its report.
 """
-
-from typing import Any
 
 import numpy as np
 
 from ...engine.tensor import Tensor
+from ...engine.types import Tree
 from ..record import check_is_graph
-from .findings import examine
-from .learner import Names
+from .calling import Backward
+from .diagnosis import diagnose
+from .matching import Answer
+from .names import Names
 from .report import Report
-from .second_point import examine_twice
+from .second_point import diagnose_twice
 
 
 @np.errstate(all="ignore")  # the report says where numbers went non-finite
-def compare(J: Tensor, manual: Any) -> Report:
+def compare(J: Tensor, manual: Tree | Backward) -> Report:
     """Check hand-written gradients of the cost J, and say which mistake gives the wrong ones.
 
     `manual` is a dict such as {"dW": dW, "db": db}, one gradient per leaf, or a function that returns
@@ -32,9 +33,10 @@ def compare(J: Tensor, manual: Any) -> Report:
         raise ValueError(
             f"compare needs a cost of one number, not shape {J.shape}; take its .sum() or .mean()"
         )
-    J.seed()  # refuses a cost that tracks no gradient
+    if not J.requires_grad:
+        raise RuntimeError("the cost tracks no gradient: make the parameters with requires_grad=True")
     names = Names(J)
     if callable(manual):
-        return Report(*examine_twice(names, manual))
-    answer = names.answer(manual)
-    return Report(examine([answer]), answer, None)
+        return Report(*diagnose_twice(names, manual))
+    answer = Answer(names, manual)
+    return Report(diagnose([answer.sample]), answer, None)

@@ -1,12 +1,12 @@
 """Finite differences: a third opinion that uses the forward pass alone, and none of the gradient rules."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ..replay import replay
-from .point import RIGHT, Point, aligned
+from ...engine.graph import Node
+from .backward.point import RIGHT, Point, aligned
+from .repair import rebuilt
 
 _MOST_ENTRIES = 8
 _PRECISION = 1e-3  # what a finite difference must reach to be shown
@@ -24,11 +24,11 @@ class Entry:
     reliable: bool  # whether the finite difference can be trusted
 
 
-def sample(point: Point, name: str, factor: float) -> list[Entry]:
+def worst_entries(point: Point, name: str, factor: float) -> list[Entry]:
     """The entries that differ most, worst first. Of a right gradient, the largest."""
     node, right = point.nodes[name], point.right[name] * np.float64(factor)
     yours = aligned(point.yours[name], right.shape)
-    count = int(np.clip(_EFFORT // sum(each.size for each in point.anatomy.written), 1, _MOST_ENTRIES))
+    count = int(np.clip(_EFFORT // sum(each.value.size for each in point.graph.written), 1, _MOST_ENTRIES))
     differs = yours is not None and point.verdicts[name].status != RIGHT
     ranks = -np.nan_to_num(np.abs(yours - right if differs else right), nan=np.inf).ravel()
     spots = np.argpartition(ranks, count)[:count] if ranks.size > count else np.arange(ranks.size)
@@ -42,16 +42,17 @@ def sample(point: Point, name: str, factor: float) -> list[Entry]:
     return entries
 
 
-def _slope(point: Point, node: Any, index: tuple[int, ...]) -> tuple[float, float]:
+def _slope(point: Point, node: Node, index: tuple[int, ...]) -> tuple[float, float]:
     """The central difference in float64, and how far rounding may have moved it: infinitely, at a kink."""
-    if node not in point.anatomy.uses:
+    if node not in point.graph.uses:
         return 0.0, 0.0
-    J, values = point.J, np.array(point.values[node], float)
+    J, values = point.J, np.array(node.value, float)
+    later = point.graph.between(node, ())
     middle = values[index]
 
     def cost(step: float) -> float:
         values[index] = middle + step
-        return float(replay(J, {node: values}, dtype=float)[J].item())
+        return float(rebuilt(later, replaced={node: Node(values, requires_grad=True)})[J].value.item())
 
     here, step = cost(0), 1e-5 * max(abs(middle), 1)
     for _ in range(3):  # a column in large units, or a probability near 0 or 1, needs a smaller step

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from ... import _html
 from ..._text import printable
 from ..view.numbers import number
+from .backward.point import RIGHT, WRONG
 from .differences import Entry
-from .point import RIGHT, WRONG
 
 if TYPE_CHECKING:
     from .report import Row

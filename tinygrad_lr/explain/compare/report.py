@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import textwrap
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Protocol
 
 from ..._text import printable
-from ...engine.node import ancestors
-from . import display
-from .differences import Entry, sample
-from .findings import Finding
-from .learner import Answer
-from .point import RIGHT, WRONG, aligned
-from .wording import diagnosis
+from ...engine.graph import ancestors
+from ...engine.tensor import Tensor
+from ...engine.types import Shape
+from . import display, summary
+from .backward.grades import Grade
+from .backward.point import INHERITED, RIGHT, WRONG, aligned
+from .diagnosis import Diagnosis
+from .differences import Entry, worst_entries
+from .finding import ADVICE, MISTAKE
+from .matching import Answer
 
 if TYPE_CHECKING:
     from ..steps import Steps
@@ -26,43 +29,59 @@ class Row:
     name: str  # of the node, so W for dW
     status: str  # right, wrong, inherited or unreliable
     max_error: float  # infinite if the shape is wrong
-    shape: tuple[int, ...]  # of the learner's array
+    shape: Shape  # of the learner's array
     per_example: bool  # it leaves 1/m for later, as courses do with dZ
     causes: list[str]
     entries: list[Entry] = field(repr=False)  # those that differ most, with finite differences
 
 
+class _Printer(Protocol):
+    def text(self, text: str) -> None: ...
+
+
 class Report:
     """It prints as a table, and displays itself in a notebook."""
 
-    def __init__(self, findings: list[Finding], first: Answer, skipped: str | None) -> None:
-        self.rows = [_row(finding) for finding in findings]
-        self.ok = all(row.status == RIGHT for row in self.rows)
-        wrong = [finding for finding in findings if finding.status == WRONG]
-        self.first_wrong = wrong[0].name if wrong else None
-        self.causes = list(dict.fromkeys(code for row in self.rows for code in row.causes))
-        self._paragraphs = diagnosis(findings, first, skipped)
+    def __init__(self, diagnosis: Diagnosis, first: Answer, skipped: str | None) -> None:
+        # Only a recorded function has run in plain NumPy, and its gradients may be right all the same.
+        diagnosis.findings = [
+            replace(found, severity=ADVICE) if found.code == "unstable-cost" else found
+            for found in diagnosis.findings
+            if found.code != "unstable-cost" or first.names.recording
+        ]
+        self._diagnosis, self._first = diagnosis, first.sample
+        self.findings = diagnosis.findings
+        mistakes = [found for found in self.findings if found.severity == MISTAKE]
+        early = [found.code for found in mistakes if found.stage != "backward"]
+
+        self.rows = [_row(grade) for grade in diagnosis.grades]
+        for index, row in enumerate(self.rows):
+            if row.name in diagnosis.spoiled:
+                self.rows[index] = replace(_row(diagnosis.as_written(row.name)), status=INHERITED, causes=early)
+        self.ok = not mistakes and all(row.status == RIGHT for row in self.rows)
+        differing = [row.name for row in self.rows if row.status == WRONG or row.name in diagnosis.spoiled]
+        self.first_wrong = differing[0] if differing else None
+        self.causes = list(dict.fromkeys([*early, *(code for row in self.rows for code in row.causes)]))
+        self._paragraphs = summary.paragraphs(diagnosis, first, skipped)
         self.diagnosis = "\n".join(self._paragraphs)
 
-        point = wrong[0].point if wrong else None
-        self._answer = point.answer if point else first
-        self._factors = {finding.name: finding.factor for finding in findings}
-
     def steps(self) -> Steps:
-        """The stepper, opened at the first wrong gradient, with your numbers beside the right ones."""
+        """The stepper, opened at the first mistake, with your numbers beside the right ones."""
         from ..steps import steps
 
-        J, nodes, gradients, _ = self._answer
-        inside, learner = set(ancestors(J)), {}
+        in_forward = [found for found in self.findings if found.severity == MISTAKE and found.stage != "backward"]
+        grades = {grade.name: grade for grade in self._diagnosis.grades}
+        wrong = [grade for grade in grades.values() if grade.status == WRONG]
+        sample = wrong[0].point.sample if wrong and not in_forward else self._first
+        inside = set(ancestors(sample.J))
+        nodes = {name: node for name, node in sample.nodes.items() if node in inside}
+
+        learner = {}
         for name, node in nodes.items():
-            if node in inside:
-                fitted = aligned(gradients[name], node.shape)
-                learner[node] = gradients[name] if fitted is None else fitted / self._factors[name]
-        note = self._paragraphs[0]
-        if scaled := [f"d{name} by {factor:g}" for name, factor in self._factors.items() if factor != 1]:
-            note += f" To match the graph, what you wrote per example is shown divided: {', '.join(scaled)}."
+            fitted = aligned(sample.gradients[node], node.shape)
+            learner[node] = sample.gradients[node] if fitted is None else fitted / grades[name].factor
         start = nodes.get(self.first_wrong or "")
-        return steps(J, learner=learner, start_at=start if start in inside else None, note=note)
+        return steps(Tensor.of(sample.J), learner=learner, start_at=start, note=self._paragraphs[0])
 
     def __bool__(self) -> bool:
         return self.ok  # so that `assert report` cannot pass by accident
@@ -74,23 +93,21 @@ class Report:
         # This is what pytest shows for `assert report.ok, report`, cut to 240 characters.
         return f"<Report: {textwrap.shorten(printable(self._paragraphs[0]), 228)}>"
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+    def _repr_pretty_(self, printer: _Printer, cycle: bool) -> None:
         printer.text(str(self))
 
     def _repr_html_(self) -> str:
         return display.as_html(self.rows, self._paragraphs)
 
 
-def _row(finding: Finding) -> Row:
-    point, name = finding.point, finding.name
-    causes = list(dict.fromkeys(code for each in finding.explanations for code in each.codes))
-    per_example = finding.factor != 1
+def _row(grade: Grade) -> Row:
+    point, name = grade.point, grade.name
     return Row(
         name,
-        finding.status,
-        point.error(name, finding.factor),
+        grade.status,
+        point.error(name, grade.factor),
         point.yours[name].shape,
-        per_example,
-        causes,
-        sample(point, name, finding.factor),
+        grade.factor != 1,
+        grade.causes,
+        worst_entries(point, name, grade.factor),
     )

@@ -3,30 +3,35 @@
 Right code can fail there, if it or the graph holds on to something from the first point.
 """
 
-from typing import Any
+import inspect
 
 import numpy as np
 
+from ...capture.closures import reachable
 from ...engine import operations as ops
-from ...engine.node import ancestors
+from ...engine.graph import Node, ancestors
+from ...engine.safe_sweep import SafeSweep
+from ...engine.tensor import Tensor
+from ...engine.types import Array
 from ..edges import data_inputs
-from ..replay import replay
 from .activations import SATURATED
-from .anatomy import Anatomy
-from .captured import holds_graph_values
-from .findings import Finding, examine, unexplained
-from .learner import Answer, Names
-from .point import largest
+from .backward.point import largest
+from .calling import Backward, is_on_recorded_object
+from .diagnosis import Diagnosis, diagnose
+from .matching import Answer
+from .names import Names, node_in
+from .repair import rebuilt
+from .structure import Structure
 
 
-def examine_twice(names: Names, function: Any) -> tuple[list[Finding], Answer, str]:
-    """The findings, the answer at the first point, and why the second was left out if it was."""
-    code = function.__func__ if names.is_on_recorded_object(function) else function
-    held = holds_graph_values(code, names)  # before the call, which may store its arguments
-    first = names.answer(function)
+def diagnose_twice(names: Names, function: Backward) -> tuple[Diagnosis, Answer, str]:
+    """The diagnosis, the answer at the first point, and why the second was left out if it was."""
+    code = function.__func__ if is_on_recorded_object(function, names) else function
+    held = _value_held_outside(code, names)  # before the call, which may store its arguments
+    first = Answer(names, function)
 
-    def alone(reason: str) -> tuple[list[Finding], Answer, str]:
-        return examine([first]), first, reason
+    def alone(reason: str) -> tuple[Diagnosis, Answer, str]:
+        return diagnose([first.sample]), first, reason
 
     if held:
         return alone(f"your function reads {held} from outside its arguments")
@@ -34,51 +39,87 @@ def examine_twice(names: Names, function: Any) -> tuple[list[Finding], Answer, s
         moved = Names(_moved(names))
     except Exception as error:  # the forward pass may well refuse parameters that we made up
         return alone(f"the forward pass raised {type(error).__name__} at others")
-    second = moved.answer(function)
-    if second.nodes.keys() != first.nodes.keys():
+    second = Answer(moved, function, number=1)
+    if second.sample.nodes.keys() != first.sample.nodes.keys():
         return alone("your function returned different keys at others")
-    if all(np.array_equal(first.gradients[name], second.gradients[name]) for name in first.nodes):
-        return alone("your function returns the same numbers whatever they are")
 
-    findings = examine([first, second])
+    diagnosis = diagnose([first.sample, second.sample])
     # A stale mask looks like a missing derivative, or like no known mistake.
-    new = [each for finding in findings if finding.point.answer is second for each in finding.explanations]
-    doubtful = unexplained(findings) or any("missing-derivative" in each.codes for each in new)
-    if doubtful and _keeps_a_mask(first, second):
+    is_doubtful = any(found.code in ("missing-derivative", "unexplained") for found in diagnosis.findings)
+    if is_doubtful and _keeps_a_mask(names.J, moved.J):
         return alone("the graph may hold a mask that was made for them")
-    return findings, first, ""
+    gradients = zip(first.sample.gradients.values(), second.sample.gradients.values(), strict=True)
+    if diagnosis.first_wrong and all(np.array_equal(*both) for both in gradients):
+        first.remarks.append("Your function returns the same numbers whatever the parameters are.")
+    return diagnosis, first, ""
 
 
-def _moved(names: Names) -> Any:
-    """The graph at random parameters, small enough that no activation saturates."""
+def _value_held_outside(function: Backward, names: Names) -> str:
+    """The name of a global, closure or default that may have been computed from the parameters, or ""."""
+    gradients = SafeSweep().run({names.J: np.ones_like(names.J.value)})
+    tracked = [*(node.value for node in gradients), *gradients.values()]
+    numbers = {value.item() for value in tracked if value.size == 1}
+    filled = names.nodes.keys() & inspect.signature(function).parameters  # so their defaults are never read
+    for name, value in reachable(function):
+        if node := node_in(value):
+            is_stale = node.requires_grad
+        elif not isinstance(value, int | float | np.number | np.ndarray) or np.asarray(value).dtype.kind not in "fiub":
+            continue
+        elif np.size(value) == 1:
+            is_telling = name in names.nodes or isinstance(value, np.ndarray) or value not in (0, 1)
+            is_stale = is_telling and np.asarray(value).item() in numbers
+        else:
+            is_stale = not names.is_data(np.asarray(value))
+        if is_stale and name not in filled:
+            return name
+    return ""
+
+
+def _moved(names: Names) -> Tensor:
+    """The graph at random parameters, small enough that no activation saturates.
+
+    They are float64 whatever the learner's are, as a forgotten L2 term can be below the rounding of float32.
+    """
     random = np.random.default_rng(0)
     values = {}
     for leaf in names.leaves:
-        old = names.values.get(leaf, leaf.value)
-        signs = np.where(old == 0, random.choice([-1, 1], leaf.shape), np.sign(old))  # log(w) stays defined
-        values[leaf] = signs * random.uniform(0.2, 1, leaf.shape)
+        old = leaf.value
+        signs = np.where(old == 0, random.choice([-1, 1], old.shape), np.sign(old))  # log(w) stays defined
+        values[leaf] = np.asarray(signs * random.uniform(0.2, 1, old.shape))
     for _ in range(6):
-        J = replay(names.J, values)[names.J]
-        reach = max((largest(found.Z.value) for found in Anatomy(J).activations), default=0)
+        leaves = {leaf: Node(value, requires_grad=True) for leaf, value in values.items()}
+        for leaf, new in leaves.items():
+            new.name = leaf.name
+        J = rebuilt(names.graph, replaced=leaves)[names.J]
+        reach = max((largest(found.Z.value) for found in Structure(J).activations), default=0)
         if reach <= SATURATED:
             break
-        values = {leaf: value * 0.7 * SATURATED / reach for leaf, value in values.items()}
+        values = {leaf: np.asarray(value * 0.7 * SATURATED / reach) for leaf, value in values.items()}
     if names.recording is None:
-        return J
-    return names.recording.rerun(
-        {name: values[leaf].astype(leaf.dtype) for name, leaf in names.recording.wrt.items()}
-    )
+        return Tensor.of(J)
+    return names.recording.rerun({name: values[names.nodes[name]] for name in names.recording.wrt})
 
 
-def _keeps_a_mask(first: Answer, second: Answer) -> bool:
-    """Whether both graphs multiply or choose by one array, other than labels that multiply a log."""
-    for old, new in zip(ancestors(first.J), ancestors(second.J), strict=False):
-        weighs_log = any(getattr(source, "op", None) in (ops.LOG, ops.LOG1P) for source in old.inputs)
-        masks = old.requires_grad and old.op in (ops.MULTIPLY, ops.DIVIDE, ops.WHERE) and not weighs_log
-        if (
-            masks
-            and old.op is new.op
-            and any(np.array_equal(x, new.operands[i]) for i, x in data_inputs(old))
-        ):
-            return True
+def _keeps_a_mask(first: Node, second: Node) -> bool:
+    """Whether both graphs multiply, divide or choose by one array that was made from the first one's values."""
+    tracked = [node.value for node in ancestors(first) if node.requires_grad]
+    for old, new in zip(ancestors(first), ancestors(second), strict=False):
+        if old.requires_grad and old.op is new.op and old.op in (ops.MULTIPLY, ops.DIVIDE, ops.WHERE, ops.ASSIGN):
+            for position, array in data_inputs(old):
+                is_kept = np.array_equal(array, new.operands[position])
+                if is_kept and (old.op is ops.DIVIDE or any(_is_mask_of(array, x) for x in tracked)):
+                    return True
     return False
+
+
+def _is_mask_of(array: Array, values: Array) -> bool:
+    """Whether a comparison gives it, as it does not give the labels: with a number, or with a row's largest."""
+    mask = array == array.max()
+    if array.shape != values.shape or not np.all(mask | (array == array.min())):
+        return False
+    if mask.all():
+        return True
+    for x in (values, np.abs(values)):
+        if x[mask].min() > x[~mask].max() or x[mask].max() < x[~mask].min():
+            return True
+    return any(np.array_equal(mask, values == values.max(axis, keepdims=True)) for axis in range(values.ndim))

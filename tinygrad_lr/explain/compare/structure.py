@@ -4,13 +4,13 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ..._names import told_apart
 from ...engine import operations as ops
-from ...engine.node import Node, ancestors
+from ...engine.graph import Node, ancestors
+from ...engine.stable import is_on_the_way, route_of
 from ..edges import Edge, constant, tracked_inputs
 from .activations import Activation, find_activations
 
@@ -22,10 +22,12 @@ class Average:
     axes: frozenset[int]  # the lengths whose product is the count
 
 
-class Anatomy:
+class Structure:
+    """A cost's graph, with the users of each node."""
+
     def __init__(self, J: Node) -> None:
         self.J = J
-        self.written: list[Any] = [node for node in ancestors(J) if node.requires_grad]
+        self.written: list[Node] = [node for node in ancestors(J) if node.requires_grad]
         self.uses: dict[Node, list[Edge]] = {node: [] for node in self.written}
         self.sees_data: set[Node] = set()  # as the cross-entropy does, and an L2 term does not
         for node in self.written:
@@ -36,15 +38,15 @@ class Anatomy:
             if self.sees_data.intersection(tracked.values()) or any(getattr(x, "ndim", 0) for x in arrays):
                 self.sees_data.add(node)
 
-        routes = {node: node.route for node in self.written if node.route is not None}
-        self.swept: list[Any] = [node for node in ancestors(J, *routes.values()) if node.requires_grad]
+        routes = {node: route for node in self.written if (route := route_of(node))}
+        self.swept: list[Node] = [node for node in ancestors(J, *routes.values()) if node.requires_grad]
         self.bypassed = {node: _inside_pattern(node) for node in routes}
 
     def after(self, start: Node) -> set[Node]:
         """The node and all that is computed from it, stable routes included."""
         found = {start}
         for node in self.swept:
-            if node.route in found or any(source in found for _, source in tracked_inputs(node)):
+            if route_of(node) in found or any(source in found for _, source in tracked_inputs(node)):
                 found.add(node)
         return found
 
@@ -52,7 +54,7 @@ class Anatomy:
         """Whether any gradient depends on this value, as none does on a loss that is only summed."""
         return not all(map(_is_linear, self.between(node, ())[1:]))
 
-    def between(self, start: Node, walls: Collection[Node]) -> list[Any]:
+    def between(self, start: Node, walls: Collection[Node]) -> list[Node]:
         """The node and what is computed from it, as far as the walls, oldest first."""
 
         def users(node: Node) -> list[Node]:
@@ -97,7 +99,7 @@ class Anatomy:
     @cached_property
     def totals(self) -> list[Average]:
         """The sums over the data that end in one number."""
-        summed = ((node, _summed(node)) for node in self.written if node in self.sees_data and node.size == 1)
+        summed = ((node, _summed(node)) for node in self.written if node in self.sees_data and node.value.size == 1)
         return [Average(node, math.prod(axes), frozenset(axes)) for node, axes in summed if axes]
 
     @cached_property
@@ -122,12 +124,12 @@ class Anatomy:
                 fits = [(m,)] if self._ends_a_loop(node, m) else []
             if fits:
                 yield Average(node, math.prod(fits[0]), frozenset(fits[0]))
-            elif node.op is ops.DIVIDE and node.size == 1 and sums[node] and divisor > 2:
+            elif node.op is ops.DIVIDE and node.value.size == 1 and sums[node] and divisor > 2:
                 yield Average(node, divisor, frozenset())  # by the sum of some weights
 
-    def _ends_a_loop(self, node: Any, m: int) -> bool:
+    def _ends_a_loop(self, node: Node, m: int) -> bool:
         """Whether it divides a total that a Python loop added up from m examples, as in J += loss; J /= m."""
-        if node.size > 1 or node not in self.sees_data or m < 2:
+        if node.value.size > 1 or node not in self.sees_data or m < 2:
             return False
         adding = (ops.ADD, ops.SUBTRACT, ops.NEGATIVE)
         terms, pending = 0, [source for _, source in tracked_inputs(node)]
@@ -137,21 +139,21 @@ class Anatomy:
             else:
                 terms += 1
         # The cross-entropy has two terms for each example.
-        return terms in (m, 2 * m) and any(m in x.value.shape for x in ancestors(node))
+        return terms in (m, 2 * m) and any(m in x.shape for x in ancestors(node))
 
     def averages_after(self, node: Node) -> list[Average]:
         later = self.after(node) - {node}
         return [average for average in self.averages if average.node in later]
 
-    def conventions(self, node: Any) -> list[float]:
+    def factors(self, node: Node) -> list[float]:
         """What the gradient may be multiplied by: courses write dZ per example, and leave 1/m for dW."""
-        if node.op is None or node.size == 1:
+        if node.op is None or node.value.size == 1:
             return [1]
         counts = {count for average in self.averages_after(node) for count in (average.count, *average.axes)}
         return [1, *sorted(counts - {1}, reverse=True)]
 
 
-def _is_linear(node: Any) -> bool:
+def _is_linear(node: Node) -> bool:
     """Whether its gradient rules do without the values of its tracked inputs."""
     tracked = dict(tracked_inputs(node))
     if node.op in (ops.MULTIPLY, ops.MATMUL):
@@ -164,15 +166,14 @@ def _inside_pattern(routed: Node) -> set[Node]:
     """The nodes that this node's stable route goes around."""
 
     def in_pattern(node: Node) -> list[Node]:
-        is_origin = node is not routed and node.form.origin
-        return [] if is_origin else [source for _, source in tracked_inputs(node) if source.form]
+        return [source for _, source in tracked_inputs(node) if is_on_the_way(source, node)]
 
     return set(ancestors(routed, inputs=in_pattern)) - {routed}
 
 
-def _summed(node: Any) -> tuple[int, ...]:
+def _summed(node: Node) -> tuple[int, ...]:
     """The lengths of the axes that a sum or a dot product removes."""
-    if node.op is ops.MATMUL and node.size == 1:
+    if node.op is ops.MATMUL and node.value.size == 1:
         lengths = node.operands[0].shape[-1:]
     elif node.op is ops.SUM:
         x, axis = node.operands[:2]
@@ -182,7 +183,7 @@ def _summed(node: Any) -> tuple[int, ...]:
     return tuple(length for length in lengths if length > 1)
 
 
-def _divisor(node: Any) -> float | None:
+def _divisor(node: Node) -> float | None:
     """The m of x / m or of (-1 / m) * x."""
     if node.op is ops.DIVIDE and (number := constant(node, 1)):
         return abs(number)

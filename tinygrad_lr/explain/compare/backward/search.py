@@ -7,21 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engine.node import Node
-from .bent import Slip, times
-from .mistakes import MISTAKES
+from ....engine.graph import Node
+from ....engine.types import Array
+from ..mistakes import MISTAKES
+from .faulty_sweep import Slip, times
 from .point import aligned, largest
 from .scene import Scene
 
 # Two of these can make up almost any factor, which would prove nothing.
 _COUNTING = {"missing-average", "extra-average", "wrong-count"}
+# Each of these stands for a whole line that is wrong, so only a slip in the last step is tried with it.
+_WHOLE_LINE = {"wrong-derivative", "derivative-formula", "mask-from-gradient", "wrong-value", "overwritten"}
 _EFFORT = 60_000_000  # entries that one round of guesses may work through
 _LEAST_PLACES = 16  # at which each mistake is tried, however large the graph
 _NODE_EFFORT = 2_000  # what visiting a node costs, in entries
 
 
 class Explanation(NamedTuple):
-    """One mistake, or two together, that reproduce a gradient."""
+    """One mistake, or several together, that reproduce a gradient."""
 
     codes: tuple[str, ...]
     says: tuple[str, ...]
@@ -33,7 +36,7 @@ class Trial:
 
     def __init__(self, scene: Scene, given: Sequence[Slip]) -> None:
         self.scene, self.point, self.name, self.given = scene, scene.point, scene.name, given
-        self.most_sweeps = max(_EFFORT // sum(node.size + _NODE_EFFORT for node in scene.nodes), 4)
+        self.most_sweeps = max(_EFFORT // sum(node.value.size + _NODE_EFFORT for node in scene.nodes), 4)
         most = max(self.most_sweeps // 2, _LEAST_PLACES)
         self.slips = [
             replace(slip, code=row.code)
@@ -41,12 +44,12 @@ class Trial:
             if row.slips
             for slip in islice(row.slips(scene), most)
         ]
-        self._latest: tuple[list[Slip], np.ndarray] | None = None
+        self._latest: tuple[list[Slip], Array] | None = None
 
     def is_last_step(self, slip: Slip) -> bool:
         return slip.at is self.scene.node and slip.reads is None
 
-    def predict(self, slips: Sequence[Slip]) -> np.ndarray | None:
+    def predict(self, slips: Sequence[Slip]) -> Array | None:
         """The gradient with these slips, or None if they do not run."""
         within = [slip for slip in slips if not self.is_last_step(slip)]
         try:
@@ -55,7 +58,7 @@ class Trial:
             gradient = self._latest[1]
             # Backward, so that a transpose comes last: before a slope it would broadcast to (m, m).
             for slip in filter(self.is_last_step, reversed(slips)):
-                gradient = np.asarray(slip.bend(gradient))
+                gradient = np.asarray(slip.change(gradient))
         except (ValueError, IndexError):  # shapes that do not fit would have stopped the learner too
             return None
         return gradient
@@ -64,7 +67,7 @@ class Trial:
         """The conventions under which these slips give the learner's numbers."""
         predicted = self.predict(slips)
         counting = any(slip.code in _COUNTING for slip in slips)
-        factors = [] if predicted is None else [1] if counting else self.point.conventions[self.name]
+        factors = [] if predicted is None else [1] if counting else self.point.factors[self.name]
         return [factor for factor in factors if self.point.reproduces(self.name, predicted, factor)]  # type: ignore[arg-type]
 
 
@@ -86,7 +89,7 @@ class Search:
             # Nearly anything can produce a gradient of zeros, so only its shape can be diagnosed.
             slips = self.lead.slips
             order = [
-                index for index in sorted(self.fixed) if self.evidence or slips[index].bend is np.transpose
+                index for index in sorted(self.fixed) if self.evidence or slips[index].change is np.transpose
             ]
             self._singles = self._confirmed((index,) for index in order)
         return self._singles
@@ -95,14 +98,30 @@ class Search:
         """Those of the simplest kind that has any."""
         if (found := self.singles()) or not self.evidence:
             return found
-        pairs = [
-            pair for pair in self._confirmed(self._pairs()) if self.evidence > 1 or pair.says in self.known
-        ]
         return (
-            pairs
+            self._confirmed(self._in_every_layer())
+            or self._first_pair()
             or self._fitted([(index,) for index in self.scalable])
             or self._fitted(self._with_a_factor())
         )
+
+    def _in_every_layer(self) -> Iterator[tuple[int, ...]]:
+        """One line in a loop over the layers, or in a function that each of them calls."""
+        families: dict[tuple[str, str], list[int]] = {}
+        for index, slip in enumerate(self.lead.slips):
+            if slip.family:
+                families.setdefault((slip.code, slip.family), []).append(index)
+        for family in families.values():
+            for count in range(2, len(family) + 1):  # the last layers may have a line of their own
+                yield tuple(family[:count])
+
+    def _first_pair(self) -> list[Explanation]:
+        """Two pairs that give the same numbers would contradict each other, so the search ends at one."""
+        for guess in self._pairs():
+            found = self._confirmed([guess])
+            if found and (self.evidence > 1 or found[0].says in self.known):
+                return found
+        return []
 
     def _pairs(self) -> Iterator[tuple[int, ...]]:
         slips = self.lead.slips
@@ -110,10 +129,10 @@ class Search:
         pairs.sort(key=lambda pair: not isinstance(slips[pair[0]].at, Node))  # slips on one path are rarer
         # A second slip in the last step needs no sweep of its own.
         cheap = (pair for pair in pairs if self.lead.is_last_step(slips[pair[1]]))
-        yield from islice(cheap, 2 * _EFFORT // (self.lead.scene.node.size + _NODE_EFFORT))
-        yield from islice(
-            (pair for pair in pairs if not self.lead.is_last_step(slips[pair[1]])), self.lead.most_sweeps
-        )
+        yield from islice(cheap, 2 * _EFFORT // (self.lead.scene.node.value.size + _NODE_EFFORT))
+        others = (pair for pair in pairs if not self.lead.is_last_step(slips[pair[1]]))
+        small = (pair for pair in others if _WHOLE_LINE.isdisjoint(slips[index].code for index in pair))
+        yield from islice(small, self.lead.most_sweeps)
 
     def _with_a_factor(self) -> list[tuple[int, ...]]:
         others = [index for index in self.fixed if self.lead.slips[index].code not in {*_COUNTING, "sign"}]
@@ -138,13 +157,13 @@ class Search:
             slips, place = [self.lead.slips[index] for index in others], self.lead.slips[last]
             fits = {
                 factor: self._fit(slips, place, factor)
-                for factor in self.lead.point.conventions[self.lead.name]
+                for factor in self.lead.point.factors[self.lead.name]
             }
             found = []
             for constant in sorted(filter(None, fits.values()), key=lambda number: abs(np.log(abs(number)))):
-                bent = {"bend": times(constant), "says": f"{place.says} {constant:.4g}"}
+                scaled = {"change": times(constant), "says": f"{place.says} {constant:.4g}"}
                 found += self._check(
-                    [[*(t.slips[i] for i in others), replace(t.slips[last], **bent)] for t in self.trials]  # type: ignore[arg-type]
+                    [[*(t.slips[i] for i in others), replace(t.slips[last], **scaled)] for t in self.trials]  # type: ignore[arg-type]
                 )
                 # Any one number is some multiple of the right one.
                 if found and not (self.evidence > 1 or found[0].says in self.known or _is_round(constant)):
@@ -155,7 +174,7 @@ class Search:
 
     def _fit(self, slips: list[Slip], place: Slip, factor: float) -> float | None:
         yours = self.lead.scene.yours
-        ends = [self.lead.predict([*slips, replace(place, bend=times(constant))]) for constant in (0, 1)]
+        ends = [self.lead.predict([*slips, replace(place, change=times(constant))]) for constant in (0, 1)]
         without, whole = (None if end is None else aligned(end, yours.shape) for end in ends)
         if without is None or whole is None:
             return None

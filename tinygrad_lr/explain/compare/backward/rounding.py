@@ -5,19 +5,21 @@ backward through the gradients, along the same rules as everything else.
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from ...engine import operations as ops
-from ...engine.node import Node
-from ...engine.sweep import Sweep, unbroadcast
-from ..edges import constant, tracked_inputs
+from ....engine import operations as ops
+from ....engine.core.sweep import unbroadcast
+from ....engine.graph import Node
+from ....engine.safe_sweep import SafeSweep
+from ....engine.stable import route_of
+from ....engine.types import Array
+from ...edges import constant, tracked_inputs
 
 MARGIN = 8  # standard deviations
 
 
-def _squared(values: Any) -> Any:
+def _squared(values: Array) -> Array:
     return np.square(values, dtype=float)
 
 
@@ -26,67 +28,70 @@ def _growth(terms: int) -> float:
     return terms * (1 + terms / 1000)
 
 
-class Squares(Sweep):
+class Squares(SafeSweep):
     """Sends squares backward. From a seed of 1, that gives the size of the terms that a gradient sums."""
 
-    def send(self, node: Any, position: int, gradient: Any) -> Any:
+    def send(self, node: Node, position: int, gradient: Array) -> Array:
         return self.spread(node, position, gradient)
 
-    def spread(self, node: Any, position: int, squares: Any) -> Any:
+    def spread(self, node: Node, position: int, squares: Array) -> Array:
         squares = np.broadcast_to(squares, node.shape)
-        rule: Any = node.op.rules[position]
         if node.op is ops.MATMUL:
-            share = rule(squares, None, *map(_squared, node.operands))
+            share = node.op.rules[position](squares, None, *map(_squared, node.operands))
         elif node.op.elementwise:
             share = np.where(squares == 0, 0, _squared(self.rule(node, position, np.sqrt(squares))))
         else:
-            share = self.rule(node, position, squares)
+            share = np.abs(self.rule(node, position, squares))
         return self.gather(node, position, share)
 
-    def gather(self, node: Any, position: int, share: Any) -> Any:
-        shape = node.operands[position].shape
-        return share if share.shape == shape else unbroadcast(share, shape)
+    def gather(self, node: Node, position: int, share: Array) -> Array:
+        return unbroadcast(share, node.operands[position].shape)
 
 
 class Noise(Squares):
     """From a seed of 0, gives the variance of each gradient's rounding error."""
 
-    def __init__(self, nodes: list[Any], gradients: Mapping[Node, Any], precision: np.finfo) -> None:
+    def __init__(self, nodes: list[Node], gradients: Mapping[Node, Array], precision: np.finfo) -> None:
         super().__init__()
         self.gradients = gradients
         self.eps, self.least = float(precision.eps), float(precision.smallest_subnormal)
         self.minuends = {
             node.inputs[0] for node in nodes if node.op is ops.SUBTRACT and constant(node, 1) == 1
         }
-        self.variances: dict[Node, Any] = {}  # of the values
+        self.variances: dict[Node, Array] = {}  # of the values
         for node in nodes:
             self.variances[node] = self._rounded(node.value) + self._carried(node)
 
-    def _rounded(self, values: Any) -> Any:
+    def _rounded(self, values: Array) -> Array:
         return _squared(np.abs(values, dtype=float) * self.eps + self.least * (values != 0))
 
-    def _carried(self, node: Any) -> Any:
+    def _carried(self, node: Node) -> Array:
         """The variance that a value gets from its inputs, and from adding them up."""
-        if node.route is not None:
+        if (route := route_of(node)) in self.variances:
             # In plain NumPy, log(1 + exp(u)) loses whatever is below eps.
-            return self.variances[node.route] + (self.eps**2 if node.op is ops.LOG else 0)
-        total: Any = 0.0
+            return self.variances[route] + (self.eps**2 if node.op is ops.LOG else 0)
+        total = np.zeros(())
         for position, source in tracked_inputs(node):
             variance, operands = self.variances[source], list(node.operands)
             if node.op.elementwise:
                 total = total + np.nan_to_num(_squared(self.rule(node, position, np.sqrt(variance))))
                 continue
-            terms = operands[0].shape[-1] if node.op is ops.MATMUL else source.size // max(node.size, 1)
+            terms = operands[0].shape[-1] if node.op is ops.MATMUL else source.value.size // max(node.value.size, 1)
             if node.op is ops.MATMUL:
                 operands[1 - position] = _squared(operands[1 - position])
+            elif node.op is ops.ASSIGN or node.op.name == "concatenate":  # the other inputs have their turn
+                arrays = len(node.op.rules)
+                operands[:arrays] = [np.zeros(np.shape(x)) for x in operands[:arrays]]
+            elif len(node.op.rules) > 1 or node.op.formula is None:  # nothing is known of how it mixes errors
+                total = total + np.max(variance, initial=0)
+                continue
             operands[position] = variance + _growth(terms) * self._rounded(operands[position])
             total = total + node.op.forward(*operands)
         return total
 
-    def send(self, node: Any, position: int, gradient: Any) -> Any:
+    def send(self, node: Node, position: int, gradient: Array) -> Array:
         g, op, size = self.gradients[node], node.op, max(node.operands[position].size, 1)
-        rule: Any = op.rules[position]
-        terms = node.size * (node.operands[0].shape[-1] if op is ops.MATMUL else 1) // size
+        terms = node.value.size * (node.operands[0].shape[-1] if op is ops.MATMUL else 1) // size
         total = self.spread(node, position, gradient + _growth(max(terms, 1)) * self._rounded(g))
         if op.elementwise:
             g = np.hypot(g, np.sqrt(gradient))  # it may itself be all rounding
@@ -97,14 +102,14 @@ class Noise(Squares):
         if op is ops.MATMUL and (other := dict(tracked_inputs(node)).get(1 - position)) is not None:
             operands = list(node.operands)
             operands[1 - position] = self.variances[other]
-            return total + self.gather(node, position, rule(_squared(g), None, *operands))
+            return total + self.gather(node, position, op.rules[position](_squared(g), None, *operands))
         return total
 
-    def _shaken(self, node: Any, position: int, g: Any) -> Any:
+    def _shaken(self, node: Node, position: int, g: Array) -> Array:
         """The variance that a share gets from the errors in the values that its rule reads."""
         op, rule = node.op, node.op.rules[position]
         if op in (ops.ADD, ops.SUBTRACT, ops.NEGATIVE):
-            return 0.0
+            return np.zeros(())
         operands = [np.asarray(x, float) if isinstance(x, np.ndarray) else x for x in node.operands]
         out = op.forward(*operands)
         share = rule(g, out, *operands)
@@ -118,4 +123,4 @@ class Noise(Squares):
         # People write these slopes as 1 - A, and as A + 1 for exp(Z) - 1, which loses whatever is below eps.
         if op is ops.LOGADDEXP or (op is ops.EXP and node in self.minuends):
             changes.append(g * self.eps)
-        return sum(map(_squared, changes))
+        return sum(map(_squared, changes), np.zeros(()))

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...engine import operations as ops
-from ...engine.node import Node
-from ...engine.sweep import Sweep
-from ..replay import replay, values_in
-from .activations import SATURATED
-from .anatomy import Anatomy
-from .bent import Bent, Slip
-from .habits import Habits, without_guards
-from .learner import Answer
+from ....engine import operations as ops
+from ....engine.arrays import as_floats
+from ....engine.graph import Node
+from ....engine.safe_sweep import SafeSweep
+from ....engine.stable import starts_pattern
+from ....engine.types import Array, Shape
+from ..activations import SATURATED
+from ..sample import Sample
+from ..structure import Structure
+from .conventions import Conventions, guard_removals
+from .faulty_sweep import FaultySweep, Slip
 from .rounding import MARGIN, Noise, Squares
 
 RIGHT, WRONG, INHERITED, UNRELIABLE = "right", "wrong", "inherited", "unreliable"
@@ -27,7 +29,7 @@ class Verdict(NamedTuple):
     reason: str = ""  # why it is unreliable
 
 
-def aligned(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray | None:
+def aligned(values: Array, shape: Shape) -> Array | None:
     """The values in this shape, if only axes of length 1 were added or dropped. (n, 1) is not (1, n)."""
     same = values.shape == shape or (
         values.ndim != len(shape) and values.squeeze().shape == tuple(n for n in shape if n != 1)
@@ -35,92 +37,95 @@ def aligned(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray | None:
     return values.reshape(shape) if same else None
 
 
-def largest(values: Any) -> float:
+def largest(values: Array) -> float:
     """The size of the largest finite entry."""
     sizes = np.abs(values)
     top = float(sizes.max(initial=0))
     return top if np.isfinite(top) else float(np.max(sizes, initial=0, where=np.isfinite(sizes)))
 
 
-class Point:
-    def __init__(self, answer: Answer, habits: Habits) -> None:
-        self.answer, self.habits, self.yours = answer, habits, answer.gradients
-        self.J, self.nodes = answer.J, answer.nodes
-        if habits.ignores_guards:
-            new = replay(self.J, {}, without_guards)
-            self.J, self.nodes = new[self.J], {name: new.get(node, node) for name, node in self.nodes.items()}
-        self.anatomy, self.values = Anatomy(self.J), values_in(self.J)
+def _lowest_precision(values: list[Array]) -> np.finfo:
+    kinds = {x.dtype for x in values if isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "f"}
+    return np.finfo(min({*kinds, np.dtype(float)}, key=lambda kind: kind.itemsize))
 
-        arrays = [*self.yours.values(), *(x for node in self.anatomy.written for x in node.operands)]
-        kinds: set[Any] = {
-            x.dtype for x in arrays if isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "f"
-        }
-        self.precision: Any = np.finfo(min({*kinds, np.dtype(float)}, key=lambda kind: kind.itemsize))
+
+class Point:
+    """One sample, judged under one choice of the conventions."""
+
+    def __init__(self, sample: Sample, conventions: Conventions) -> None:
+        self.sample, self.conventions = sample, conventions
+        if conventions.ignores_guards:
+            sample = sample.repaired(guard_removals(sample.graph.written))
+        self.J, self.graph, self.nodes = sample.J, sample.graph, sample.nodes
+        self.yours = {name: as_floats(sample.gradients[node]) for name, node in self.nodes.items()}
+
+        operands = [x for node in self.graph.written for x in node.operands]
+        self.precision = _lowest_precision([*self.yours.values(), *operands])
         self.tolerance = max(float(self.precision.eps) ** 0.5, 1e-6)
 
-        self._sound: dict[Any, Any] = {}
-        self._after = {name: self.anatomy.after(node) for name, node in self.nodes.items()}
-        self._noise: dict[bool, dict[Node, Any]] = {}
+        self._sound: dict[tuple[Node, int], Array] = {}
+        self._after = {name: self.graph.after(node) for name, node in self.nodes.items()}
+        self._noise: dict[bool, dict[Node, Array]] = {}
         self.right = {name: self.swept(name, ()) for name in self.nodes}
-        self.conventions = {name: self.anatomy.conventions(node) for name, node in self.nodes.items()}
+        self.factors = {name: self.graph.factors(node) for name, node in self.nodes.items()}
         self.verdicts = {name: self._judge(name) for name in self.nodes}
 
-    def swept(self, name: str, slips: Sequence[Slip]) -> np.ndarray:
+    def swept(self, name: str, slips: Sequence[Slip]) -> Array:
         """The gradient that comes out when these slips are made."""
-        node = self.nodes[name]
-        found = Bent(self.anatomy, self._after[name], slips, self.habits.tie, self._sound).gradient_at(node)
-        return np.zeros(node.shape) if found is None else np.asarray(found)
+        sweep = FaultySweep(self.graph, self._after[name], slips, self.conventions.tie, self._sound)
+        return sweep.gradient_at(self.nodes[name])
 
     def builds_on(self, name: str, other: str) -> bool:
         return name != other and self.nodes[other] in self._after[name]
 
-    def noise(self, name: str) -> np.ndarray:
+    def noise(self, name: str) -> Array:
         """How far rounding could move each entry."""
         node = self.nodes[name]
-        routes = not any(node in inside for inside in self.anatomy.bypassed.values())
+        routes = not any(node in inside for inside in self.graph.bypassed.values())
         if routes not in self._noise:
-            sweep = Noise(self.anatomy.swept, self._plain(Sweep(), routes), self.precision)
+            sweep = Noise(self.graph.swept, self._plain(SafeSweep(), routes), self.precision)
             self._noise[routes] = self._plain(sweep, routes, seed=0)
         variance = np.broadcast_to(self._noise[routes].get(node, 0.0), node.shape)
         # The squares of a saturated softmax overflow, and then a generous guess has to do.
         guess = self.tolerance**0.5 * largest(self.right[name])
         guess += MARGIN**2 * float(self.precision.eps) * max(map(largest, self.right.values()))
         noise = np.where(np.isfinite(variance), MARGIN * np.sqrt(variance), guess) + self.precision.tiny
-        layers = self.anatomy.activations
+        layers = self.graph.activations
         if any(largest(layer.Z.value) > SATURATED for layer in layers):
             noise += float(self.precision.tiny) ** 0.5  # below this, a square on the way underflows
             if len(layers) > 1:  # one slope that is all rounding multiplies another
                 noise += 2 * MARGIN * self.precision.eps * largest(self.right[name])
         return noise
 
-    def _plain(self, sweep: Sweep, routes: bool, seed: int = 1) -> dict[Node, Any]:
+    def _plain(self, sweep: SafeSweep, routes: bool, seed: int = 1) -> dict[Node, Array]:
         sweep.takes_routes = routes
-        return sweep.run({self.J: self.J.seed() * seed})
+        return sweep.run({self.J: np.full_like(self.J.value, seed)})
 
     @cached_property
-    def _textbook(self) -> dict[Node, Any]:
-        return self._plain(Sweep(), routes=False)
+    def textbook(self) -> dict[Node, Array]:
+        """Every node's gradient by the plain chain rule."""
+        return self._plain(SafeSweep(), routes=False)
 
     @cached_property
-    def _term_sizes(self) -> dict[Node, Any]:
+    def _term_sizes(self) -> dict[Node, Array]:
         return self._plain(Squares(), routes=True)
 
     def overflows(self, name: str) -> bool:
         """Whether right code, written as the textbook has it, could give NaN or infinity here."""
-        return self._forward_overflows or not np.isfinite(self._textbook.get(self.nodes[name], 0)).all()
+        return self._forward_overflows or not np.isfinite(self.textbook.get(self.nodes[name], 0)).all()
 
     @cached_property
     def _forward_overflows(self) -> bool:
         # The sigmoid's slope is often written with the square of the exponential.
-        squares = (node.value**2 for node in self.anatomy.written if node.form and node.form.origin)
+        squares = (node.value**2 for node in self.graph.written if starts_pattern(node))
         return not all(np.isfinite(values).all() for values in (self.J.value, *squares))
 
     @cached_property
     def _hidden_overflow(self) -> bool:
         """Whether plain NumPy gives infinity in a layer such as log(1 + exp(Z)), unlike the engine."""
         return any(
-            not np.isfinite(node.op.forward(*node.operands)).all() and self.anatomy.feeds_a_rule(node)
-            for node in self.anatomy.bypassed
+            not np.isfinite(node.op.forward(*node.operands)).all() and self.graph.feeds_a_rule(node)
+            for node in self.graph.bypassed
             if node.op in (ops.LOG, ops.LOG1P)
         )
 
@@ -136,7 +141,7 @@ class Point:
         yours = aligned(self.yours[name], right.shape)
         if yours is None:
             return Verdict(WRONG, np.inf)
-        factors = sorted(self.conventions[name], key=lambda factor: largest(yours - right * factor))
+        factors = sorted(self.factors[name], key=lambda factor: largest(yours - right * factor))
         verdicts = []
         for factor in factors:
             status, reason = self._status(name, np.divide(yours, factor, dtype=float))
@@ -162,7 +167,7 @@ class Point:
             return WRONG, ""
         noise = self.noise(name)
         if (finite & (error > allowed + noise)).any():
-            strayed = np.nan_to_num(np.abs(self._textbook.get(node, 0) - right), posinf=0)
+            strayed = np.nan_to_num(np.abs(self.textbook.get(node, 0) - right), posinf=0)
             if (finite & (error > allowed + noise + 2 * strayed)).any():
                 return WRONG, ""
             return UNRELIABLE, "the textbook chain rule loses its digits in saturation"
@@ -181,13 +186,13 @@ class Point:
     def is_slightly_off(self, name: str) -> bool:
         """Whether a gradient that passed still differs by more than rounding, as with a small L2 term."""
         verdict, right = self.verdicts[name], self.right[name]
-        has_terms = self.nodes[name].op is None and len(self.anatomy.uses.get(self.nodes[name], ())) > 1
+        has_terms = self.nodes[name].op is None and len(self.graph.uses.get(self.nodes[name], ())) > 1
         if not has_terms or verdict.error <= 30 * self.precision.eps * verdict.factor * largest(right):
             return False
         yours = self.yours[name].reshape(right.shape) / verdict.factor
         return bool((np.abs(yours - right) > self.noise(name)).any())
 
-    def reproduces(self, name: str, predicted: np.ndarray, factor: float = 1) -> bool:
+    def reproduces(self, name: str, predicted: Array, factor: float = 1) -> bool:
         """Whether the learner's numbers are these, times the factor."""
         yours, right = self.yours[name], aligned(self.right[name], self.yours[name].shape)
         ours = aligned(predicted, yours.shape)
@@ -216,7 +221,7 @@ class Point:
         return bool((error <= allowed + (noise.max() if right is None else noise.reshape(yours.shape))).all())
 
 
-def _plainly_differ(yours: np.ndarray, predicted: np.ndarray, factor: float, floor: float) -> bool:
+def _plainly_differ(yours: Array, predicted: Array, factor: float, floor: float) -> bool:
     """A quick look at the first few entries, which turns most guesses away."""
     theirs, ours = yours.flat[:256], predicted.flat[:256] * factor
     gap = largest(theirs - ours) - floor

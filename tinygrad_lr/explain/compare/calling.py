@@ -1,0 +1,84 @@
+"""Calling the learner's function, with copies of the values that its parameters name."""
+
+import copy
+import functools
+import inspect
+from collections.abc import Callable
+from types import MethodType
+
+import numpy as np
+
+from ..._names import callers_variables
+from ...engine.trees import map_arrays
+from ...engine.types import Tree
+from ..methods import OnACopy
+from .names import Names, node_in
+
+Backward = Callable[..., Tree]
+
+
+def is_on_recorded_object(function: Backward, names: Names) -> bool:
+    """Whether it is model.backward, where model.forward was recorded."""
+    recorded = names.recording and names.recording.function
+    return isinstance(recorded, OnACopy) and recorded.shares_its_object_with(function)
+
+
+def call(function: Backward, names: Names) -> Tree:
+    if is_on_recorded_object(function, names):
+        function = MethodType(function.__func__, _recorded_object(names))
+    args, kwargs = [], {}
+    bound = function.keywords if isinstance(function, functools.partial) else {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if name in bound or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        value = _argument(name, parameter.default, names)
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            kwargs[name] = value
+        else:
+            args.append(value)
+    return function(*args, **kwargs)
+
+
+def _recorded_object(names: Names) -> object:
+    """A copy of the object as the forward pass left it, with plain arrays in place of the Tensors."""
+    recording = names.recording
+    owner = recording.variables[recording.function.first_parameter]
+    plain = copy.copy(owner)
+    vars(plain).update({key: map_arrays(_plain, value) for key, value in vars(owner).items()})
+    return copy.deepcopy(plain)
+
+
+def _argument(name: str, default: object, names: Names) -> Tree:
+    known: dict[str, Tree] = dict(names.nodes)
+    if names.recording:
+        # An array is passed as the caller had it: with its integers, and in its own shape.
+        given = {key: x for key, x in names.recording.arguments.items() if isinstance(x, np.ndarray)}
+        known |= names.recording.variables | names.recording.wrt | given
+    elif name in names.shared:
+        raise names.ambiguous(name)
+    if name in known:
+        return map_arrays(_plain, known[name])
+    if default is not inspect.Parameter.empty:
+        return default
+    nearby = callers_variables().get(name)
+    if isinstance(nearby, np.ndarray) and nearby.dtype.kind in "fiub" and names.is_data(nearby):
+        return nearby.copy("K")
+    if len(alike := [key for key in known if key.lower() == name.lower()]) == 1:
+        return map_arrays(_plain, known[alike[0]])
+    raise ValueError(
+        f"your function takes {name!r}, but nothing in the graph has that name. The names are "
+        f"{', '.join(known) or 'none yet'}. Rename the parameter, or bind it with functools.partial"
+    )
+
+
+def _plain(value: Tree) -> Tree:
+    """A copy in plain NumPy, since `dZ = A; dZ -= y` must not change the graph."""
+    if node := node_in(value):
+        value = np.asarray(node.value)
+    if isinstance(value, np.ndarray):
+        return value.copy("K")
+    attributes = getattr(value, "__dict__", {})
+    if any(map(node_in, attributes.values())) and not (inspect.ismodule(value) or callable(value)):
+        value = copy.copy(value)
+        vars(value).update({key: _plain(x) for key, x in attributes.items() if node_in(x)})
+    return value

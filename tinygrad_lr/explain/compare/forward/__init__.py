@@ -1,0 +1,25 @@
+"""The forward stage: the standard pieces of a model, known by their values, and their near misses."""
+
+from dataclasses import replace
+
+from ..structure import Structure
+from .activations import activation_misses
+from .cross_entropy import cross_entropy_misses
+from .near_miss import NearMiss
+from .other_costs import bias_misses, hinge_misses, penalty_misses, squared_error_misses
+from .shapes import shape_misses
+
+_MODEL = (bias_misses, activation_misses)
+_COST = (cross_entropy_misses, squared_error_misses, hinge_misses, penalty_misses)
+
+
+def near_misses(graph: Structure) -> list[NearMiss]:
+    """In the order of the program. A line that runs many times, as in a loop over the rows, gives one."""
+    in_cost = list(shape_misses(graph)) or [miss for find in _COST for miss in find(graph)]
+    merged: dict[object, NearMiss] = {}
+    for miss in [*(miss for find in _MODEL for miss in find(graph)), *in_cost]:
+        key = miss.code, miss.repairs[0].node.line, miss.repairs[0].template
+        if known := merged.get(key):
+            miss = replace(known, repairs=known.repairs + miss.repairs, as_read=known.as_read + miss.as_read)
+        merged[key] = miss
+    return list(merged.values())

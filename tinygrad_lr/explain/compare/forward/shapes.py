@@ -1,0 +1,54 @@
+"""Predictions and labels that meet as (m, 1) and (m,) or (1, m), so that each example meets every label."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ....engine import operations as ops
+from ....engine.graph import Node, ancestors
+from ...edges import data_inputs, grew_square, tracked_inputs
+from ..repair import Repair, rebuilt
+from ..structure import Structure
+from .cross_entropy import lined_up
+from .near_miss import Certainty, NearMiss
+
+
+def grew(node: Node) -> bool:
+    """Whether predictions and labels became (m, m) here, by broadcasting or as a column times a row."""
+    is_outer_product = node.op is ops.MATMUL and node.value.ndim == 2 and node.operands[0].shape[-1] == 1
+    is_square = is_outer_product and node.shape[0] == node.shape[1] > 1
+    return (is_square or grew_square(node)) and any(data_inputs(node))
+
+
+def shape_misses(graph: Structure) -> Iterator[NearMiss]:
+    grown = [node for node in graph.written if grew(node) and _meets_predictions(node, graph)]
+    if not grown:
+        return
+    repairs = tuple(map(_entry_by_entry, grown))
+    try:
+        rebuilt(ancestors(graph.J), repairs)
+    except (ValueError, IndexError):  # what follows relies on the (m, m), so it was meant
+        return
+    first = grown[0]
+    met = " and ".join(str(np.shape(x)) for x in first.operands)
+    how = "multiply out" if first.op is ops.MATMUL else "broadcast"
+    message = f"Shapes {met} {how} to {first.shape} here, so every example meets every label."
+    yield NearMiss("broadcast", message, repairs, Certainty.CERTAIN)
+
+
+def _meets_predictions(node: Node, graph: Structure) -> bool:
+    """False for a layer with one feature and as many units as there are examples."""
+    is_layer = any(user.op is ops.MATMUL and user.value.size > 1 for user in graph.between(node, ())[1:])
+    return not is_layer and all(source in graph.sees_data for _, source in tracked_inputs(node))
+
+
+def _entry_by_entry(node: Node) -> Repair:
+    side, labels = next(data_inputs(node))
+    texts = ["{0}", "{1}"]
+    texts[side] = lined_up(texts[side], labels.shape, node.operands[1 - side].shape, texts[1 - side])
+    inputs = list(node.inputs)
+    turned = inputs[side]
+    if texts[side].endswith(".T") and isinstance(turned, Node) and turned.op is ops.TRANSPOSE:
+        inputs[side], texts[side] = turned.inputs[0], texts[side].removesuffix(".T")  # not Y.T.T
+    formula = ops.MULTIPLY.formula if node.op is ops.MATMUL else node.op.formula
+    return Repair(node, formula.format(*texts), tuple(inputs))
