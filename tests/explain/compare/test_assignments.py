@@ -91,7 +91,7 @@ def test_a_slip_in_a_loop_is_named_in_each_layer():
 
 
 def test_an_unknown_mistake_is_told_once_with_a_next_step():
-    report = tl.compare(layers(), weights_only(slope=lambda A: 1 - A))
+    report = tl.compare(layers(), weights_only(slope=np.cos))
     assert report.causes == [] and report.diagnosis.count("No known mistake") == 1
     assert report.diagnosis.endswith("The same goes for dW1. To narrow it down, also give dZ_2 and dA_2.")
 
@@ -109,8 +109,8 @@ def test_a_loop_over_examples_is_an_average():
     assert tl.compare(J, {"dW": RIGHT["dW"] * m}).causes == ["missing-average"]
 
 
-def test_gradients_in_the_wrong_order_are_told_so():
-    assert "It is the gradient of b" in tl.compare(model(), (RIGHT["db"], RIGHT["dW"])).diagnosis
+def test_gradients_under_each_others_keys_are_told_so():
+    assert "It is the gradient of b" in tl.compare(model(), {"dW": RIGHT["db"], "db": RIGHT["dW"]}).diagnosis
 
 
 def test_a_sum_without_its_axis():

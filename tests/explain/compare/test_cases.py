@@ -271,8 +271,6 @@ def test_a_broadcast_in_the_forward_pass_is_named(mean, labels):
         ("rows", "dZ @ X", "dZ @ X[::-1]"),
         ("rows", "np.sum(dZ)", "np.sum(abs(dZ))"),
         ("columns", "A * (1 - A)", "Z * (1 - Z)"),
-        ("network", "1 - A1**2", "1 - A1"),
-        ("network", "1 - A1**2", "A1 * (1 - A1)"),
         ("network", "lam / m * W1", "lam / m * np.sign(W1)"),
         ("relu", "dH * (H > 0)", "dH * H"),
         ("softmax", "dZ.sum(axis=0, keepdims=True)", "dZ[0]"),

@@ -25,14 +25,15 @@ def test_the_ways_to_take_values_and_return_gradients(backward):
     assert tl.compare(model(), backward).ok
 
 
-def test_a_tuple_follows_the_order_of_wrt():
+def test_a_tuple_may_be_in_any_order():
     def forward(W, b, X, y):
         A = sigmoid(W @ X.T + b)
         return tl.binary_cross_entropy(A, y)
 
     J = tl.record(forward, WEIGHTS, 0, X, y, wrt=["b", "W"])
     assert tl.compare(J, (RIGHT["db"], RIGHT["dW"])).ok
-    assert not tl.compare(J, (RIGHT["dW"], RIGHT["db"])).ok
+    assert tl.compare(J, (RIGHT["dW"], RIGHT["db"])).ok
+    assert tl.compare(J, (RIGHT["dW"], -RIGHT["db"])).first_wrong == "b"
 
 
 def test_a_deep_network_with_lists_of_caches_and_dropout():

@@ -51,10 +51,10 @@ def test_finite_differences_agree_with_right_gradients(dtype, units):
 
 
 def test_finite_differences_do_not_depend_on_the_gradient_rules(monkeypatch):
-    monkeypatch.setattr(operations.TANH, "rules", (lambda g, out, x: 2 * g,))
+    monkeypatch.setattr(operations.SIN, "rules", (lambda g, out, x: 2 * g,))
     x = tl.Tensor(0.5, requires_grad=True, name="x")
-    (entry,) = tl.compare(np.tanh(x), {"dx": 1}).rows[0].entries
-    assert (entry.autodiff, entry.finite_difference) == (2, pytest.approx(1 - np.tanh(0.5) ** 2))
+    (entry,) = tl.compare(np.sin(x), {"dx": 1}).rows[0].entries
+    assert (entry.autodiff, entry.finite_difference) == (2, pytest.approx(np.cos(0.5)))
 
 
 def test_finite_differences_are_unreliable_at_a_kink_and_in_saturation():

@@ -31,6 +31,12 @@ class Activation:
     names: Mapping[Node, str]
 
     @cached_property
+    def steps(self) -> list[Node]:
+        """The nodes of f, oldest first."""
+        nodes = ancestors(self.A, inputs=lambda node: node.inputs if node.order > self.Z.order else ())
+        return [node for node in nodes if node.order > self.Z.order]
+
+    @cached_property
     def slope(self) -> Array:
         return self.slope_at(self.Z.value)
 
@@ -44,8 +50,7 @@ class Activation:
 
     def slope_at(self, values: Array) -> Array:
         Z = Node(np.asarray(values), requires_grad=True)
-        steps = ancestors(self.A, inputs=lambda node: () if node is self.Z else node.inputs)
-        A = rebuilt(steps, replaced={self.Z: Z})[self.A]
+        A = rebuilt(self.steps, replaced={self.Z: Z})[self.A]
         if self.mixes:
             return A.value * (1 - A.value)  # the diagonal of softmax's Jacobian, which is what people write
         return SafeSweep().run({A: np.ones_like(A.value)})[Z]

@@ -62,10 +62,13 @@ def _labels_not_binary(J: Node) -> Iterator[Finding]:
         return
     values = [f"{value + 0:g}" for value in np.unique(np.round(given, 4))]
     listed = joined_with_and(values) if len(values) <= _MOST_LABELS else f"from {values[0]} to {values[-1]}"
-    below = f" That is why the cost is below 0, at {J.value.item():.4g}." if cost.sign * J.value.item() < 0 else ""
+    effect = "With others it can fall below 0, and never stop."
+    if cost.sign * J.value.item() < 0:
+        effect = f"That is why the cost is below 0, at {J.value.item():.4g}."
+    holder = f" in {name}" if (name := called(source, "")) else ""
     message = (
-        f"The labels{f' in {source.name}' if called(source, '') else ''} are {listed}, but a cross-entropy needs "
-        f"0 and 1.{below or ' With others it can fall below 0, and never stop.'} {advice_on('labels-not-binary')}"
+        f"The labels{holder} are {listed}, but a cross-entropy needs 0 and 1. "
+        f"{effect} {advice_on('labels-not-binary')}"
     )
     origin = source if isinstance(source, Node) and source.line else cost.logs[0].node
     yield finding("labels-not-binary", message, origin.line, node=origin)
@@ -78,7 +81,11 @@ def cut_gradients(sample: Sample) -> dict[str, Finding]:
     found = {}
     for name, node in whole.items():
         yours, true = np.ravel(sample.gradients[node]), np.ravel(right.get(node, 0))
-        if yours.shape == true.shape and np.array_equal(yours, np.trunc(true)) and not np.allclose(yours, true):
+        if (
+            yours.shape == true.shape
+            and np.array_equal(yours, np.trunc(true))
+            and not np.allclose(yours, true)
+        ):
             worst = int(np.argmax(np.abs(yours - true)))
             message = (
                 f"The gradient of {name} is stored in an array of integers, which cuts {true[worst]:.3g} to "

@@ -50,12 +50,16 @@ class Hypothesis:
     """Some near misses are mistakes, and the learner meant the graph that has them repaired."""
 
     def __init__(
-        self, samples: Sequence[Sample], any_factor: bool, misses: Sequence[Sequence[NearMiss]] = (), as_read: bool = False
+        self,
+        samples: Sequence[Sample],
+        any_factor: bool,
+        misses: Sequence[Sequence[NearMiss]] = (),
+        as_read: bool = False,
     ) -> None:
         self.misses = [each[0] for each in misses]  # each near miss is given once for each sample
         if misses:
             samples = [
-                sample.repaired(r for miss in own for r in (as_read and miss.as_read) or miss.repairs)
+                sample.repaired(r for miss in own for r in miss.changes(as_read))
                 for sample, own in zip(samples, zip(*misses, strict=True), strict=True)
             ]
         self.factor = common_factor(samples) if any_factor else 1
@@ -85,7 +89,9 @@ def diagnose(samples: Sequence[Sample], *, any_factor: bool = False) -> Diagnosi
     found += [_forward_finding(miss, MISTAKE) for miss in best.misses]
     if not found:
         found += _overflows(samples)
-        found += [_forward_finding(each[0], ADVICE) for each in misses if each[0].certainty is Certainty.LIKELY]
+        found += [
+            _forward_finding(each[0], ADVICE) for each in misses if each[0].certainty is Certainty.LIKELY
+        ]
 
     grades = [replace(grade) for grade in best.grading.grades]
     cut = cut_gradients(first)
@@ -98,7 +104,7 @@ def diagnose(samples: Sequence[Sample], *, any_factor: bool = False) -> Diagnosi
     right = [grade.name for grade in grades if grade.status == RIGHT]
     spoiled = [name for name in right if best.misses and name not in written.grading.right]
     status = {first.nodes[g.name]: INHERITED if g.name in spoiled else g.status for g in grades}
-    J = alike[0].repaired(r for miss in best.misses for r in miss.repairs).J if best.misses else first.J
+    J = alike[0].repaired(r for miss in best.misses for r in miss.changes()).J if best.misses else first.J
     return Diagnosis(found, grades, J, written.grading, best.factor, spoiled, status)
 
 
@@ -158,14 +164,19 @@ def _likeliest(
     # With a second mistake, no gradient comes out right. Yet a minus that the forward pass has lost must not
     # be made up for in the backward pass.
     if best is base and base.not_right and others and base.has_a_lost_minus:
-        return min([base, *(each for each in others if each.not_right == base.not_right)], key=lambda each: each.slips)
+        return min(
+            [base, *(each for each in others if each.not_right == base.not_right)],
+            key=lambda each: each.slips,
+        )
     return best
 
 
 def _forward_finding(miss: NearMiss, severity: str) -> Finding:
     node = miss.repairs[0].node
     message = f"{miss.message} {advice_on(miss.code)}".strip()
-    return finding(miss.code, message, node.line, severity=severity, stage="forward", node=node, repairs=miss.repairs)
+    return finding(
+        miss.code, message, node.line, severity=severity, stage="forward", node=node, repairs=miss.repairs
+    )
 
 
 def _overflows(samples: Sequence[Sample]) -> Iterator[Finding]:
@@ -190,7 +201,9 @@ def common_factor(samples: Sequence[Sample]) -> float:
                 ratio = float(np.sum(yours * right) / np.sum(right * right))
                 is_a_multiple = np.abs(yours - ratio * right).max() <= 1e-3 * np.abs(yours).max()
                 ratios[name].append(ratio if is_a_multiple else np.nan)
-    steady = [found[0] for found in ratios.values() if found and np.allclose(found, found[0], rtol=1e-3, atol=0)]
+    steady = [
+        found[0] for found in ratios.values() if found and np.allclose(found, found[0], rtol=1e-3, atol=0)
+    ]
 
     def rank(factor: float) -> tuple[int, float]:
         return -int(np.isclose(steady, factor, rtol=1e-3, atol=0).sum()), abs(np.log(factor))

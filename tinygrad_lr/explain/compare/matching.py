@@ -76,7 +76,9 @@ class Answer:
                 name = names.tracked_name_for(key)
                 self._add(name, names.nodes[name], value)
         if unchecked:
-            self.remarks.append(f"{joined_with_and(unchecked)} was not checked, as it is the gradient of the data.")
+            self.remarks.append(
+                f"{joined_with_and(unchecked)} was not checked, as it is the gradient of the data."
+            )
 
     def _leaves_under(self, key: str) -> list[Node]:
         """The W1 and W2, or the W[0] and W[1], of a key dW."""
@@ -113,10 +115,12 @@ class Answer:
             self._add(names[place], leaves[place], gradients[places.index(place)])
         if places != sorted(places):
             order = joined_with_and([names[place] for place in places])
-            self.remarks.append(f"By their shapes and values, your gradients were taken to be those of {order}.")
+            self.remarks.append(
+                f"By their shapes and values, your gradients were taken to be those of {order}."
+            )
 
     def _places(self, gradients: list[Array], leaves: list[Node]) -> list[int]:
-        """Which leaf each gradient belongs to. The order decides, unless the values or the sizes are against it."""
+        """Each gradient's leaf. The order decides, unless the values or the sizes are against it."""
 
         def fits(gradient: Array, leaf: Node) -> bool:
             return gradient.size == leaf.value.size
@@ -129,11 +133,20 @@ class Answer:
             return gradient.size > 1 and self._angle(gradient, leaf) < 1e-6
 
         places: dict[int, int] = {}
-        tests: list[Callable[[Array, Node], bool]] = [is_right, is_multiple, fits, lambda gradient, leaf: True]
+        tests: list[Callable[[Array, Node], bool]] = [
+            is_right,
+            is_multiple,
+            fits,
+            lambda gradient, leaf: True,
+        ]
         for test in tests:
             pairs = [(index, place) for index in range(len(leaves)) for place in range(len(leaves))]
             for index, place in sorted(pairs, key=lambda pair: pair[0] != pair[1]):
-                if index not in places and place not in places.values() and test(gradients[index], leaves[place]):
+                if (
+                    index not in places
+                    and place not in places.values()
+                    and test(gradients[index], leaves[place])
+                ):
                     places[index] = place
         return [places[index] for index in range(len(leaves))]
 
@@ -170,7 +183,9 @@ def _arrays_in(result: Tree, leaves: list[Node], is_outermost: bool = True) -> I
         is_one = np.ndim(result) <= leaves[0].value.ndim if only_numbers(result) else len(result) > 1
     else:
         sizes = {leaf.value.size for leaf in leaves}
-        is_one = not _is_container(result) or (not is_outermost and only_numbers(result) and np.size(result) in sizes)
+        is_one = not _is_container(result) or (
+            not is_outermost and only_numbers(result) and np.size(result) in sizes
+        )
     if is_one:
         yield result
     else:
@@ -182,9 +197,9 @@ def _without_cost(given: list[Tree], J: Node) -> list[Tree]:
     for index in (0, len(given) - 1):
         node = node_in(given[index])
         value = node.value if node else given[index]
-        if isinstance(value, float | np.ndarray | np.number) and np.size(value) == 1:
-            if np.allclose(value, J.value, rtol=1e-4, atol=0, equal_nan=True):
-                return given[:index] + given[index + 1 :]
+        is_number = isinstance(value, float | np.ndarray | np.number) and np.size(value) == 1
+        if is_number and np.allclose(value, J.value, rtol=1e-4, atol=0, equal_nan=True):
+            return given[:index] + given[index + 1 :]
     return given
 
 
@@ -195,5 +210,7 @@ def _as_gradient(name: str, gradient: Tree) -> Array:
         numbers = as_numbers(node.value if node else gradient)
     except (TypeError, ValueError):
         got = "None" if gradient is None else f"a {type(gradient).__name__}"
-        raise TypeError(f"the gradient of {name} must be a number or an array of numbers, not {got}") from None
+        raise TypeError(
+            f"the gradient of {name} must be a number or an array of numbers, not {got}"
+        ) from None
     return np.array(numbers) if isinstance(gradient, np.ndarray) else as_floats(numbers)

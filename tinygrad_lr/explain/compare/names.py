@@ -53,7 +53,9 @@ class Names:
                 for name, value in [*filed, *variables.items()]
                 if isinstance(name, str) and (node := node_in(value)) and node in inside
             }
-            numbered = {name: node for node, name in told_apart(list(named) + [self.J]).items()}
+            numbered = {
+                name: node for node, name in told_apart(list(dict.fromkeys([*named, self.J]))).items()
+            }
             tracked = {name: node for name, leaf in self.recording.wrt.items() if (node := node_in(leaf))}
             self.nodes = held | self.nodes | numbered | tracked
             self.shared -= tracked.keys()
@@ -140,7 +142,9 @@ def before_mask(node: Node) -> Node | None:
             break
         if earlier.op is ops.MAXIMUM and earlier is node and 0 in (constant(node, 0), constant(node, 1)):
             return inputs[0] if inputs[0].name is None else None
-        if earlier.op not in (ops.MULTIPLY, ops.DIVIDE) or (earlier.op is ops.DIVIDE and inputs[0] is earlier.inputs[1]):
+        if earlier.op not in (ops.MULTIPLY, ops.DIVIDE) or (
+            earlier.op is ops.DIVIDE and inputs[0] is earlier.inputs[1]
+        ):
             break
         is_masked = is_masked or any(len(np.unique(x)) <= 2 for _, x in data_inputs(earlier))
         earlier = inputs[0]

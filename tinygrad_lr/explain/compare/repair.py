@@ -39,7 +39,9 @@ class Repair:
 
 def as_python(repair: Repair) -> tuple[str, str]:
     """What is there and what to write in its place, in the names that the graph has."""
-    return _written(repair.node, is_whole=True).text, repair.text(lambda x: _written(x, x is repair.node).text)
+    return _written(repair.node, is_whole=True).text, repair.text(
+        lambda x: _written(x, x is repair.node).text
+    )
 
 
 def _written(source: Input, is_whole: bool = False, depth: int = 8) -> Text:

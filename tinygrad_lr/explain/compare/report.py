@@ -57,7 +57,9 @@ class Report:
         self.rows = [_row(grade) for grade in diagnosis.grades]
         for index, row in enumerate(self.rows):
             if row.name in diagnosis.spoiled:
-                self.rows[index] = replace(_row(diagnosis.as_written(row.name)), status=INHERITED, causes=early)
+                self.rows[index] = replace(
+                    _row(diagnosis.as_written(row.name)), status=INHERITED, causes=early
+                )
         self.ok = not mistakes and all(row.status == RIGHT for row in self.rows)
         differing = [row.name for row in self.rows if row.status == WRONG or row.name in diagnosis.spoiled]
         self.first_wrong = differing[0] if differing else None
@@ -69,7 +71,9 @@ class Report:
         """The stepper, opened at the first mistake, with your numbers beside the right ones."""
         from ..steps import steps
 
-        in_forward = [found for found in self.findings if found.severity == MISTAKE and found.stage != "backward"]
+        in_forward = [
+            found for found in self.findings if found.severity == MISTAKE and found.stage != "backward"
+        ]
         grades = {grade.name: grade for grade in self._diagnosis.grades}
         wrong = [grade for grade in grades.values() if grade.status == WRONG]
         sample = wrong[0].point.sample if wrong and not in_forward else self._first

@@ -43,4 +43,6 @@ class Sample:
     def divided_by(self, factor: float) -> Sample:
         if factor == 1:
             return self
-        return Sample(self.J, {node: x / factor for node, x in self.gradients.items()}, self.names, self.number)
+        return Sample(
+            self.J, {node: x / factor for node, x in self.gradients.items()}, self.names, self.number
+        )

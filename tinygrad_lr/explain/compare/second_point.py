@@ -13,7 +13,7 @@ from ...engine.graph import Node, ancestors
 from ...engine.safe_sweep import SafeSweep
 from ...engine.tensor import Tensor
 from ...engine.types import Array
-from ..edges import data_inputs
+from ..edges import data_inputs, tracked_inputs
 from .activations import SATURATED
 from .backward.point import largest
 from .calling import Backward, is_on_recorded_object
@@ -22,6 +22,15 @@ from .matching import Answer
 from .names import Names, node_in
 from .repair import rebuilt
 from .structure import Structure
+
+_MASKING = (ops.MULTIPLY, ops.DIVIDE, ops.WHERE, ops.ASSIGN)
+_LIKE_A_STALE_MASK = {
+    "missing-derivative",
+    "wrong-derivative",
+    "derivative-formula",
+    "wrong-value",
+    "unexplained",
+}
 
 
 def diagnose_twice(names: Names, function: Backward) -> tuple[Diagnosis, Answer, str]:
@@ -44,8 +53,7 @@ def diagnose_twice(names: Names, function: Backward) -> tuple[Diagnosis, Answer,
         return alone("your function returned different keys at others")
 
     diagnosis = diagnose([first.sample, second.sample])
-    # A stale mask looks like a missing derivative, or like no known mistake.
-    is_doubtful = any(found.code in ("missing-derivative", "unexplained") for found in diagnosis.findings)
+    is_doubtful = any(found.code in _LIKE_A_STALE_MASK for found in diagnosis.findings)
     if is_doubtful and _keeps_a_mask(names.J, moved.J):
         return alone("the graph may hold a mask that was made for them")
     gradients = zip(first.sample.gradients.values(), second.sample.gradients.values(), strict=True)
@@ -59,18 +67,23 @@ def _value_held_outside(function: Backward, names: Names) -> str:
     gradients = SafeSweep().run({names.J: np.ones_like(names.J.value)})
     tracked = [*(node.value for node in gradients), *gradients.values()]
     numbers = {value.item() for value in tracked if value.size == 1}
-    filled = names.nodes.keys() & inspect.signature(function).parameters  # so their defaults are never read
+    filled = {*names.nodes, *getattr(function, "keywords", ())}
+    parameters = inspect.signature(getattr(function, "func", function)).parameters
+    unread = {(name, id(parameters[name].default)) for name in filled & parameters.keys()}
     for name, value in reachable(function):
         if node := node_in(value):
             is_stale = node.requires_grad
-        elif not isinstance(value, int | float | np.number | np.ndarray) or np.asarray(value).dtype.kind not in "fiub":
+        elif (
+            not isinstance(value, int | float | np.number | np.ndarray)
+            or np.asarray(value).dtype.kind not in "fiub"
+        ):
             continue
         elif np.size(value) == 1:
             is_telling = name in names.nodes or isinstance(value, np.ndarray) or value not in (0, 1)
             is_stale = is_telling and np.asarray(value).item() in numbers
         else:
             is_stale = not names.is_data(np.asarray(value))
-        if is_stale and name not in filled:
+        if is_stale and (name, id(value)) not in unread:
             return name
     return ""
 
@@ -101,19 +114,25 @@ def _moved(names: Names) -> Tensor:
 
 
 def _keeps_a_mask(first: Node, second: Node) -> bool:
-    """Whether both graphs multiply, divide or choose by one array that was made from the first one's values."""
-    tracked = [node.value for node in ancestors(first) if node.requires_grad]
+    """Whether both graphs hold one mask, or one divisor, that was made from the first one's values."""
     for old, new in zip(ancestors(first), ancestors(second), strict=False):
-        if old.requires_grad and old.op is new.op and old.op in (ops.MULTIPLY, ops.DIVIDE, ops.WHERE, ops.ASSIGN):
-            for position, array in data_inputs(old):
-                is_kept = np.array_equal(array, new.operands[position])
-                if is_kept and (old.op is ops.DIVIDE or any(_is_mask_of(array, x) for x in tracked)):
-                    return True
+        if not old.requires_grad or old.op is not new.op or old.op not in _MASKING:
+            continue
+        for position, array in data_inputs(old):
+            if np.array_equal(array, new.operands[position]) and _may_be_stale(old, array):
+                return True
     return False
 
 
+def _may_be_stale(user: Node, array: Array) -> bool:
+    if any(source.op in (ops.LOG, ops.LOG1P) for _, source in tracked_inputs(user)):
+        return False  # labels, even if the model separates them
+    earlier = (node.value for node in ancestors(user)[:-1] if node.requires_grad)
+    return user.op is ops.DIVIDE or any(_is_mask_of(array, values) for values in earlier)
+
+
 def _is_mask_of(array: Array, values: Array) -> bool:
-    """Whether a comparison gives it, as it does not give the labels: with a number, or with a row's largest."""
+    """Whether comparing the values with a number, or with their largest, gives it. Labels are no mask."""
     mask = array == array.max()
     if array.shape != values.shape or not np.all(mask | (array == array.min())):
         return False

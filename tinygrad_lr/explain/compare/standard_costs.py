@@ -18,7 +18,15 @@ from .diagnosis import Diagnosis, common_factor, diagnose
 from .forward.cross_entropy import CrossEntropy, is_normalised
 from .forward.near_miss import by_place
 from .forward.other_costs import hinges
-from .forward.reading import before_moves, first_copies, is_named_as_labels, is_square, is_tracked, sources, value_of
+from .forward.reading import (
+    before_moves,
+    first_copies,
+    is_named_as_labels,
+    is_square,
+    is_tracked,
+    sources,
+    value_of,
+)
 from .forward.weights import weights_of
 from .sample import Sample
 from .structure import Structure
@@ -83,7 +91,9 @@ def _identity(labels: Input) -> object:
 
 def _term(loss: Callable[[Value, Value], Value], pair: Pair) -> Tensor:
     y, shape = value_of(pair.labels).astype(float), pair.output.shape
-    labels = Tensor.of(pair.labels) if isinstance(pair.labels, Node) and y.shape == shape else y.reshape(shape)
+    labels = (
+        Tensor.of(pair.labels) if isinstance(pair.labels, Node) and y.shape == shape else y.reshape(shape)
+    )
     return np.sum(loss(Tensor.of(pair.output), labels))
 
 
@@ -91,7 +101,9 @@ def _meetings(nodes: Sequence[Node]) -> Iterator[list[Pair]]:
     """Where outputs meet labels. In a loop over the rows, one place in the source has many such pairs."""
     pair_of = {node: pair for node in nodes if (pair := _pair_at(node))}
     places = by_place(list(pair_of))
-    places.sort(key=lambda place: (not is_named_as_labels(pair_of[place[0]].labels), place[0].op is not ops.SUBTRACT))
+    places.sort(
+        key=lambda place: (not is_named_as_labels(pair_of[place[0]].labels), place[0].op is not ops.SUBTRACT)
+    )
     for place in places:
         pairs = [pair_of[node] for node in place]
         yield pairs
@@ -114,7 +126,11 @@ def _pair_at(node: Node) -> Pair | None:
     if is_literal or before_moves(output).op is None or value_of(labels).size != output.value.size:
         return None
     is_one_number = output.value.size == 1
-    if node.op is not ops.SUBTRACT and (is_one_number or node.op is ops.MULTIPLY) and not is_named_as_labels(labels):
+    if (
+        node.op is not ops.SUBTRACT
+        and (is_one_number or node.op is ops.MULTIPLY)
+        and not is_named_as_labels(labels)
+    ):
         return None
     if isinstance(labels, Node) and labels.op is ops.NEGATIVE:  # -y / A
         labels = labels.inputs[0]
@@ -131,7 +147,9 @@ def _losses_for(pairs: list[Pair]) -> Iterator[tuple[str, Callable[[Value, Value
     y = np.concatenate([np.ravel(value_of(pair.labels)) for pair in pairs])
     output = before_moves(pairs[0].output)
     outputs = np.concatenate([np.ravel(pair.output.value) for pair in pairs])
-    is_curved = output.op in (ops.DIVIDE, ops.POWER, ops.WHERE, ops.ASSIGN, ops.EXP) or _has_exp_nearby(output)
+    is_curved = output.op in (ops.DIVIDE, ops.POWER, ops.WHERE, ops.ASSIGN, ops.EXP) or _has_exp_nearby(
+        output
+    )
     if is_normalised(output):
         yield "cross-entropy", lambda A, y: -y * np.log(A)
     elif is_curved and output.op is not ops.TANH and (outputs.min() >= 0 or output.op is ops.DIVIDE):
@@ -165,14 +183,23 @@ def diagnose_without_cost(steps: Sequence[Step]) -> tuple[StandardCost, Diagnosi
 
 def _distance(diagnosis: Diagnosis) -> tuple[int, int, int]:
     unexplained = sum(found.code == "unexplained" for found in diagnosis.findings)
-    return unexplained, sum(status != "right" for status in diagnosis.status.values() if not diagnosis.spoiled), len(diagnosis.findings)
+    return (
+        unexplained,
+        sum(status != "right" for status in diagnosis.status.values() if not diagnosis.spoiled),
+        len(diagnosis.findings),
+    )
 
 
 def _as_mean_if_it_is(samples: list[Sample]) -> list[Sample]:
     """With the cost as a mean, if that is the smaller change. Then a 1/m that is missing can be named."""
     counts = Structure(samples[0].J).totals
-    factor = min(common_factor([Sample(each.J, {node: each.gradients[node]}) for each in samples]) for node in samples[0].gradients)
-    m = next((n for total in counts for n in total.axes if np.isclose(n * factor, (1, 2), rtol=1e-3).any()), None)
+    factor = min(
+        common_factor([Sample(each.J, {node: each.gradients[node]}) for each in samples])
+        for node in samples[0].gradients
+    )
+    m = next(
+        (n for total in counts for n in total.axes if np.isclose(n * factor, (1, 2), rtol=1e-3).any()), None
+    )
     if m is None:
         return samples
     with using(DEFAULT):
@@ -192,10 +219,18 @@ def _with_fitted_penalty(name: str, samples: list[Sample]) -> tuple[str, list[Sa
         strengths = {}
         for key in samples[0].nodes:
             nodes = [each.nodes[key] for each in samples]
-            yours = [aligned(np.asarray(each.gradients[node]), node.shape) for each, node in zip(samples, nodes, strict=True)]
+            yours = [
+                aligned(np.asarray(each.gradients[node]), node.shape)
+                for each, node in zip(samples, nodes, strict=True)
+            ]
             if all(found is not None for found in yours):
-                right = [np.broadcast_to(found.get(node, 0.0), node.shape) for found, node in zip(rights, nodes, strict=True)]
-                fit = _strength(np.array(yours), np.array(right), np.array([slope(node.value) for node in nodes]))
+                right = [
+                    np.broadcast_to(found.get(node, 0.0), node.shape)
+                    for found, node in zip(rights, nodes, strict=True)
+                ]
+                fit = _strength(
+                    np.array(yours), np.array(right), np.array([slope(node.value) for node in nodes])
+                )
                 strengths |= {key: fit} if fit is not None else {}
         if strengths:
             with using(DEFAULT):
@@ -203,8 +238,13 @@ def _with_fitted_penalty(name: str, samples: list[Sample]) -> tuple[str, list[Sa
                     sum(np.sum(fit * penalty(Tensor.of(each.nodes[key]))) for key, fit in strengths.items())
                     for each in samples
                 ]
-                costs = [(Tensor.of(each.J) + term).named("J").node for each, term in zip(samples, terms, strict=True)]
-            return f"{name} with an {kind} penalty", [Sample(J, each.gradients) for J, each in zip(costs, samples, strict=True)]
+                costs = [
+                    (Tensor.of(each.J) + term).named("J").node
+                    for each, term in zip(samples, terms, strict=True)
+                ]
+            return f"{name} with an {kind} penalty", [
+                Sample(J, each.gradients) for J, each in zip(costs, samples, strict=True)
+            ]
     return name, samples
 
 
@@ -212,7 +252,8 @@ def _strength(yours: Array, right: Array, slope: Array) -> Array | float | None:
     """The λ of yours = c * (right + λ * slope), if there is one above 0. The first axis counts the steps."""
     whole = np.ones(yours.shape[1:])
     masks = [whole]
-    for axis in range(whole.ndim):  # the bias is often the first or the last row of the weights, and is spared
+    # The bias is often the first or the last row of the weights, and has no penalty.
+    for axis in range(whole.ndim):
         for end in (0, -1) if whole.shape[axis] > 1 else ():
             masks.append(whole.copy())
             np.moveaxis(masks[-1], axis, 0)[end] = 0
@@ -221,6 +262,11 @@ def _strength(yours: Array, right: Array, slope: Array) -> Array | float | None:
         (factor, decay), *_ = np.linalg.lstsq(terms, yours.ravel(), rcond=None)
         size = np.abs(decay * terms[:, 1]).max()
         left = np.abs(terms @ (factor, decay) - yours.ravel()).max()
-        if factor > 0 and decay > 0 and left < 1e-3 * size and size > 1e-7 * np.abs(yours).max() > 10 * left * 1e-2:
+        if (
+            factor > 0
+            and decay > 0
+            and left < 1e-3 * size
+            and size > 1e-7 * np.abs(yours).max() > 10 * left * 1e-2
+        ):
             return decay / factor if mask is whole else decay / factor * mask
     return None

@@ -11,6 +11,7 @@ from ..._names import told_apart
 from ...engine import operations as ops
 from ...engine.graph import Node, ancestors
 from ...engine.stable import is_on_the_way, route_of
+from ...engine.types import Array
 from ..edges import Edge, constant, tracked_inputs
 from .activations import Activation, find_activations
 
@@ -83,6 +84,18 @@ class Structure:
         }
 
     @cached_property
+    def in_plain_numpy(self) -> dict[Node, Array]:
+        """The values that the learner's own program has, where a stable route may have changed them."""
+        plain: dict[Node, Array] = {}
+        for node in self.written:
+            if node in self.bypassed or any(source in plain for _, source in tracked_inputs(node)):
+                operands = list(node.operands)
+                for position, source in tracked_inputs(node):
+                    operands[position] = plain.get(source, source.value)
+                plain[node] = node.op.forward(*operands)
+        return plain
+
+    @cached_property
     def names(self) -> dict[Node, str]:
         return told_apart(ancestors(self.J))
 
@@ -99,7 +112,9 @@ class Structure:
     @cached_property
     def totals(self) -> list[Average]:
         """The sums over the data that end in one number."""
-        summed = ((node, _summed(node)) for node in self.written if node in self.sees_data and node.value.size == 1)
+        summed = (
+            (node, _summed(node)) for node in self.written if node in self.sees_data and node.value.size == 1
+        )
         return [Average(node, math.prod(axes), frozenset(axes)) for node, axes in summed if axes]
 
     @cached_property

@@ -52,7 +52,9 @@ def _with_each_label(graph: Structure, node: Node) -> Array | None:
         return None
 
     def gradient_with_label(example: int) -> Array:
-        constants = {edge: np.full_like(edge[0].operands[edge[1]], row[example]) for edge, row in labels.items()}
+        constants = {
+            edge: np.full_like(edge[0].operands[edge[1]], row[example]) for edge, row in labels.items()
+        }
         new = rebuilt(ancestors(graph.J), constants=constants)
         again = Structure(new[graph.J])
         return np.ravel(FaultySweep(again, again.after(new[node]), (), None, {}).gradient_at(new[node]))

@@ -43,7 +43,9 @@ _FORMULAS: dict[str, tuple[str, dict[str, Slope]]] = {
 
 def extra_derivative(scene: Scene) -> Iterator[Slip]:
     for f in scene.activations:
-        yield Slip(f.Z, times(f.slope), f"multiplying by the derivative of {f} once too often", family="extra")
+        yield Slip(
+            f.Z, times(f.slope), f"multiplying by the derivative of {f} once too often", family="extra"
+        )
         if f.is_softplus:  # a cross-entropy written on the logits has no node for its sigmoid
             slope = 0.25 / np.cosh(f.Z.value / 2) ** 2
             yield Slip(f.Z, times(slope), "multiplying by the derivative of the sigmoid once too often")
@@ -89,5 +91,7 @@ def derivative_formula(scene: Scene) -> Iterator[Slip]:
 def mask_from_gradient(scene: Scene) -> Iterator[Slip]:
     for f in scene.activations:
         if f.kind == "ReLU":
-            says = f"taking the mask for {f} from the gradient, d{f.names.get(f.A, 'A')}, and not from its input"
+            says = (
+                f"taking the mask for {f} from the gradient, d{f.names.get(f.A, 'A')}, and not from its input"
+            )
             yield Slip(f.Z, lambda gradient: np.maximum(gradient, 0), says, reads=f.A, family="mask")

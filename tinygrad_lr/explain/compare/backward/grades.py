@@ -170,7 +170,11 @@ class _Examination:
 
     def _readings(self, name: str) -> Iterator[Factors]:
         """The ways to read the wrong gradients that this one may be built on."""
-        earlier = [each for each in self.found.values() if each.status == WRONG and each.point.builds_on(name, each.name)]
+        earlier = [
+            each
+            for each in self.found.values()
+            if each.status == WRONG and each.point.builds_on(name, each.name)
+        ]
         for factors in islice(product(*(grade.factors for grade in earlier)), 8):
             yield {grade.name: factor for grade, factor in zip(earlier, factors, strict=True)}
 
@@ -215,6 +219,4 @@ def _keep_likeliest(grades: list[Grade]) -> None:
         for each in grade.explanations:
             if not common or frozenset(each.codes) in common:
                 kept.setdefault(frozenset(each.codes), each)
-        grade.explanations = sorted(
-            kept.values(), key=lambda each: sorted(rank[code] for code in each.codes)
-        )
+        grade.explanations = sorted(kept.values(), key=lambda each: sorted(rank[code] for code in each.codes))

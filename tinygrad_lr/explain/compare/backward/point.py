@@ -14,7 +14,6 @@ from ....engine.stable import starts_pattern
 from ....engine.types import Array, Shape
 from ..activations import SATURATED
 from ..sample import Sample
-from ..structure import Structure
 from .conventions import Conventions, guard_removals
 from .faulty_sweep import FaultySweep, Slip
 from .rounding import MARGIN, Noise, Squares
@@ -122,12 +121,17 @@ class Point:
 
     @cached_property
     def _hidden_overflow(self) -> bool:
-        """Whether plain NumPy gives infinity in a layer such as log(1 + exp(Z)), unlike the engine."""
-        return any(
-            not np.isfinite(node.op.forward(*node.operands)).all() and self.graph.feeds_a_rule(node)
-            for node in self.graph.bypassed
-            if node.op in (ops.LOG, ops.LOG1P)
-        )
+        """Whether plain NumPy loses a layer such as softmax or log(1 + exp(Z)), unlike the engine."""
+        softmaxes = {f.A for f in self.graph.activations if f.mixes}
+        for node in self.graph.bypassed:
+            if node in softmaxes:
+                is_lost = not np.allclose(self.graph.in_plain_numpy[node], node.value, atol=self.tolerance)
+            else:
+                is_log = node.op in (ops.LOG, ops.LOG1P)
+                is_lost = is_log and not np.isfinite(node.op.forward(*node.operands)).all()
+            if is_lost and self.graph.feeds_a_rule(node):
+                return True
+        return False
 
     def error(self, name: str, factor: float) -> float:
         right = self.right[name] * np.float64(factor)

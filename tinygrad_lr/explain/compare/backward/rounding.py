@@ -53,7 +53,7 @@ class Noise(Squares):
 
     def __init__(self, nodes: list[Node], gradients: Mapping[Node, Array], precision: np.finfo) -> None:
         super().__init__()
-        self.gradients = gradients
+        self.right = gradients
         self.eps, self.least = float(precision.eps), float(precision.smallest_subnormal)
         self.minuends = {
             node.inputs[0] for node in nodes if node.op is ops.SUBTRACT and constant(node, 1) == 1
@@ -76,7 +76,11 @@ class Noise(Squares):
             if node.op.elementwise:
                 total = total + np.nan_to_num(_squared(self.rule(node, position, np.sqrt(variance))))
                 continue
-            terms = operands[0].shape[-1] if node.op is ops.MATMUL else source.value.size // max(node.value.size, 1)
+            terms = (
+                operands[0].shape[-1]
+                if node.op is ops.MATMUL
+                else source.value.size // max(node.value.size, 1)
+            )
             if node.op is ops.MATMUL:
                 operands[1 - position] = _squared(operands[1 - position])
             elif node.op is ops.ASSIGN or node.op.name == "concatenate":  # the other inputs have their turn
@@ -90,7 +94,7 @@ class Noise(Squares):
         return total
 
     def send(self, node: Node, position: int, gradient: Array) -> Array:
-        g, op, size = self.gradients[node], node.op, max(node.operands[position].size, 1)
+        g, op, size = self.right[node], node.op, max(node.operands[position].size, 1)
         terms = node.value.size * (node.operands[0].shape[-1] if op is ops.MATMUL else 1) // size
         total = self.spread(node, position, gradient + _growth(max(terms, 1)) * self._rounded(g))
         if op.elementwise:

@@ -23,9 +23,13 @@ class Part(NamedTuple):
     is_term: bool = True  # it is a term of its own in the learner's formula, so it has its own 1/m
 
     @property
+    def edges(self) -> tuple[Edge, ...]:
+        return () if isinstance(self.at, Node) else self.at
+
+    @property
     def is_half_a_square(self) -> bool:
         """Whether it is one side of W * W, which nobody writes out as a path of its own."""
-        uses = Counter([] if isinstance(self.at, Node) else [edge.user for edge in self.at])
+        uses = Counter(edge.user for edge in self.edges)
         once = (user for user, count in uses.items() if count == 1)
         return any(user.op is ops.MULTIPLY and user.inputs[0] is user.inputs[1] for user in once)
 
@@ -63,7 +67,10 @@ class Scene:
 
     @cached_property
     def branches(self) -> list[Part]:
-        return [*islice(self._joins(), _MOST_BRANCHES), *islice(self._forks(), _MOST_BRANCHES)]
+        found = [*islice(self._joins(), _MOST_BRANCHES), *islice(self._forks(), _MOST_BRANCHES)]
+        # Nobody goes back through exp(Z) / (1 + exp(Z)) path by path: they use the sigmoid's derivative.
+        known = {node for f in self.activations if f.kind in ("sigmoid", "tanh") for node in f.steps}
+        return [part for part in found if not any(edge.user in known for edge in part.edges)]
 
     def _joins(self) -> Iterator[Part]:
         """The inputs of each operation at which two paths from the node come together."""

@@ -16,7 +16,7 @@ from .scene import Scene
 
 # Two of these can make up almost any factor, which would prove nothing.
 _COUNTING = {"missing-average", "extra-average", "wrong-count"}
-# Each of these stands for a whole line that is wrong, so only a slip in the last step is tried with it.
+# Each of these stands for a whole line that is wrong, so it is tried after the small slips.
 _WHOLE_LINE = {"wrong-derivative", "derivative-formula", "mask-from-gradient", "wrong-value", "overwritten"}
 _EFFORT = 60_000_000  # entries that one round of guesses may work through
 _LEAST_PLACES = 16  # at which each mistake is tried, however large the graph
@@ -91,7 +91,9 @@ class Search:
             order = [
                 index for index in sorted(self.fixed) if self.evidence or slips[index].change is np.transpose
             ]
-            self._singles = self._confirmed((index,) for index in order)
+            found = self._confirmed((index,) for index in order if slips[index].code not in _WHOLE_LINE)
+            others = ((index,) for index in order if slips[index].code in _WHOLE_LINE)
+            self._singles = found or _first_cause(self._confirmed(others))
         return self._singles
 
     def explanations(self) -> list[Explanation]:
@@ -156,8 +158,7 @@ class Search:
         for *others, last in guesses:
             slips, place = [self.lead.slips[index] for index in others], self.lead.slips[last]
             fits = {
-                factor: self._fit(slips, place, factor)
-                for factor in self.lead.point.factors[self.lead.name]
+                factor: self._fit(slips, place, factor) for factor in self.lead.point.factors[self.lead.name]
             }
             found = []
             for constant in sorted(filter(None, fits.values()), key=lambda number: abs(np.log(abs(number)))):
@@ -183,6 +184,10 @@ class Search:
         unit = part[usable] / (largest(part) or 1)
         constant = float(np.sum(unit * wanted[usable]) / np.sum(unit * part[usable]))
         return constant if np.isfinite(constant) else None
+
+
+def _first_cause(found: list[Explanation]) -> list[Explanation]:
+    return [each for each in found if each.says == found[0].says]
 
 
 def _redundant(first: Slip, second: Slip) -> bool:

@@ -98,7 +98,7 @@ def _changes(mix_up: Change, x: Array) -> bool:
 
 
 def product_with(edge: Edge, on_gradient: Change, on_other: Change, g: Array) -> Array:
-    """The share along an edge of a matrix product, with a change to either of the two things it multiplies."""
+    """The share along an edge of a matrix product, with a change to either factor."""
     user, position = edge
     operands = [x if index == position else on_other(x) for index, x in enumerate(user.operands)]
     return user.op.rules[position](on_gradient(g), user.value, *operands)
@@ -130,7 +130,7 @@ def _summed_over(edge: Edge, axes: tuple[int, ...], m: float, g: Array) -> Array
 def missing_path(scene: Scene) -> Iterator[Slip]:
     for part in scene.branches:
         # A plain 0 also adds to a gradient that some other mistake has put out of shape.
-        is_last = all(user.inputs[position] is scene.node for user, position in part.at)  # type: ignore[union-attr]
+        is_last = all(user.inputs[position] is scene.node for user, position in part.edges)
         yield Slip(part.at, _nothing if is_last else np.zeros_like, f"leaving out {part.text}")
 
 

@@ -44,7 +44,9 @@ def overwritten(scene: Scene) -> Iterator[Slip]:
         name = scene.called(node)
         for other in _same_shape(scene, node):
             if other.name == node.name and other.order > node.order:
-                yield misread(other.value, f"reading {name} after it was overwritten by {scene.called(other)}")
+                yield misread(
+                    other.value, f"reading {name} after it was overwritten by {scene.called(other)}"
+                )
         layer = next((f for f in scene.graph.activations if f.A is node), None)
         for owner in (node, layer.Z) if layer else ():
             gradient = np.broadcast_to(scene.point.textbook.get(owner, 0.0), node.shape)

@@ -266,5 +266,7 @@ def _class_axis(Z: Node, graph: Structure) -> int | None:
             return None
         turned ^= Z.op is ops.TRANSPOSE
         Z = inputs[0]
-    weights = [side for side in (0, 1) if Z.inputs[side] in sources(Z) and Z.inputs[side] not in graph.sees_data]
+    weights = [
+        side for side in (0, 1) if Z.inputs[side] in sources(Z) and Z.inputs[side] not in graph.sees_data
+    ]
     return weights[0] ^ turned if len(weights) == 1 else None

@@ -61,13 +61,18 @@ def _log_of_probability(node: Node) -> Log | None:
             subtracts = A.op is ops.SUBTRACT
             offset += slope * (-number if subtracts and side == 0 else number)
             slope = -slope if subtracts and side == 1 else slope
-        elif not (A.op in (ops.MAXIMUM, ops.MINIMUM) and number is not None):  # a clip changes nothing
-            if not only_moves(A) or A.op.selects:
+        else:
+            is_clip = A.op in (ops.MAXIMUM, ops.MINIMUM) and number is not None
+            if not (is_clip or (only_moves(A) and not A.op.selects)):
                 break
         A = A.inputs[side]
     # log(1 + exp(z)) and log(sum(exp(z))) belong to a cost that is written on the scores.
     made_by = before_moves(A).op
-    return None if made_by in (None, ops.EXP, ops.SUM, ops.POWER) and not _is_reciprocal(A) else Log(node, A, offset, slope)
+    return (
+        None
+        if made_by in (None, ops.EXP, ops.SUM, ops.POWER) and not _is_reciprocal(A)
+        else Log(node, A, offset, slope)
+    )
 
 
 def _is_reciprocal(A: Node) -> bool:
@@ -157,7 +162,9 @@ class CrossEntropy:
 def is_normalised(A: Node) -> bool:
     """Whether it is divided by a sum of values like itself, as softmax is and the sigmoid is not."""
     if A.op is not ops.DIVIDE:
-        return A.op is not ops.ADD and A.value.ndim == 2 and any(np.allclose(A.value.sum(k), 1) for k in (0, 1))
+        return (
+            A.op is not ops.ADD and A.value.ndim == 2 and any(np.allclose(A.value.sum(k), 1) for k in (0, 1))
+        )
     below = A.inputs[1]
     while is_tracked(below) and (only_moves(below) or number_in(below) is not None):
         below = sources(below)[0]
@@ -168,7 +175,9 @@ def _without_arithmetic(data: Input) -> Input:
     """The y of -y.T and of 1 - y."""
     while isinstance(data, Node) and not data.name and data.op:
         arrays = [x for x in data.inputs[: len(data.op.rules)] if value_of(x).size == data.value.size]
-        if not arrays or not (only_moves(data) or data.op in (ops.NEGATIVE, ops.SUBTRACT, ops.ADD, ops.MULTIPLY)):
+        if not arrays or not (
+            only_moves(data) or data.op in (ops.NEGATIVE, ops.SUBTRACT, ops.ADD, ops.MULTIPLY)
+        ):
             break
         data = arrays[-1]
     return data
@@ -308,13 +317,15 @@ def written_anew(cost: CrossEntropy) -> tuple[Repair, ...]:
 
     # It takes the place of all that leads to one number, up to where a penalty is added.
     inside = set(cost.after_logs)
-    alone = [node for node in cost.after_logs if all(x in inside for x in sources(node)) and not only_moves(node)]
+    alone = [
+        node for node in cost.after_logs if all(x in inside for x in sources(node)) and not only_moves(node)
+    ]
     total = alone[-1]
     if total.value.size > 1:
         return ()
     labels = lined_up("{1}", value_of(y).shape, A.shape, "{0}")
     logs = f"{labels} * np.log({{0}}) + (1 - {labels}) * np.log(1 - {{0}})"
-    averages = [average for average in Structure(total).averages]
+    averages = Structure(total).averages
     if not averages:
         return (Repair(total, f"-np.sum({logs})", (A, y)),)
     if min(A.shape) == 1 or A.value.ndim == 1 or averages[-1].count == A.value.size:

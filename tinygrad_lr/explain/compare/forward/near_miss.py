@@ -26,6 +26,10 @@ class NearMiss:
     # A backward pass often reads the wrong value, and puts it into the textbook's rule, as in dZ = A - y.
     # These repairs give that gradient: they keep the value, and change only the slope.
     as_read: tuple[Repair, ...] = ()
+    effects: tuple[Repair, ...] = ()  # what changes by itself when the program runs again
+
+    def changes(self, as_read: bool = False) -> tuple[Repair, ...]:
+        return (*((as_read and self.as_read) or self.repairs), *self.effects)
 
 
 def keeping_value(repair: Repair) -> Repair:

@@ -29,7 +29,12 @@ from .weights import penalties, weights_of
 def hinges(graph: Structure) -> list[Node]:
     """Each max(0, ...) that goes straight into the cost."""
     maxima = (node for node in graph.written if node.op is ops.MAXIMUM and number_in(node) == 0)
-    return [node for node in maxima if before_moves(sources(node)[0]).op in (ops.ADD, ops.SUBTRACT) and number_in(before_moves(sources(node)[0])) is not None]
+    return [
+        node
+        for node in maxima
+        if before_moves(sources(node)[0]).op in (ops.ADD, ops.SUBTRACT)
+        and number_in(before_moves(sources(node)[0])) is not None
+    ]
 
 
 def bias_misses(graph: Structure) -> Iterator[NearMiss]:
@@ -61,7 +66,8 @@ def squared_error_misses(graph: Structure) -> Iterator[NearMiss]:
             is_labels = is_named_as_labels(labels)
             is_array = not isinstance(labels, Node) and value_of(labels).size == error.value.size > 1
             if (is_labels or is_array) and next(signed_terms(prediction))[0] > 0:
-                message = f"The error adds {called(labels, 'the labels')} to the prediction. It must be their difference."
+                y = called(labels, "the labels")
+                message = f"The error adds {y} to the prediction. It must be their difference."
                 certainty = Certainty.CERTAIN if is_labels else Certainty.POSSIBLE
                 repair = Repair(error, "{0} - {1}", tuple(error.inputs))
                 yield NearMiss("cost-formula", message, (repair,), certainty, (keeping_value(repair),))
@@ -72,8 +78,12 @@ def squared_error_misses(graph: Structure) -> Iterator[NearMiss]:
     is_only_term = len(squares) == 1 and not any(node.op is ops.LOG for node in graph.written)
     if is_only_term and (weights_of(graph.J, squares)[squares[0]] < 0).all() and not penalties(graph):
         last = before_moves(graph.J)
-        repair = Repair(last, "{0}", last.inputs) if last.op is ops.NEGATIVE else Repair(last, "-{0}", (last,))
-        message = "The squared error has a minus in front, so it is below 0 and grows as the model gets better."
+        repair = (
+            Repair(last, "{0}", last.inputs) if last.op is ops.NEGATIVE else Repair(last, "-{0}", (last,))
+        )
+        message = (
+            "The squared error has a minus in front, so it is below 0 and grows as the model gets better."
+        )
         yield NearMiss("cost-formula", message, (repair,), Certainty.POSSIBLE)
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from ....engine import operations as ops
-from ....engine.graph import Node, ancestors
-from ....engine.stable import route_of
+from ....engine.graph import Node
 from ....engine.types import Array
 from ..activations import sigmoid
 from ..finding import Finding
@@ -16,24 +15,13 @@ from .cross_entropy import CrossEntropy
 from .reading import before_moves, called, number_in, sources
 
 
-def in_plain_numpy(J: Node) -> dict[Node, Array]:
-    """The values that the learner's own program has, where the engine's stable routes may change them."""
-    plain: dict[Node, Array] = {}
-    for node in ancestors(J):
-        inputs = [x for x in node.inputs if isinstance(x, Node)]
-        if node.op and (route_of(node) is not None or any(x in plain for x in inputs)):
-            operands = zip(node.inputs, node.operands, strict=True)
-            plain[node] = node.op.forward(*(plain.get(x, v) if isinstance(x, Node) else v for x, v in operands))
-    return plain
-
-
 def unstable_cost(graph: Structure) -> Finding | None:
     """The cost is a number, but NumPy's rounding loses it on the way."""
-    plain = in_plain_numpy(graph.J)
+    plain = graph.in_plain_numpy
     if np.isfinite(plain.get(graph.J, 0)).all() or not np.isfinite(graph.J.value).all():
         return None
     first = next(node for node, value in plain.items() if node.op is not ops.EXP and _is_lost(node, value))
-    lost = f"In NumPy the cost is {np.ravel(plain[graph.J])[0]}, though its true value is {graph.J.value.item():.4g}."
+    lost = f"In NumPy the cost is {plain[graph.J].item()}, though it is really {graph.J.value.item():.4g}."
     formula_of = {formula.A: formula for formula in formulas(graph)}
     logs = CrossEntropy(graph.J).logs
     formula = formula_of.get(before_moves(logs[0].A)) if logs else formula_of.get(first)
@@ -44,14 +32,15 @@ def unstable_cost(graph: Structure) -> Finding | None:
     z, reach = called(formula.Z, "z"), float(np.abs(formula.Z.value).max())
     if formula.mixes:
         why = (
-            f"The scores reach {reach:.3g} in size, so softmax overflows or rounds to 0. Subtract each example's "
-            f"largest score from {z}, and write the log of softmax as {z} - log(sum(exp({z})))."
+            f"The scores reach {reach:.3g} in size, so softmax overflows or rounds to 0. "
+            f"Subtract each example's largest score from {z}, and write the log of softmax as "
+            f"{z} - log(sum(exp({z})))."
         )
         return finding("unstable-cost", f"{lost} {why}", first.line, node=first)
     why = (
-        f"The sigmoid's input reaches {reach:.3g} in size, so it rounds to exactly 0 or 1, and the cost takes "
-        f"log(0). Write log(sigmoid({z})) as -np.logaddexp(0, -{z}), and log(1 - sigmoid({z})) as "
-        f"-np.logaddexp(0, {z})."
+        f"The sigmoid's input reaches {reach:.3g} in size, so it rounds to exactly 0 or 1, and the cost "
+        f"takes log(0). Write log(sigmoid({z})) as -np.logaddexp(0, -{z}), and log(1 - sigmoid({z})) "
+        f"as -np.logaddexp(0, {z})."
     )
     repairs = []
     for log in logs:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ....engine import operations as ops
 from ....engine.graph import Node, ancestors
-from ...edges import data_inputs, grew_square, tracked_inputs
+from ...edges import constant, data_inputs, grew_square, tracked_inputs
 from ..repair import Repair, rebuilt
 from ..structure import Structure
 from .cross_entropy import lined_up
@@ -33,7 +33,13 @@ def shape_misses(graph: Structure) -> Iterator[NearMiss]:
     met = " and ".join(str(np.shape(x)) for x in first.operands)
     how = "multiply out" if first.op is ops.MATMUL else "broadcast"
     message = f"Shapes {met} {how} to {first.shape} here, so every example meets every label."
-    yield NearMiss("broadcast", message, repairs, Certainty.CERTAIN)
+    means = [
+        node
+        for node in graph.between(first, ())
+        if node.op is ops.DIVIDE and constant(node, 1) == first.value.size
+    ]
+    effects = tuple(Repair(node, "{0} / {1}", (node.inputs[0], len(first.value))) for node in means)
+    yield NearMiss("broadcast", message, repairs, Certainty.CERTAIN, effects=effects)
 
 
 def _meets_predictions(node: Node, graph: Structure) -> bool:
