@@ -23,6 +23,7 @@ from .lines import described, learners_frame, line_of
 from .types import Value
 
 _MOST_REMEMBERED = 256  # for one leaf
+_CALLERS = 6
 _SHORTEST_FORMULA = 5  # operations. Two shorter runs of them can be alike by chance
 _SHOWS = re.compile(r"(print\(|assert |if |elif |while |(plt|ax\w*|log\w*)\.\w+\()")
 _KEEPS = re.compile(r"[\w.\[\]'\"]+\.append\([\[(]?float\(")
@@ -37,7 +38,8 @@ class Conversion:
 
     advice = f"{_ADVICE}. To only look at the value, write .data"
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, by_float: bool = True) -> None:
+        self.by_float = by_float  # and not by NumPy, which converts the entries of a list
         self.source, self.value, self.time = node.order, node.value, now()
         frame = learners_frame()
         self.line: Line = line_of(frame)
@@ -49,22 +51,25 @@ class Conversion:
 
     def spoils(self, nodes: list[Node], in_grad: bool) -> bool:
         """Whether the graph of these nodes may have been computed from the plain value."""
-        began_later = all(node.order > self.time for node in nodes if node.op and node.requires_grad)
+        operations = [node for node in nodes if node.op and node.requires_grad]
+        began_later = all(node.order > self.time for node in operations)
         if _SHOWS.match(self.statement) or (began_later and _KEEPS.match(self.statement)):
             return False
-        return bool(self.constants_since(nodes))
+        constants = [value for _, value in self.constants_since(nodes)]
+        formula = tuple(node.op for node in operations[: len(self.formula)])
+        if began_later and self.by_float and formula == self.formula and len(formula) >= _SHORTEST_FORMULA:
+            # It was the same cost on other data, as when a test cost is logged. Only that very number counts.
+            return any(
+                np.size(x) == 1 and (x == self.value or np.isclose(x * self.value, 1)) for x in constants
+            )
+        return bool(constants)
 
     def constants_since(self, nodes: list[Node]) -> list[tuple[Node, Value]]:
-        """The constants that came in after the conversion and cannot be shown to be older, with their users."""
-        operations = [node for node in nodes if node.op and node.requires_grad]
-        length = len(self.formula)
-        if length >= _SHORTEST_FORMULA and tuple(node.op for node in operations[:length]) == self.formula:
-            operations = operations[length:]  # the same cost on other data, as when a test cost is logged
+        """The constants that came in after the conversion and may be newer than it, with their users."""
         earlier = [value for node in nodes if node.order < self.time for value in _constants(node)]
-        later = [node for node in nodes if not node.requires_grad] + operations
         return [
             (node, value)
-            for node in later
+            for node in nodes
             if node.order > self.time
             for value in _constants(node)
             if not any(value is older for older in self.older)
@@ -82,7 +87,7 @@ _SEEN: weakref.WeakKeyDictionary[Node, set[Node]] = weakref.WeakKeyDictionary() 
 
 
 def check(root: Node, leaves: Iterable[Node], in_grad: bool = False) -> None:
-    """Refuse the gradients that a backward pass found for the leaves, if a conversion may have spoiled them."""
+    """Refuse the leaves' gradients, if a conversion may have spoiled them."""
     pending = [found for leaf in leaves if (found := PENDING.get(leaf))]
     if not pending:
         return
@@ -125,7 +130,7 @@ def _leaves_and_formula(node: Node) -> tuple[set[Node], tuple[object, ...]]:
 def _constants(node: Node) -> list[Value]:
     """The floats that came into the graph at this node. Whole numbers are steps, and have no gradient."""
     if node.op is None:
-        values = [node.value]
+        values = [] if node.requires_grad else [node.value]
     else:
         values = [source for source in node.inputs[: len(node.op.rules)] if not isinstance(source, Node)]
     return [value for value in values if np.asarray(value).dtype.kind == "f"]
@@ -136,8 +141,11 @@ def _same_array(a: Value, b: Value) -> bool:
     return a is b or (np.size(a) > 1 and np.size(b) > 1 and (identical(a, b) or identical(a, b.T)))
 
 
-def _older_floats(frame: FrameType) -> list[float]:
-    """Floats that were there before the conversion: those written in the code, and those that it names."""
-    code = frame.f_code
-    known = [*code.co_consts, *frame.f_locals.values(), *map(frame.f_globals.get, code.co_names)]
+def _older_floats(frame: FrameType | None) -> list[float]:
+    """Floats that were there before the conversion: those that the running code spells out, or names."""
+    known: list[object] = []
+    for _ in range(_CALLERS):
+        if frame is not None:
+            known += [*frame.f_code.co_consts, *map(frame.f_globals.get, frame.f_code.co_names)]
+            frame = frame.f_back
     return [value for value in known if type(value) is float]

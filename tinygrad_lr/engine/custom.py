@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from .arrays import as_numbers
-from .core.operation import Operand, Operation, Rule
+from .core.operation import Operation, Rule
 from .numpy_api import as_operand, holds_operand
 from .types import Array, Value
 
@@ -45,7 +45,7 @@ def operation(
 
 def _copies(values: tuple[Value, ...]) -> list[Value]:
     """The user's code may change its arguments in place, as in g[x < 0] = 0. The graph's own must stay."""
-    return [value.copy() if isinstance(value, np.ndarray | Operand) else value for value in values]
+    return [value.copy() if hasattr(value, "copy") else value for value in values]
 
 
 def _run_forward(forward: Callable[..., Value], *inputs: Value) -> Array:

@@ -127,7 +127,5 @@ class _GraphSweep(SafeSweep):
 
     def rule(self, node: Node, position: int, gradient: Value) -> Value:
         inputs = [Tensor.of(source) if isinstance(source, Node) else source for source in node.inputs]
-        rules = (
-            PRECISE_RULES[node.op] if node.op in PRECISE_RULES and current().knows(node) else node.op.rules
-        )
+        rules = PRECISE_RULES[node.op] if node.op in PRECISE_RULES and current().knows(node) else node.rules
         return rules[position](gradient, Tensor.of(node), *inputs)

@@ -15,10 +15,9 @@ import numpy as np
 from . import operations as ops
 from .conversions import Conversion
 from .core.node import Node
-from .core.operation import Operand
 from .evaluator import Evaluator, current
 from .lines import learners_frame, refusal
-from .numpy_api import as_operand, index_parts
+from .numpy_api import as_operand, index_parts, is_operand
 from .types import Array, Key, Value
 
 if TYPE_CHECKING:
@@ -49,7 +48,7 @@ def augmented(op: ops.Operation) -> Callable[[Tensor, Value], Value]:
 
 def store(result: Value, out: Value) -> Value:
     """Put a result where `out=` says, and return that."""
-    if not isinstance(result, Operand):  # a comparison
+    if not is_operand(result):  # a comparison
         out[...] = result
         return out
     if result.shape != out.shape:
@@ -61,7 +60,7 @@ def store(result: Value, out: Value) -> Value:
         result = np.broadcast_to(result, out.shape)
     if not np.can_cast(result.dtype, out.dtype, "same_kind"):
         raise refusal(f"puts {result.dtype} values into an array of {out.dtype}. Make it with dtype=float")
-    if not isinstance(out, Operand):
+    if not is_operand(out):
         return _into_array(out, result)
     write(out, result.node)
     return out
@@ -90,8 +89,8 @@ def assign(target: Tensor, key: Key, values: Value) -> None:
 def write(target: Tensor, new: Node) -> None:
     """Make the target, and with it its base and their views, hold `new`, which has the target's shape."""
     evaluator = current()
-    if target._view is not None:
-        target, new = target._view.base, target._view.base_with(new, evaluator)
+    if view := target._view:
+        target, new = view.base, view.base_with(new, evaluator)
     old = target.node
     evaluator.change(old)
     if evaluator.tracks:
@@ -132,7 +131,7 @@ def _check_not_a_parameter(target: Tensor, old: Node, new: Node, evaluator: Eval
 
 
 def _laid_out_as(old: Node, new: Node, evaluator: Evaluator) -> Node:
-    """An array that is changed in place keeps its dtype and its layout, which decides what is a view later."""
+    """An array that is changed in place keeps its dtype, and its layout, on which later views depend."""
     was, value = old.value, new.value
     if new.requires_grad and was.dtype.kind != "f":
         raise refusal("puts tracked values into an array of whole numbers. Make the array with dtype=float")

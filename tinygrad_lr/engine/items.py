@@ -22,7 +22,8 @@ class Look(Conversion):
 
     advice = (
         "takes a plain number out of a tracked value, and the cost is then computed from that number, which "
-        "would lose its gradient. Leave out .item(), .tolist() or round. To hold the value fixed, write .detach()"
+        "would lose its gradient. Leave out .item(), .tolist() or round. "
+        "To hold the value fixed, write .detach()"
     )
 
     def __init__(self, node: Node) -> None:

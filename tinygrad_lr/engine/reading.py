@@ -73,12 +73,12 @@ class Readable:
             Conversion(self.node)
         return float(values.item())
 
-    def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         values = self.read(_CONVERSION)
         if self.node.requires_grad and values.size > 1 and current().tracks:
             raise lost_gradient()
         if self._matters(self.node):
-            Conversion(self.node)
+            Conversion(self.node, by_float=False)
         return np.array(values, dtype) if copy else np.array(self.data, dtype, copy=copy)
 
     def __int__(self) -> int:

@@ -52,17 +52,23 @@ class SafeSweep(Sweep):
     def follows(self, node: Node, position: int, source: Node) -> bool:
         """Whether the gradient goes along this edge. The source may also be the node's route."""
         return source.order > self.start and (
-            node.op.rules[position] is not None or source is stable.route_of(node)
+            node.rules[position] is not None or source is stable.route_of(node)
         )
 
     def rule(self, node: Node, position: int, gradient: Value) -> Value:
         if node.op in stable.PRECISE_RULES and self.takes_routes:
             return stable.PRECISE_RULES[node.op][position](gradient, node.value, *node.operands)
-        return node.op.rules[position](gradient, node.value, *node.operands)
+        return node.rules[position](gradient, node.value, *node.operands)
 
     def send(self, node: Node, position: int, gradient: Value) -> Value:
         share = self.rule(node, position, gradient)
-        if node in self.gated and node.op.elementwise and not node.op.selects and share is not gradient:
+        if (
+            node in self.gated
+            and node.op
+            and node.op.elementwise
+            and not node.op.selects
+            and share is not gradient
+        ):
             share = _keep_zeros(share, gradient)
         return unbroadcast(share, node.operands[position].shape)
 

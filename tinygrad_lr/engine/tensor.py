@@ -201,7 +201,7 @@ class Tensor(Readable, ArrayAPI, core.Tensor):
         """Few of these gradients are ever read, so the work waits until one is."""
         self._late, self._had_gradient = gradient, True
 
-    @property  # type: ignore[override]
+    @property
     def grad(self) -> Array | None:
         if self._late is not None:
             self._grad, self._late = self._late(), None
@@ -225,7 +225,7 @@ class Tensor(Readable, ArrayAPI, core.Tensor):
         """A copy of a parameter is a new parameter. Any other copy stays in the graph, as `.copy()` does."""
         node = self.node
         if current().start is not None or (node.op is not None and node.requires_grad):
-            return np.copy(self)
+            return self.copy("K")
         twin = Tensor(node.value, node.requires_grad, node.name)
         twin.grad = None if self.grad is None else self.grad.copy()
         # A copy that was made inside a function is gone by the time of backward(). It stood for the original.
@@ -242,9 +242,10 @@ class Tensor(Readable, ArrayAPI, core.Tensor):
         return Tensor, (self.read("pickle"), self.requires_grad, self.name), (None, {"grad": self.grad})
 
 
-def leaf(array: ArrayLike, requires_grad: bool = False, name: str | None = None) -> Tensor:
+def leaf(array: Value, requires_grad: bool = False, name: str | None = None) -> Tensor:
     """A Tensor on this very array, of any dtype: no copy and no conversion to float."""
-    node = Node(array if isinstance(array, np.generic) else np.asarray(array), requires_grad)
+    value: Value = array if isinstance(array, np.generic) else np.asarray(array)
+    node = Node(value, requires_grad)
     node.name = name
     return Tensor.of(node)
 

@@ -1,4 +1,4 @@
-"""Views, such as Z[0] and W.T. As in NumPy, a view follows its base, and a write through it reaches the base."""
+"""Views, such as Z[0] and W.T. As in NumPy, a view follows its base, and a write to it reaches the base."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ class View:
         return array
 
     def base_with(self, new: Node, evaluator: Evaluator) -> Node:
-        """What the base becomes when the view becomes `new`: the steps are undone, from the last to the first."""
+        """What the base becomes when the view becomes `new`. The steps are undone, the last one first."""
         if evaluator.tracks and not self.evaluator.tracks and self.base.requires_grad:
             raise refusal(
                 "writes to a view that was taken under no_grad. Take the view again outside that block"
@@ -93,7 +93,7 @@ class View:
 
 
 def is_view(result: Array, source: Value) -> bool:
-    """Whether NumPy gave a view of the source Tensor. It copies for a list of positions, and for some reshapes."""
+    """Whether NumPy gave a view of the source. It copies for a list of positions, and for some reshapes."""
     base = result.base
     if base is None or type(result) is not np.ndarray or not hasattr(source, "_node"):
         return False

@@ -46,7 +46,8 @@ def binary_cross_entropy(A: ArrayLike, y: ArrayLike) -> Tensor:
         raise ValueError("binary_cross_entropy needs at least one example")
     _require(given, 0, 1, "labels must be between 0 and 1; for labels of -1 and 1, pass (y + 1) / 2")
 
-    if_one = if_zero = A
+    if_one: Value = A
+    if_zero: Value = A
     if _may_be_certain(A, "sigmoid"):  # keep a sure and right answer from costing 0 * log(0)
         if_one = np.where((labels == 0) & (A == 0), 1, A)
         if_zero = np.where((labels == 1) & (A == 1), 0, A)
@@ -67,9 +68,7 @@ def cross_entropy(A: ArrayLike, y: ArrayLike) -> Tensor:
         _require(Y, 0, 1, "labels in the shape of A must be between 0 and 1, as one-hot rows are")
     elif _is_vector(Y) and Y.size == rows:
         Y = (Y.reshape(*A.shape[:-1], 1) == np.arange(classes, dtype=A.dtype)).astype(A.dtype)
-        _require(
-            Y.sum(-1), 1, 1, f"labels must be whole numbers from 0 to {classes - 1}, one for each column of A"
-        )
+        _require(Y.sum(-1), 1, 1, f"labels must be whole numbers from 0 to {classes - 1}")
     else:
         raise ValueError(
             f"cross_entropy needs {rows} class numbers, or one-hot rows of shape {A.shape}, not shape {Y.shape}. "

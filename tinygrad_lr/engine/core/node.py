@@ -42,6 +42,7 @@ class Node:
         self.value: Final = value
         self.requires_grad: Final = requires_grad  # whether it depends on a leaf whose gradient is wanted
         self.op: Final = op
+        self.rules: Final[Sequence[Value]] = op.rules if op else ()  # one for each input; see table.py
         self.inputs: Final = inputs
         self.operands: Final = operands  # the inputs again, with each node's value in place of the node
         self.order: Final = next(_counter)  # so a node always has a higher number than its inputs

@@ -11,7 +11,7 @@ class Sweep:
     """One backward pass."""
 
     def run(self, seeds: Mapping[Node, Value]) -> dict[Node, Value]:
-        """Start from known gradients, such as {cost: 1}, and return the gradient of every node behind them."""
+        """Start from known gradients, such as {cost: 1}. Return the gradient of every node behind them."""
         gradients = self.gradients = dict(seeds)
         # A heap hands out its smallest entry first. With -order, that is the newest node.
         waiting = sorted([(-node.order, node) for node in seeds])
@@ -38,11 +38,12 @@ class Sweep:
 
     def follows(self, node: Node, position: int, source: Node) -> bool:
         """Whether the operation has a rule for this input."""
-        return node.op.rules[position] is not None
+        return node.rules[position] is not None
 
     def send(self, node: Node, position: int, gradient: Value) -> Value:
         """Run the rule from the table, and give its result the shape of the input."""
-        share = node.op.rules[position](gradient, node.value, *node.operands)
+        rule = node.rules[position]
+        share = rule(gradient, node.value, *node.operands)
         return unbroadcast(share, node.operands[position].shape)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -38,7 +39,10 @@ def _from_pytorch(name: str, ours: str) -> property:
 class ArrayAPI(Arithmetic):
     """For any class with `apply`, and with a `value` that has its shape and dtype."""
 
-    value: Array
+    if TYPE_CHECKING:
+
+        @property
+        def value(self) -> Array: ...
 
     __pandas_priority__ = 5000  # so that `series * tensor` is left to us
     __hash__ = object.__hash__
@@ -63,7 +67,7 @@ class ArrayAPI(Arithmetic):
     sigmoid = elementwise.sigmoid
     clip = elementwise.clip
 
-    sum = reductions.total
+    sum: Callable[..., Value] = reductions.total
     mean = reductions.mean
     var = reductions.var
     std = reductions.std

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from ..core.operation import Operand
 from ..evaluator import current
 from ..items import Look
 from ..lines import refusal
@@ -14,7 +13,7 @@ from ..trees import arrays_in, map_arrays
 from ..types import Value
 from . import joining, moving, products, reductions  # noqa: F401 (each adds to FUNCTIONS)
 from .elementwise import UFUNCS
-from .operands import FUNCTIONS, as_dtype, finish
+from .operands import FUNCTIONS, as_dtype, finish, is_operand
 
 # These only read the values, and their answers are steps with no gradient.
 _QUESTIONS: Sequence[Callable[..., Value]] = (
@@ -57,7 +56,7 @@ def ask(function: Callable[..., Value], *args: Value, **options: Value) -> Value
     """Run a function that only reads the values, such as argmax. Its answer is plain NumPy."""
 
     def values(given: Value) -> Value:
-        if not isinstance(given, Operand):
+        if not is_operand(given):
             return given
         seen = given.read(f"np.{function.__name__}")
         if function in (np.round, np.around) and given.requires_grad and given.size == 1:
@@ -74,14 +73,14 @@ def _on_plain_data(
     """A function that we cannot differentiate may still run on Tensors that need no gradient."""
     given, evaluator = (tuple(args), dict(options)), current()
     for tensor in arrays_in(given):
-        if isinstance(tensor, Operand) and (
+        if is_operand(tensor) and (
             (evaluator.tracks and tensor.requires_grad) or not evaluator.knows(tensor.node)
         ):
             raise refusal(
                 f"calls {name}, which is not supported on a Tensor. Write it with supported operations, "
                 "give it a rule with tl.operation, or call it on .data if no gradient has to pass through it"
             )
-    args, options = map_arrays(lambda x: x.data if isinstance(x, Operand) else x, given)
+    args, options = map_arrays(lambda x: x.data if is_operand(x) else x, given)
     return function(*args, **options)
 
 
@@ -95,7 +94,7 @@ def _filled_like(function: Callable[..., Value], a: Value, *args: Value, **optio
 
 def _full_like(a: Value, fill_value: Value, *args: Value, **options: Value) -> Value:
     filled = np.zeros_like(a, *args, **options)
-    if isinstance(fill_value, Operand):
+    if is_operand(fill_value):
         return (filled + fill_value).astype(filled.dtype)
     filled[...] = fill_value
     return filled
@@ -108,6 +107,4 @@ FUNCTIONS.update({function: partial(_filled_like, function) for function in (np.
 FUNCTIONS[np.empty_like] = FUNCTIONS[np.zeros_like]
 FUNCTIONS[np.full_like] = _full_like
 FUNCTIONS[np.astype] = lambda x, dtype, **options: x.astype(dtype, **options)
-FUNCTIONS[np.result_type] = lambda *given: np.result_type(
-    *[x.dtype if isinstance(x, Operand) else x for x in given]
-)
+FUNCTIONS[np.result_type] = lambda *given: np.result_type(*[x.dtype if is_operand(x) else x for x in given])

@@ -70,7 +70,7 @@ def copyto(dst: Value, src: Value, **others: object) -> None:
     finish(as_operand(src), dst, others)
 
 
-# What np.exp(t) and the other ufuncs do on a Tensor, by name. A row that is named after a ufunc answers to it.
+# What np.exp(t) and the other ufuncs do on a Tensor. A row that is named after a ufunc answers to it.
 UFUNCS: dict[str, Callable[..., Value]] = {
     **{name: op for name, op in ops.OPERATIONS.items() if type(vars(np).get(name)) is np.ufunc},
     "square": lambda x: x**2,

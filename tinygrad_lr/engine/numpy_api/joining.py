@@ -21,7 +21,7 @@ def concatenate(
     axis: int | None = 0,
     out: Value = None,
     *,
-    dtype: DTypeLike = None,
+    dtype: DTypeLike | None = None,
     **others: object,
 ) -> Value:
     arrays = [as_dtype(array, dtype) for array in arrays]

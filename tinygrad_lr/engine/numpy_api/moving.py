@@ -22,10 +22,7 @@ def reshape(
 ) -> Value:
     shape = newshape if shape is None else shape
     shape = tuple(shape) if np.iterable(shape) else (shape,)
-    if _by_columns(a, order):
-        moved = ops.RESHAPE(a.T, shape[::-1]).T
-    else:
-        moved = ops.RESHAPE(a, shape)
+    moved = ops.RESHAPE(a.T, shape[::-1]).T if _by_columns(a, order) else ops.RESHAPE(a, shape)
     return np.copy(moved) if copy else moved
 
 
@@ -65,7 +62,7 @@ def swapaxes(a: Value, axis1: int, axis2: int) -> Value:
 
 
 @implements(np.moveaxis)
-def moveaxis(a: Value, source: Axis, destination: Axis) -> Value:
+def moveaxis(a: Value, source: int | Sequence[int], destination: int | Sequence[int]) -> Value:
     labelled = placeholder(tuple(range(a.ndim)), bool)  # the length of each axis is its own number
     return transpose(a, np.moveaxis(labelled, source, destination).shape)
 

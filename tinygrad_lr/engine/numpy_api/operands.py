@@ -27,6 +27,11 @@ def implements(*functions: Callable[..., Value]) -> Callable[[Function], Functio
     return register
 
 
+def is_operand(given: Value) -> bool:
+    """Whether it is a Tensor or a symbol, and not plain NumPy."""
+    return isinstance(given, Operand)
+
+
 def holds_operand(given: Value) -> bool:
     """Whether it is a Tensor, or a list or tuple with one inside."""
     if type(given) in (list, tuple):
@@ -48,7 +53,7 @@ def as_operand(given: Value) -> Value:
 
 def index_parts(key: Key) -> list[Value]:
     """The parts of x[i, j]. Lists and arrays are copied, as the caller may change them later."""
-    parts = []
+    parts: list[Value] = []
     for part in key if type(key) is tuple else (key,):
         if part is None or part is ... or isinstance(part, Operand | int | slice | np.integer):
             parts.append(part)
@@ -67,7 +72,7 @@ def finish(result: Value, out: Value, others: Mapping[str, object]) -> Value:
             raise refusal(f"passes {name}=, which is not supported on a Tensor. {instead}")
     if out is None:
         return result
-    return (out if isinstance(out, Operand) else result).store(result, out)
+    return (out if is_operand(out) else result).store(result, out)
 
 
 def as_dtype(x: Value, dtype: Value) -> Value:

@@ -47,7 +47,12 @@ def inner(a: Value, b: Value) -> Value:
 
 @implements(np.trace)
 def trace(
-    a: Value, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike = None, out: Value = None
+    a: Value,
+    offset: int = 0,
+    axis1: int = 0,
+    axis2: int = 1,
+    dtype: DTypeLike | None = None,
+    out: Value = None,
 ) -> Value:
     return np.diagonal(a, offset, axis1, axis2).sum(-1, dtype, out)
 
@@ -81,7 +86,7 @@ def einsum(
     subscripts: str,
     *operands: Value,
     out: Value = None,
-    dtype: DTypeLike = None,
+    dtype: DTypeLike | None = None,
     optimize: object = False,
     **others: object,
 ) -> Value:

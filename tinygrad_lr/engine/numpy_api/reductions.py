@@ -18,7 +18,7 @@ from .operands import as_dtype, as_operand, finish, implements
 def total(
     a: Value,
     axis: Axis = None,
-    dtype: DTypeLike = None,
+    dtype: DTypeLike | None = None,
     out: Value = None,
     keepdims: bool = False,
     **others: object,
@@ -32,7 +32,7 @@ def total(
 def mean(
     a: Value,
     axis: Axis = None,
-    dtype: DTypeLike = None,
+    dtype: DTypeLike | None = None,
     out: Value = None,
     keepdims: bool = False,
     **others: object,
@@ -47,7 +47,7 @@ def mean(
 def var(
     a: Value,
     axis: Axis = None,
-    dtype: DTypeLike = None,
+    dtype: DTypeLike | None = None,
     out: Value = None,
     ddof: float = 0,
     keepdims: bool = False,
@@ -62,7 +62,7 @@ def var(
 def std(
     a: Value,
     axis: Axis = None,
-    dtype: DTypeLike = None,
+    dtype: DTypeLike | None = None,
     out: Value = None,
     ddof: float = 0,
     keepdims: bool = False,
@@ -90,7 +90,7 @@ def smallest(
 def prod(
     a: Value,
     axis: Axis = None,
-    dtype: DTypeLike = None,
+    dtype: DTypeLike | None = None,
     out: Value = None,
     keepdims: bool = False,
     **others: object,
@@ -112,7 +112,7 @@ def prod(
 
 @implements(np.cumsum)
 def cumsum(
-    a: Value, axis: int | None = None, dtype: DTypeLike = None, out: Value = None, **others: object
+    a: Value, axis: int | None = None, dtype: DTypeLike | None = None, out: Value = None, **others: object
 ) -> Value:
     a = as_dtype(a, dtype)
     if axis is None or a.ndim == 0:
@@ -129,7 +129,7 @@ def nansum(a: Value, *args: Value, **options: Value) -> Value:
 def nanmean(
     a: Value,
     axis: Axis = None,
-    dtype: DTypeLike = None,
+    dtype: DTypeLike | None = None,
     out: Value = None,
     keepdims: bool = False,
     **others: object,

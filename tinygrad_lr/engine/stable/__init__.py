@@ -3,7 +3,7 @@
 1 - sigmoid(z) is exactly 0 once z passes 37, so its log is -inf although the true value is just -z.
 An exp(u) whose u is that large is tagged with a *form*, and the tag follows the value as it becomes
 1 + exp(u), a sigmoid or a softmax, and a log. Such a node then gets a *route*: a few nodes, off to the side,
-that compute the same thing safely. The value and the gradient take the route. The written graph stays as it is.
+that compute the same thing safely. The value and the gradient take the route. The written graph is kept.
 
 The rest of the library needs only the names below.
 """

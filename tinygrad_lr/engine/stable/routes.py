@@ -49,7 +49,7 @@ def evaluate(evaluator: Evaluator, op: Operation, inputs: Sequence[Input]) -> No
     form, route, takes_value = step
     if takes_value and route is not None:
         operands = [source.value if isinstance(source, Node) else source for source in inputs]
-        tracked = any([isinstance(source, Node) and source.requires_grad for source in inputs])
+        tracked = any(isinstance(source, Node) and source.requires_grad for source in inputs)
         node = Node(route.value.astype(np.result_type(*operands), copy=False), tracked, op, inputs, operands)
     else:
         node = compute(op, inputs)

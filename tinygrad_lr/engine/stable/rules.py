@@ -3,7 +3,7 @@
 import numpy as np
 
 from .. import operations as ops
-from ..core.operation import Operand, Operation, Rule
+from ..core.operation import Operation, Rule
 from ..types import Array, Value
 
 # Past this size of u, a third of the digits of 1 - sigmoid(u) are lost: 12.0 in float64, 5.3 in float32.
@@ -26,13 +26,13 @@ def _sigmoid(u: Value) -> Value:
 
 def _tanh(g: Value, out: Value, x: Value) -> Value:
     """1 - tanh(x)**2 cancels to 0 where the slope is small. The same slope is 4 σ(2x) σ(-2x)."""
-    if not is_large(x.value if isinstance(x, Operand) else x, 2):
+    if not is_large(getattr(x, "value", x), 2):
         return g * (1 - out**2)
     return g * 4 * _sigmoid(2 * x) * _sigmoid(-2 * x)
 
 
 def _logaddexp(g: Value, a: Value, b: Value) -> Value:
-    """The slope in a. exp(a - out) is NaN for an infinite a, and its own slope cancels to 0 for a large one."""
+    """The slope in a. exp(a - out) is NaN for an infinite a, and its own slope cancels for a large one."""
     b_less_a = -a if type(b) is int and b == 0 else b - a
     return g * (1 / (1 + np.exp(b_less_a)))
 

@@ -20,11 +20,11 @@ from .forms import Compute, Exponent, Form, Kinds, Step, form_of
 if TYPE_CHECKING:
     from ..evaluator import Evaluator
 
-_EXPONENTIALS = ("e^u", "Σ", "softmax")
+_EXPONENTIALS = frozenset({"e^u", "Σ", "softmax"})
 
 
 def step(evaluator: Evaluator, op: Operation, inputs: Sequence[Input], kinds: Kinds) -> Step | None:
-    if not any([kind in _EXPONENTIALS for kind in kinds]):
+    if _EXPONENTIALS.isdisjoint(kinds):
         return None
     if op is ops.LOG and (form := form_of(inputs[0])):
         return Step(
@@ -33,7 +33,7 @@ def step(evaluator: Evaluator, op: Operation, inputs: Sequence[Input], kinds: Ki
     if op not in (ops.SUM, ops.ADD, ops.DIVIDE, ops.MULTIPLY):
         return None
     compute, logs = evaluator.compute, [_log_of(evaluator, source) for source in inputs[: len(kinds)]]
-    has_logs = all([log is not None for log in logs])
+    has_logs = None not in logs
     if op is ops.SUM and logs[0].value.size:
         return Step(Form("Σ", _LogOfSum(compute, logs[0], *inputs[1:])))
     if op is ops.ADD and kinds[0] == 0:  # Python's sum starts from 0, and then adds the rows one by one
@@ -78,7 +78,7 @@ def _log_of(evaluator: Evaluator, source: Input) -> Input:
 
 
 def _picked(evaluator: Evaluator, log: Node, labels: Input) -> Step | None:
-    """A * Y for one-hot labels, as in log(sum(A * Y, axis=1)): the entries that are not picked are exp(-inf)."""
+    """A * Y for one-hot labels, as in log(sum(A * Y, axis=1)). What is not picked is exp(-inf)."""
     if isinstance(labels, Node):
         if labels.requires_grad or not evaluator.knows(labels):
             return None
