@@ -231,3 +231,33 @@ def test_bad_input_is_one_line_and_writes_nothing(cli, loans):
         ("model.json loans.csv --out model.json", "would overwrite"),
     ]:
         assert cause in cli.error("predict", *arguments.split())
+
+
+def test_the_threshold_of_train_holds_until_predict_is_given_another(cli, loans):
+    expected = by_hand(cli.train("loans.csv", "--save", "model.json", "--threshold", 0.2), loans)
+    for options, threshold in (([], 0.2), (["--threshold", 0.7], 0.7)):
+        rows = cli.predict("model.json", "loans.csv", *options)
+        np.testing.assert_allclose(probabilities(rows), expected)
+        assert [row["prediction"] == "Yes" for row in rows] == (expected > threshold).tolist()
+    assert (tl.load("model.json").predict(loans) == "Yes").tolist() == (expected > 0.2).tolist()
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(1), [17, 4, 90]])
+@pytest.mark.parametrize("last", ["age", "rents"])
+def test_an_index_is_never_taken_for_a_feature(cli, loans, rows, last):
+    table = loans.assign(rents=1 * (loans.home == "rent"), y=1 * (loans.repaid == "Yes"))[
+        ["income", last, "y"]
+    ]
+    table.to_csv("bare.csv", header=False, index=False)
+    cli.train("bare.csv", "--save", "model.json")
+    assert len(cli.predict("model.json", "bare.csv")) == 300
+    table.iloc[rows, :2].to_csv("new.csv", header=False)
+    assert "ambiguous" in cli.error("predict", "model.json", "new.csv")
+
+
+def test_levels_that_differ_in_case_alone_keep_their_own_weights(cli):
+    rows = ["AA,1"] * 3 + ["AA,0", "Aa,0", "Aa,1", "aa,1"] + ["aa,0"] * 3
+    Path("genes.csv").write_text("\n".join(["gene,y", *rows]))
+    cli.train("genes.csv", "--test-size", 0, "--save", "model.json")
+    Path("new.csv").write_text("gene\naa\nAA\naA\n")
+    np.testing.assert_allclose(probabilities(cli.predict("model.json", "new.csv")), [1 / 4, 3 / 4, np.nan])

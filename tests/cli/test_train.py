@@ -9,7 +9,9 @@ from PIL import Image
 from sklearn import linear_model, metrics
 from sklearn.model_selection import train_test_split
 
+import tinygrad_lr as tl
 from tinygrad_lr.cli.scores import Scores
+from tinygrad_lr.data.datasets import Rows
 
 TERMS = ["intercept", "income", "age", "home=rent", "home=shared"]
 
@@ -48,10 +50,48 @@ def test_the_split_and_the_scores_are_those_of_scikit_learn(cli, loans):
 
 
 def test_scores_with_ties_saturation_or_one_class():
-    scores = Scores.measure(np.array([-800.0, 0, 0, -800]), np.array([0, 0, 1, 1]), majority=0)
-    assert (scores.auc, scores.accuracy) == (0.5, 0.5)
+    model = tl.LogisticRegression().fit([[0], [0], [1], [1]], [0, 1, 0, 1])
+    model.coef_[:], model.intercept_[:] = 1, 0  # the logits are X itself
+    scores = Scores.measure(model, Rows(np.array([[-800.0], [0], [0], [-800]]), np.array([0, 0, 1, 1])), 0)
+    assert (scores.auc, scores.accuracy, scores.recall) == (0.5, 0.5, 0)
     assert scores.log_loss == pytest.approx((800 + 2 * np.log(2)) / 4)
-    assert Scores.measure(np.ones(2), np.array([1, 1]), majority=0)[3::2] == (0, None)
+    one_class = Scores.measure(model, Rows(np.ones((2, 1)), np.array([1, 1])), majority=0)
+    assert one_class.baseline == 0
+    assert np.isnan([one_class.auc, scores.precision]).all()
+
+
+@pytest.mark.parametrize("threshold", [0.5, 0.2])
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+def test_precision_and_recall_follow_the_threshold_and_the_weights(cli, loans, threshold, class_weight):
+    X_train, X_test, y_train, y_test = train_test_split(*design(loans), test_size=0.2, random_state=0)
+    peer = linear_model.LogisticRegression(
+        C=1e12, solver="newton-cholesky", class_weight=class_weight, tol=1e-10
+    )
+    answers = peer.fit(X_train, y_train).predict_proba(X_test)[:, 1] > threshold
+    weights = ["--class-weight", class_weight] if class_weight else []
+    result = cli.train("loans.csv", "--threshold", threshold, *weights)
+    np.testing.assert_allclose(column(result, "estimate")[1:], peer.coef_[0], rtol=1e-5)
+    assert result["confusion_matrix"] == metrics.confusion_matrix(y_test, answers).tolist()
+    assert result["test_precision"] == pytest.approx(metrics.precision_score(y_test, answers))
+    assert result["test_recall"] == pytest.approx(metrics.recall_score(y_test, answers))
+    text = cli.run("train", "loans.csv", "--threshold", threshold, *weights)
+    assert f"It finds {np.sum(answers & y_test)} of the {y_test.sum()} test rows that are 'Yes'" in text
+
+
+@pytest.mark.parametrize("options", [[], ["--scale", "standard"], ["--solver", "gd"]])
+def test_one_huge_cell_is_named_by_its_row_in_the_file(cli, loans, options):
+    row = np.flatnonzero(loans.repaid == "No")[40]  # against the trend, so that it cannot just be certain
+    loans.loc[[1, row], "income"] = [np.nan, 1e20]
+    loans.to_csv("loans.csv", index=False)
+    error = cli.error("train", "loans.csv", "--test-size", 0, *options)
+    assert f"row {row + 2}, column 'income' holds '1e+20'" in error
+
+
+def test_a_first_level_that_separates_is_named(cli, loans):
+    loans.assign(repaid=loans.repaid.where(loans.home != "own", "No")).to_csv("loans.csv", index=False)
+    (warning,) = cli.train("loans.csv")["warnings"]
+    assert "home=own" in warning
+    assert "home=rent" not in warning
 
 
 def test_the_tutorials_recipe_step_for_step(cli, loans):
@@ -132,7 +172,7 @@ def test_a_folder_of_images_with_odd_ones_and_strays(cli, pictures):
 
 def test_bad_image_folders(cli, pictures):
     assert "--target is for a table" in cli.error("train", pictures, "--target", "y")
-    assert "exactly two subfolders" in cli.error("train", pictures / "day")
+    assert "at least two subfolders" in cli.error("train", pictures / "day")
     (pictures / "day" / "03.png").write_bytes((pictures / "day" / "03.png").read_bytes()[:80])
     assert "03.png is corrupt" in cli.error("train", pictures, "--save", "model.json")
     (pictures / "day").rename(pictures / "Train")
@@ -145,7 +185,10 @@ def test_bad_image_folders(cli, pictures):
     [
         ("absent.csv", "absent.csv: No such file"),
         ("loans.csv --target repayed", "did you mean 'repaid'"),
-        ("loans.csv --target home", "has 3"),
+        ("loans.csv --target age", "looks like a measurement"),
+        ("loans.csv --target home --threshold 0.3", "add --positive"),
+        ("loans.csv --threshold 20", "a probability between 0 and 1"),
+        ("loans.csv --exclude agee", "did you mean 'age'"),
         ("loans.csv --test-size 20", "--test-size"),
         ("loans.csv --steps 0", "--steps"),
         ("loans.csv --l2 nan", "--l2"),

@@ -133,7 +133,7 @@ def test_incomplete_rows_are_counted_by_column(prepare):
 def test_fill_values_come_from_the_training_rows(prepare):
     numbers = changed(changed(x, TEST, 1000.0), TEST[0], None)
     kinds = changed(changed(["a"] * M, TRAIN[:45], "b"), TEST[0], None)  # "a" is commoner overall
-    data = prepare({"x": numbers, "kind": kinds, "y": y}, fill_missing=True)
+    data = prepare({"x": numbers, "kind": kinds, "y": y}, missing="fill")
     assert data.rows_used == M
     assert data.test.X[sorted(TEST).index(TEST[0])].tolist() == [np.median(x[TRAIN]), 1]
 
@@ -170,12 +170,25 @@ def test_the_later_label_is_class_1_unless_one_is_named(prepare, labels, positiv
         ({"x": x, "y": y}, {"features": ["weight"]}, "its columns are 'x', 'y'"),
         ({"x": x, "y": y}, {"features": ["x", "y"]}, "'y' is the label"),
         ({"x": x, "y": y}, {"positive": "yes"}, "choose from '0', '1'"),
-        ({"y": y, "x": x}, {}, "'x' needs exactly two values.*--target, such as 'y'$"),
-        ({"x": x, "y": y * 0}, {}, "exactly two values, but has 1"),
-        ({"x": x, "y": changed(y, 5, 2)}, {}, "but has 3.*row 7"),
+        ({"y": y, "x": x}, {}, "'x' looks like a measurement.*--target, such as 'y'$"),
+        ({"x": x, "y": y * 0}, {}, "at least two values, but has 1"),
+        ({"x": x, "y": changed(y, 5, 2)}, {}, "'2' is on only 1 row, first in row 7"),
         ({"x": x, "y": changed(y * 0, TEST[0], 1)}, {}, "every training row has the label '0'"),
         ({"x": changed(x, y == 1, None), "y": y}, {}, "every complete row has the label '0'"),
         ({"id": range(M), "y": y}, {}, "no column is fit to be a feature"),
+        (
+            {"x": x, "y": changed(["no", "yes"] * 50, [3, 4, 5, 6], "yse")},
+            {"positive": "yes"},
+            "'yse' is on only 4",
+        ),
+        ({"x": x, "y": changed(y, 5, 0.1)}, {}, "'0.1' is on only 1 row"),
+        ({"x": x, "y": [0.5, 1.5, 2.25, 3] * 25}, {}, "looks like a measurement"),
+        ({"x": x, "age": 20 + np.arange(M) % 15}, {}, "'age' looks like a measurement"),
+        ({"x": x, "mass": [f"{i % 15} kg" for i in range(M)]}, {}, "'mass' looks like a measurement"),
+        ({"x": x, "y": y}, {"exclude": ["y"]}, "cannot be excluded"),
+        ({"x": x, "y": y}, {"exclude": ["x"]}, "all are excluded"),
+        ({"x": x, "y": y}, {"exclude": ["xx"]}, "did you mean 'x'"),
+        ({"x": x, "y": y}, {"exclude": ["x"], "features": ["x"]}, "takes away every column"),
         ({"intercept": x, "y": y}, {}, "rename that column"),
     ],
 )
@@ -193,7 +206,7 @@ def test_a_design_past_the_limits_is_refused(prepare, monkeypatch):
 
 
 def test_a_label_with_very_many_values_is_refused_from_a_sample(prepare):
-    with pytest.raises(ValueError, match="but has at least 10,000"):
+    with pytest.raises(ValueError, match="has at least 10,000"):
         prepare({"x": np.arange(20_000) % 2, "name": [f"n{i}" for i in range(20_000)]})
 
 
@@ -203,3 +216,58 @@ def test_free_text_in_a_long_table_is_recognised_from_a_sample(prepare):
         {"name": [f"n{i}" for i in range(m)], "kind": ["a", "b"] * (m // 2), "y": np.arange(m) % 2}
     )
     assert data.inputs.terms == ["kind=b"]
+
+
+def test_five_rows_make_a_class_and_so_does_any_value_that_is_meant(prepare):
+    assert prepare({"x": x, "y": changed(y, range(5), 2)}).inputs.classes == ["0", "1", "2"]
+    assert len(prepare({"x": x, "y": np.arange(M) % 12}).inputs.classes) == 12
+    labels = changed([0.5, 1.5] * 50, TRAIN[0], 2.5)
+    assert prepare({"x": x, "y": labels}, categorical=["y"]).inputs.classes == ["0.5", "1.5", "2.5"]
+
+
+def test_a_class_that_no_training_row_has_is_named_and_left_out(prepare):
+    labels = changed(["b", "c"] * 50, TEST[0], "a")
+    data = prepare({"x": x, "y": labels}, categorical=["y"])
+    assert data.inputs.classes == ["b", "c"]
+    assert data.test.y.tolist() == y[np.sort(TEST[1:])].tolist()
+    assert "No training row has the label 'a'" in data.notes[0]
+
+
+def test_one_class_against_the_rest(prepare):
+    data = prepare({"x": x, "y": ["a", "b", "c", "d"] * 25}, positive="C", test_size=0)
+    assert (data.inputs.classes, data.train.y[:4].tolist()) == (["not c", "c"], [0, 0, 1, 0])
+
+
+def test_an_excluded_column_costs_no_rows_and_raises_no_error(prepare):
+    data = prepare({"x": x, "z": changed(changed(x, [1, 2], None), 7, "ten"), "y": y}, exclude=["Z"])
+    assert (data.inputs.terms, data.rows_used) == (["x"], M)
+
+
+def test_losing_most_rows_takes_a_choice(prepare):
+    columns = {"a": changed(x, range(30), None), "b": changed(x[::-1], range(30, 55), None), "y": y}
+    with pytest.raises(
+        ValueError, match=r"55 of the 100 rows.*--missing fill.*--exclude.*'a'.*--missing drop"
+    ):
+        prepare(columns)
+    assert prepare(columns, missing="drop").rows_used == 45
+    assert prepare(columns, missing="fill").rows_used == M
+    assert prepare({"x": x, "y": changed(y, range(70), None)}).rows_used == 30  # no choice can keep those
+
+
+@pytest.mark.parametrize(
+    ("spellings", "levels"),
+    [
+        (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
+        (["RrYy", "RRYY", "rryy", "Rryy"], ["RRYY", "RrYy", "Rryy", "rryy"]),
+        (["B", "b"], ["B", "b"]),
+        (["Co", "CO"], ["CO", "Co"]),
+        (["M", "M", "m", "F", "F", "f"], ["F", "M"]),
+        (["XX", "XX", "xx", "XY"], ["XX", "XY"]),
+        (["No", "No", "NO", "no", "Yes"], ["No", "Yes"]),
+    ],
+)
+def test_case_parts_levels_only_where_it_is_a_code_and_a_merge_is_told(prepare, spellings, levels):
+    data = prepare({"kind": np.resize(spellings, M), "y": y}, test_size=0)
+    assert data.inputs.features[0].levels == levels
+    assert data.train.X.any(axis=0).all()
+    assert any(note.startswith("Read") for note in data.notes) == (len(set(spellings)) > len(levels))

@@ -46,18 +46,29 @@ def test_grey_and_transparent_images_become_rgb_on_white(tmp_path, mode, colour,
     assert read_image(tmp_path / "a.png", 2, 3).tolist() == [[expected] * 3] * 2
 
 
-def test_a_tiff_of_fractions_is_not_black(tmp_path):
-    Image.new("F", (2, 1), 0.4).save(tmp_path / "a.tif")
+@pytest.mark.parametrize(("mode", "grey"), [("F", 0.4), ("F", 102.0), ("I", 102), ("I;16", 257 * 102)])
+def test_a_tiff_of_wide_numbers_is_scaled(tmp_path, mode, grey):
+    Image.new(mode, (2, 1), grey).save(tmp_path / "a.tif")
     assert read_image(tmp_path / "a.tif", 1, 2).tolist() == [[[102] * 3] * 2]
 
 
-def test_a_photo_taken_sideways_is_read_upright(tmp_path):
-    upright = np.random.default_rng(0).integers(0, 256, (6, 4, 3), dtype=np.uint8)
+@pytest.mark.parametrize(("mode", "grey"), [("F", 4000.5), ("F", -0.5), ("F", np.nan), ("I", 2**30)])
+def test_a_tiff_with_no_known_white_is_refused(tmp_path, mode, grey):
+    Image.new(mode, (2, 1), grey).save(tmp_path / "a.tif")
+    with pytest.raises(ValueError, match="does not say which value is white"):
+        read_image(tmp_path / "a.tif", 1, 2)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+@pytest.mark.parametrize(("orientation", "turns"), [(6, 1), (3, 2), (8, 3)])
+def test_a_photo_taken_sideways_is_read_upright(tmp_path, name, mode, orientation, turns):
+    upright = np.random.default_rng(0).integers(0, 256, (6, 4, 1), dtype=np.uint8).repeat(3, axis=2)
     exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(np.rot90(upright)).save(tmp_path / "a.png", exif=exif)
-    assert commonest_size([tmp_path / "a.png"]) == (6, 4)
-    np.testing.assert_array_equal(read_image(tmp_path / "a.png", 6, 4), upright)
+    exif[0x0112] = orientation
+    Image.fromarray(np.rot90(upright, turns)).convert(mode).save(tmp_path / name, exif=exif)
+    assert commonest_size([tmp_path / name]) == (6, 4)
+    np.testing.assert_array_equal(read_image(tmp_path / name, 6, 4), upright)
 
 
 def test_the_commonest_size_shrinks_to_64_pixels_a_side(tmp_path):

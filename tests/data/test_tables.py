@@ -1,8 +1,12 @@
 """Every ordinary way of saving a table gives the same numbers, or a message that says why not."""
 
+import bz2
 import csv
 import datetime
+import gzip
 import io
+import lzma
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -29,10 +33,10 @@ X = [[income, age, city == "Köln", city == "São Paulo"] for income, age, city,
 Y = [row[3] == "Yes" for row in ROWS]
 
 
-def spelled(separator=",", number=str, cell=str, header=True, quoting=csv.QUOTE_MINIMAL):
+def spelled(separator=",", number=str, cell=str, header=True, **quoting):
     text = io.StringIO()
     rows = [HEADER] * header + [[number(row[0]), *row[1:]] for row in ROWS]
-    writer = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting)
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n", **quoting)
     writer.writerows([map(cell, row) for row in rows])
     return text.getvalue()
 
@@ -56,9 +60,41 @@ def assert_is_the_table(table):
     np.testing.assert_array_equal(data.train.X, X)
     np.testing.assert_array_equal(data.train.y, Y)
     assert data.inputs.features[2].levels == ["Bern", "Köln", "São Paulo"]
+    assert not table.has_header or data.inputs.terms[:2] == ["income", "age"]
+
+
+def zipped(files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def saved_by(save, *arrays, **options):
+    content = io.BytesIO()
+    save(content, *arrays, **options)
+    return content.getvalue()
+
+
+def from_r(separator):
+    """As R's write.table saves it: each row has a name, and the header has no cell for those."""
+    header, *rows = spelled(separator, cell=lambda cell: cell, quoting=csv.QUOTE_NONNUMERIC).splitlines()
+    return "\n".join([header, *(f'"{number}"{separator}{row}' for number, row in enumerate(rows, 1))])
 
 
 CLEAN = spelled()
+SPACED = spelled(" ")
+ARFF = """% A survey
+@RELATION survey
+@attribute income numeric
+@attribute 'age' numeric
+@attribute city {Bern, Köln, 'São Paulo'}
+@attribute bought {No,Yes}
+
+@data
+% 12 rows
+"""
 SPELLINGS = {
     "clean": CLEAN,
     "tabs": spelled("\t"),
@@ -96,6 +132,29 @@ SPELLINGS = {
     "no header, with a title": "Survey\n" + spelled(";", german, header=False),
     "mixed case": CLEAN.replace("Yes", "yes ", 1).replace("Yes", "YES", 1),
     "a full stop and wide letters": CLEAN.replace("Bern", "Bern.", 1).replace("Yes", "Ｙｅｓ", 1),
+    "spaces": SPACED,
+    "spaces and no header": spelled(" ", header=False),
+    "spaces and decimal commas": spelled(" ", lambda number: str(number).replace(".", ",")),
+    "spaces, lined up": SPACED.replace(" ", "   ").replace("\n", " \n  "),
+    "spaces and tabs": SPACED.replace(" No", "\tNo").replace(" Yes", " \tYes"),
+    "spaces and blank lines": SPACED.replace("\n", "\n \n\n"),
+    "spaces and a title": "The second wave of our survey\n" + SPACED,
+    "spaces, a title and no header": "Second wave\n" + spelled(" ", header=False),
+    "some tabs doubled": spelled("\t").replace("\tBern", "\t\tBern").replace("São Paulo", '"São Paulo"'),
+    "np.savetxt": "# " + spelled(" ", "{:.18e}".format),
+    "np.savetxt with commas": "# " + CLEAN,
+    "write.table": from_r(" "),
+    "write.table with tabs": from_r("\t"),
+    "write.table with commas": from_r(","),
+    "single quotes": spelled(quoting=csv.QUOTE_ALL, quotechar="'"),
+    "single quotes around commas": spelled(",", "{:,}".format, quotechar="'"),
+    "single quotes and spaces": spelled(" ", quotechar="'"),
+    "ARFF": ARFF + spelled(header=False, quotechar="'").replace("São Paulo", "'São Paulo'"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(SPACED.encode()),
+    "xz": lzma.compress(CLEAN.encode("utf-16")),
+    "zip": zipped({"a/": "", "a/t.csv": CLEAN, "__MACOSX/a/._t.csv": "x", "README.txt": "Hello"}),
+    "a line of counts": "12,3,No,Yes\n" + spelled(header=False),
     "a total": CLEAN + "Total,288,,\n",
     "a footnote": CLEAN + "\nSource: our own survey\n",
     "the header again": CLEAN.replace("No\n", "No\nincome,age,city,bought\n", 1),
@@ -108,7 +167,7 @@ def test_a_respelling_gives_the_same_table(read, name):
 
 
 @given(
-    separator=st.sampled_from(",;\t"),
+    separator=st.sampled_from(",;\t "),
     number=st.sampled_from([str, german, "{:,}".format]),
     cell=st.sampled_from([str, " {} ".format]),
     header=st.booleans(),
@@ -154,7 +213,7 @@ def test_a_sheet_can_be_named(read):
         read(content, sheet="Newest")
 
 
-@pytest.mark.parametrize("name", ["clean", "English thousands", "blank lines", "a title"])
+@pytest.mark.parametrize("name", ["clean", "English thousands", "blank lines", "a title", "spaces, lined up"])
 def test_pieces_parsed_side_by_side_join_up(read, monkeypatch, name):
     monkeypatch.setattr(parsing, "PIECE_BYTES", 30)
     assert_is_the_table(read(SPELLINGS[name]))
@@ -243,7 +302,19 @@ def test_an_expected_name_that_is_really_a_value_does_not_move_the_header(read):
         ("x,y\n12%,0\n0,1\n15,0\n", "row 4, column 'x' holds '15', but other rows are percentages"),
         ('x,kind,y\n1,a,0\n2,",1\n3,",0\n4,b,1\n', "row 3 has a quotation mark .* joins 2 rows"),
         ('x,kind,y\n1,"a,0\n2,b,1\n3,a",0\n4,b,1\n', "row 2 has a quotation mark .* joins 3 rows"),
-        ("x y\n1 0\n2 1\n", "only one column"),
+        ("x\n1\n2\n", "only one column"),
+        ("a b y\n" + "1 2 0\n3 4 1\n" * 4 + "5 1\n", "row 10 has 2 of the table's 3 cells"),
+        ("x,z,y\n1,5,3,0\n4,5,2,1\n7,5,9,1\n", "row 2 has more cells"),
+        (gzip.compress(CLEAN.encode())[:-20], "cut short"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "holds 'a.csv', 'b.csv'"),
+        (zipped({}), "holds none"),
+        (saved_by(np.save, X), "NumPy .npy or .npz"),
+        (saved_by(np.savez_compressed, X, Y), "NumPy .npy or .npz"),
+        (b"PAR1\x15\x04\x15\0PAR1", "a parquet file"),
+        (zipped({"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "content.xml": ""}), ".ods"),
+        ("\n<!DOCTYPE html>\n<html>", "a web page"),
+        ('[{"x": 1, "y": 0}]', "JSON"),
+        ("@relation r\n@attribute x real\n@data\n{0 1}\n", "sparse"),
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(read, content, cause):
@@ -254,6 +325,44 @@ def test_a_file_that_cannot_be_read_says_why(read, content, cause):
 def test_a_file_past_the_limit_is_refused_packed_or_not(read, monkeypatch):
     packed = workbook(Data=[HEADER, *ROWS])
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", len(packed))
-    for content in (CLEAN * 100, packed):
+    for content in (CLEAN * 100, packed, gzip.compress(CLEAN.encode() * 100), zipped({"t": CLEAN * 100})):
         with pytest.raises(ValueError, match="too large"):
             read(content)
+
+
+def test_a_hidden_sheet_is_read_only_by_name(read):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(Old=[HEADER, *ROWS[:6]], New=[HEADER, *ROWS])))
+    book["Old"].sheet_state = "hidden"
+    book.active = 1
+    content = saved_by(book.save)
+    assert_is_the_table(read(content))
+    assert_is_the_table(read(zipped({"table.xlsx": content})))
+    assert read(content, sheet="Old").rows == 6
+
+
+def test_a_cell_that_names_an_encoding_changes_nothing(read):
+    assert read("note,city\ncharset=windows-1252,Köln\nnone,Bern\n").column("city").levels[1][1] == "Köln"
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("70 kg\t180 cm\t0\n80 kg\t190 cm\t1\n", "70 kg"),
+        ("Mar 1 2024,a,no\nMar 2 2024,a,no\n", "Mar 1 2024"),
+        ("1 200,5;0\n2 300,5;1\n", "1 200,5"),
+        ("'tis,1\n'a',0\n", "'tis"),
+    ],
+)
+def test_spaces_and_apostrophes_within_cells_stay_there(read, text, first):
+    assert read(text * 3).columns[0].text(0) == first
+
+
+@pytest.mark.parametrize("name", ["city", "home town"])
+def test_one_expected_column_is_not_cut_at_its_spaces(read, name):
+    table = read(f"{name}\nNew York\nSan Jose\nLas Vegas\n", Expected([name]))
+    assert table.column(name).levels[1] == ["Las Vegas", "New York", "San Jose"]
+
+
+def test_a_table_of_words_with_many_classes_needs_no_header(read):
+    table = read("low,red,a\nhigh,green,b\nmid,blue,c\n" * 8)
+    assert (table.has_header, table.rows) == (False, 24)

@@ -5,7 +5,7 @@ import csv
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from tinygrad_lr.data.scaling import METHODS
 
@@ -63,17 +63,24 @@ def _add_train_options(train: argparse.ArgumentParser) -> None:
         "data",
         type=Path,
         metavar="FILE_OR_IMAGE_FOLDER",
-        help="a CSV, TSV or xlsx file, or a folder with one subfolder of images for each of two classes",
+        help="a table, such as a CSV or xlsx file, or a folder with a subfolder of images for each class",
     )
     add = train.add_argument_group("rows and columns").add_argument
     add("--target", metavar="COLUMN", help="the label (default: the last column)")
-    add("--positive", metavar="LABEL", help="the label of class 1 (default: the later in sorted order)")
+    add("--positive", metavar="LABEL", help="class 1, against all the rest (default: the later of two)")
     add("--features", type=_names, action="extend", metavar="A,B", help="use just these columns")
-    add("--categorical", type=_names, action="extend", metavar="A,B", help="read these columns as categories")
+    add("--exclude", type=_names, action="extend", metavar="A,B", help="leave these columns out")
+    add(
+        "--categorical",
+        type=_names,
+        action="extend",
+        metavar="A,B",
+        help="read these columns as categories; on the label, take every value as a class",
+    )
     add(
         "--missing",
         choices=["drop", "fill"],
-        help="leave out incomplete rows (the default), or fill in the median or the commonest level",
+        help="drop incomplete rows (the default, if most remain), or fill in the median or commonest level",
     )
     add(
         "--test-size",
@@ -112,6 +119,8 @@ def _add_train_options(train: argparse.ArgumentParser) -> None:
         help="the step size of gd (default: 0.5)",
     )
     add("--scale", choices=METHODS, help="default: standard for gd on a table, and otherwise none")
+    add("--class-weight", choices=["balanced"], help="make each class count equally, however rare it is")
+    _add_threshold(add, default="0.5")
 
     add = train.add_argument_group("output").add_argument
     add("--save", type=Path, metavar="MODEL.json", help="save the model, for predict")
@@ -124,7 +133,17 @@ def _add_predict_options(predict: argparse.ArgumentParser) -> None:
     add("model", type=Path, metavar="MODEL.json", help="a model from train --save")
     add("data", type=Path, metavar="FILE_OR_IMAGE_FOLDER", help="a table, an image or a folder of images")
     add("--out", type=Path, metavar="FILE.csv", help="where to write (default: standard output)")
+    _add_threshold(add, default="the one that train was given")
     _add_reading_options(predict)
+
+
+def _add_threshold(add: Callable[..., argparse.Action], default: str) -> None:
+    add(
+        "--threshold",
+        type=_number(float, "a probability between 0 and 1, such as 0.2", lambda share: 0 < share < 1),
+        metavar="P",
+        help=f"answer class 1 where its probability is above this (default: {default})",
+    )
 
 
 def _add_reading_options(command: argparse.ArgumentParser) -> None:
@@ -142,8 +161,10 @@ def _names(text: str) -> list[str]:
     return names
 
 
-def _number(kind: type, wanted: str, is_valid: Callable[[Any], bool]) -> Callable[[str], Any]:
-    def convert(text: str) -> Any:
+def _number(
+    kind: type[int | float], wanted: str, is_valid: Callable[[float], bool]
+) -> Callable[[str], float]:
+    def convert(text: str) -> float:
         try:
             if is_valid(number := kind(text)):
                 return number

@@ -15,10 +15,11 @@ from tinygrad_lr.cli.outputs import check_outputs
 from tinygrad_lr.data.cells import is_number
 from tinygrad_lr.data.encoding import Feature
 from tinygrad_lr.data.inputs import ImageInputs, Inputs, TableInputs, inputs_of_model
-from tinygrad_lr.data.new_rows import read_new_images, read_new_table
+from tinygrad_lr.data.limits import refuse_large_design
+from tinygrad_lr.data.new_rows import NewRows, read_new_images, read_new_table
 from tinygrad_lr.data.wording import counted, quoted
 from tinygrad_lr.logistic.estimator import LogisticRegression, read_model
-from tinygrad_lr.logistic.model import sigmoid
+from tinygrad_lr.logistic.estimator.fitted import USUAL_THRESHOLD
 
 _FORMULA = re.compile(r"\s*[=+\-@].|\t", re.DOTALL)
 
@@ -26,25 +27,29 @@ _FORMULA = re.compile(r"\s*[=+\-@].|\t", re.DOTALL)
 def run_predict(options: Namespace) -> None:
     check_outputs({"--out": options.out}, [options.model, options.data])
     model, inputs = _load(options.model)
+    has_two = len(inputs.classes) == 2
+    if options.threshold is not None:
+        if not has_two:
+            raise ValueError(
+                f"--threshold is for two classes, and this model has {len(inputs.classes)}; "
+                "leave it out, or train again with --positive"
+            )
+        model.threshold_ = options.threshold
     if isinstance(inputs, ImageInputs):
         rows = read_new_images(options.data, inputs)
     else:
         rows = read_new_table(options.data, inputs, options.decimal, options.sheet)
-    # The blocks are in the model's own order of terms, so they need no names.
-    with np.errstate(all="ignore"):
-        logits = np.concatenate([X @ model.coef_[0] + model.intercept_[0] for X in rows.blocks])
-    Z = np.full(rows.length, np.nan)
-    Z[np.isin(np.arange(rows.length), list(rows.reasons), invert=True)] = logits
-    for row in np.flatnonzero(~np.isfinite(Z)).tolist():
-        rows.reasons.setdefault(row, "its numbers are too large to score")
-
-    text = _as_csv(Z, inputs.classes, rows.reasons, rows.files)
+    refuse_large_design(rows.length, 0, len(inputs.classes))
+    text = _as_csv(model, _logits(model, rows), inputs.classes, rows)
     if options.out:
         write_atomically(options.out, text.encode(errors="backslashreplace"))
     else:
         sys.stdout.write(text)
     summary = f"Scored {rows.length - len(rows.reasons):,} of {counted(rows.length, 'row')}."
-    summary += f" The probability is that of {quoted(inputs.classes[1])}."
+    if has_two:
+        summary += f" The probability is that of {quoted(inputs.classes[1])}"
+        is_usual = model.threshold_ == USUAL_THRESHOLD
+        summary += "." if is_usual else f", which is the answer above {model.threshold_:g}."
     summary += " The column 'reason' says why the rest are blank." * bool(rows.reasons)
     summary += f" Wrote {options.out}." * bool(options.out)
     print(*rows.notes, summary, sep="\n", file=sys.stderr)
@@ -63,15 +68,36 @@ def _load(path: Path) -> tuple[LogisticRegression, Inputs]:
         raise ValueError(f"{path} is damaged: {error}; train and save it again") from None
 
 
-def _as_csv(Z: np.ndarray, classes: list[str], reasons: dict[int, str], files: list[str] | None) -> str:
+def _logits(model: LogisticRegression, rows: NewRows) -> np.ndarray:
+    """Those of every row, with 0 for a row that has a reason why it cannot be scored."""
+    # The blocks are in the model's own order of terms, so they need no names.
+    with np.errstate(all="ignore"):
+        scored = np.concatenate([X @ model.coef_.T + model.intercept_ for X in rows.blocks])
+    Z = np.zeros((rows.length, len(model.coef_)))
+    Z[np.isin(np.arange(rows.length), list(rows.reasons), invert=True)] = scored
+    for row in np.flatnonzero(~np.isfinite(Z).all(axis=1)).tolist():
+        rows.reasons[row] = "its numbers are too large to score"
+        Z[row] = 0
+    return Z[:, 0] if len(model.coef_) == 1 else Z
+
+
+def _as_csv(model: LogisticRegression, Z: np.ndarray, classes: list[str], rows: NewRows) -> str:
+    A = model._probabilities(Z).data
+    if len(classes) == 2:
+        answers = {"probability": A[:, 1].tolist()}
+    else:
+        answers = {
+            f"probability_{label}": column.tolist() for label, column in zip(classes, A.T, strict=True)
+        }
     labels = [as_text_cell(label) for label in classes]
-    columns: dict[str, list[float | str]] = {} if files is None else {"file": list(map(as_text_cell, files))}
-    columns["probability"] = sigmoid(np.nan_to_num(Z)).data.tolist()
-    columns["prediction"] = [labels[is_one] for is_one in (Z > 0).tolist()]
-    columns["reason"] = [""] * len(Z)
-    for row, reason in reasons.items():
-        columns["probability"][row] = columns["prediction"][row] = ""
-        columns["reason"][row] = reason  # it starts with our own words
+    answers["prediction"] = [labels[number] for number in model._class_numbers(Z).tolist()]
+    reasons = [""] * rows.length
+    for row, reason in rows.reasons.items():
+        reasons[row] = reason  # it starts with our own words
+        for column in answers.values():
+            column[row] = ""
+    files = {} if rows.files is None else {"file": list(map(as_text_cell, rows.files))}
+    columns = {**files, **answers, "reason": reasons}
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)

@@ -21,8 +21,10 @@ from tinygrad_lr.data.scaling import fit_scaling
 from tinygrad_lr.data.tables import read_table
 from tinygrad_lr.data.wording import quoted
 from tinygrad_lr.logistic.estimator import LogisticRegression, write_model
+from tinygrad_lr.logistic.solvers.design import Design, measure
+from tinygrad_lr.logistic.solvers.outliers import FarCellError, far_cells
 
-_TABLE_OPTIONS = ("target", "features", "categorical", "missing", "decimal", "sheet")
+_TABLE_OPTIONS = ("target", "features", "exclude", "categorical", "missing", "decimal", "sheet")
 
 
 def run_train(options: Namespace) -> None:
@@ -58,22 +60,32 @@ def _read(options: Namespace) -> Dataset:
         return image_dataset(options.data, **common)
     if is_image(options.data):
         raise ValueError(f"{options.data} is one image; name a folder with one subfolder for each class")
-    names = [*(options.features or []), *(options.categorical or []), *filter(None, [options.target])]
+    names = [*(options.features or []), *(options.exclude or []), *(options.categorical or [])]
+    if options.target:
+        names.append(options.target)
     return table_dataset(
         read_table(options.data, Expected(names), decimal=options.decimal, sheet=options.sheet),
         target=options.target,
         features=options.features,
         categorical=options.categorical,
-        fill_missing=options.missing == "fill",
+        exclude=options.exclude,
+        missing=options.missing,
         **common,
     )
 
 
 def fit_and_score(data: Dataset, options: Namespace) -> Results:
+    if options.threshold is not None and len(data.inputs.classes) > 2:
+        raise ValueError(
+            f"--threshold is for two classes, and there are {len(data.inputs.classes)}; "
+            "add --positive to fit one class against the rest"
+        )
     is_descent = options.solver == "gd"
     scale = options.scale or ("standard" if is_descent and isinstance(data.inputs, TableInputs) else "none")
     with warnings.catch_warnings(record=True, action="always") as caught:
         model = _fit(data, scale, options).relabelled(_as_labels(data.inputs.classes))
+    if options.threshold is not None:
+        model.threshold_ = options.threshold
     alerts = list(dict.fromkeys(str(warning.message) for warning in caught or []))
     if options.learning_rate is not None and not is_descent:
         alerts.append(
@@ -81,12 +93,12 @@ def fit_and_score(data: Dataset, options: Namespace) -> Results:
         )
 
     scores = {
-        part: Scores.measure(model.decision_function(rows.X), rows.y, data.majority)
+        part: Scores.measure(model, rows, data.majority)
         for part, rows in (("train", data.train), ("test", data.test))
         if len(rows.y)
     }
     answers = np.vstack([part.confusion for part in scores.values()]).sum(axis=0)
-    if not answers.all():
+    if np.count_nonzero(answers) == 1:
         advice = "try --solver newton" if is_descent else "the log-loss and the AUC tell more than it does"
         alerts.append(
             f"This model predicts one class only: {quoted(data.inputs.classes[answers.argmax()])} for every "
@@ -97,14 +109,34 @@ def fit_and_score(data: Dataset, options: Namespace) -> Results:
 
 def _fit(data: Dataset, scale: str, options: Namespace) -> LogisticRegression:
     """Return a model in the file's own units, whatever it was fitted on."""
-    given = {"l2": options.l2, "learning_rate": options.learning_rate, "max_iter": options.steps}
+    given = {
+        "l2": options.l2,
+        "learning_rate": options.learning_rate,
+        "max_iter": options.steps,
+        "class_weight": options.class_weight,
+    }
     model = LogisticRegression(options.solver, **{key: given[key] for key in given if given[key] is not None})
     X, y = data.train
     references = first_levels(data.inputs.features) if isinstance(data.inputs, TableInputs) else {}
+    # Scaling and descent would lose the other cells of a column beside a huge one, and not notice.
+    if isinstance(data.inputs, TableInputs) and (scale != "none" or options.solver == "gd"):
+        design = Design(X, y, len(data.inputs.classes), weights=None, has_intercept=True)
+        if cells := far_cells(design, measure(design)):
+            raise _far_cell_error(data, cells[0].position, cells[0].column)
     if scale == "none":
-        return model._fit_terms(X, y, data.inputs.terms, references)
+        try:
+            return model._fit_terms(X, y, data.inputs.terms, references)
+        except FarCellError as error:
+            raise _far_cell_error(data, error.row, error.column) from None
     scaling = fit_scaling(np.vstack([X, data.test.X]) if scale == "global-minmax" else X, scale)
     return model._fit_terms(scaling.apply(X), y, data.inputs.terms, references).unscaled(*scaling)
+
+
+def _far_cell_error(data: Dataset, row: int, term: int) -> ValueError:
+    return ValueError(
+        f"{data.describe_cell(row, term)}, which is so far from the column's other numbers that it alone "
+        "would decide the weight; correct or clear the cell"
+    )
 
 
 def _as_labels(classes: list[str]) -> list[str] | list[int]:

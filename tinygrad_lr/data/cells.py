@@ -12,6 +12,7 @@ CURRENCIES = "$€£¥₹"
 _INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\ufeff]")
 _MINUS_AT_END = re.compile(r"^(.*)-$", re.MULTILINE)
 _MEASURE = re.compile(r"(.*?\d) ?((?:[^\W\d_]|°)\S*)")
+_LETTER_PAIRS = re.compile(r"(?:([a-z])[/|]?\1 ?)+", re.IGNORECASE)
 _ONES = str.maketrans("23456789", "1" * 8)
 _WHOLE_PART = {
     ".": r"\d+|[1-9]\d{0,2}(?:[, '’]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}",  # the last is India's 12,34,567
@@ -96,14 +97,40 @@ def level_name(text: str, decimal: str = ".") -> str:
     return spell(number) if is_bare else text
 
 
-def level_key(name: str) -> str:
-    """Two levels are the same if these match: Yes, YES, Ｙｅｓ and "Yes." are one answer."""
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".") or name
+def level_key(name: str, keeps_case: bool = False) -> str:
+    """Two levels are the same if these match: Yes, YES, Ｙｅｓ, Yes. and 'Yes' are one answer."""
+    key = unicodedata.normalize("NFKC", name)
+    if len(key) > 2 and key[0] == key[-1] == "'":
+        key = key[1:-1]
+    return (key if keeps_case else key.casefold()).rstrip(".") or name
+
+
+def case_matters(names: Iterable[str]) -> bool:
+    """Whether these are codes that differ in case on purpose, as the genotypes AA, Aa and aa do."""
+    spellings = {level_key(name, keeps_case=True) for name in names}
+    keys = Counter(map(str.casefold, spellings))
+    if len(keys) == 1:  # case is all that the column has to tell
+        (key,) = keys
+        if len(key) <= 2 and key not in ("no", "ja", "ok"):
+            return True
+    return any(
+        keys[text.casefold()] > 1 and _LETTER_PAIRS.fullmatch(text) and not (text.isupper() or text.islower())
+        for text in spellings
+    )
+
+
+def match_levels(names: list[str], levels: list[str]) -> list[int | None]:
+    """Each name's index among known levels, or None where it is none of them."""
+    exact = {level_key(level, keeps_case=True): index for index, level in enumerate(levels)}
+    loose = {level_key(level): index for index, level in enumerate(levels)}
+    if len(loose) < len(exact) or case_matters([*levels, *names]):
+        loose = {}
+    return [exact.get(level_key(name, keeps_case=True), loose.get(level_key(name))) for name in names]
 
 
 def in_order(levels: Iterable[str]) -> list[str]:
     """Sort as numbers if all are numbers, and otherwise as text, ignoring case."""
-    levels = sorted(levels, key=str.casefold)
+    levels = sorted(levels, key=lambda level: (level.casefold(), level))
     return levels if any(math.isnan(to_number(level)) for level in levels) else sorted(levels, key=to_number)
 
 

@@ -119,18 +119,35 @@ class Column:
         return values[rows]
 
     @cached_property
+    def names(self) -> tuple[np.ndarray, list[str]]:
+        """Each row's index into the different cells, and those as the names of levels."""
+        return self._spellings[0], [cells.level_name(text, self.decimal) for text in self.distinct]
+
+    @cached_property
     def levels(self) -> tuple[np.ndarray, list[str]]:
         """Each row's index into the sorted levels, -1 if missing, and each level's commonest spelling."""
-        codes = self._spellings[0]
-        names = [cells.level_name(text, self.decimal) for text in self.distinct]
+        codes, names = self.names
         uses: Counter[str] = Counter()
         for name, count in zip(names, np.bincount(codes[codes >= 0]).tolist(), strict=False):
             if not cells.is_missing(name):
                 uses[name] += count
-        keys = {name: cells.level_key(name) for name in uses}
+        keeps_case = cells.case_matters(uses)
+        keys = {name: cells.level_key(name, keeps_case) for name in uses}
         levels = cells.in_order({keys[name]: name for name, _ in reversed(uses.most_common())}.values())
         position = {keys[level]: index for index, level in enumerate(levels)}
         return np.array([position[keys[name]] if name in keys else -1 for name in names])[codes], levels
+
+    def note_merged_levels(self) -> list[str]:
+        """A sentence on the spellings that were taken for another, if there are any."""
+        levels = self.levels[1]
+        others = [
+            name for name in dict.fromkeys(self.names[1]) if name not in levels and not cells.is_missing(name)
+        ]
+        if not others:
+            return []
+        (index,) = cells.match_levels(others[:1], levels)
+        example = f"{quoted(others[0])} as {quoted(levels[index or 0])}"
+        return [f"Read {example} in {quoted(self.name)}{', and others likewise' if len(others) > 1 else ''}."]
 
     def sample(self, count: int) -> "Column":
         """About `count` rows, spread over the whole column."""

@@ -1,7 +1,9 @@
 """From a user's table or image folder to training and test rows."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ from tinygrad_lr.data import cells, images
 from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.encoding import Feature, check_terms, encode
 from tinygrad_lr.data.inputs import ImageInputs, Inputs, TableInputs
+from tinygrad_lr.data.labels import FEWEST_ROWS, as_classes, label_values
 from tinygrad_lr.data.limits import refuse_large_design
 from tinygrad_lr.data.selection import choose_features
 from tinygrad_lr.data.splitting import split_rows
@@ -22,7 +25,7 @@ _PART_NAME = re.compile(r"(train|test)(ing)?([ _-]?set)?|val(id(ation)?)?", re.I
 
 class Rows(NamedTuple):
     X: np.ndarray
-    y: np.ndarray  # 0 or 1
+    y: np.ndarray  # each row's class, as an index into the inputs' classes
 
 
 @dataclass
@@ -32,11 +35,18 @@ class Dataset:
     rows_used: int  # includes test rows that cannot be scored
     inputs: Inputs
     notes: list[str]  # what was left out or decided, in sentences
+    # For a table: the column that each term comes from, and the table's row for each training row.
+    term_columns: list[Column] = field(default_factory=list)
+    train_rows: np.ndarray = field(default_factory=lambda: np.arange(0))
 
     @property
     def majority(self) -> int:
-        """The training rows' commoner class."""
-        return int(self.train.y.mean() > 0.5)
+        """The training rows' commonest class."""
+        return int(np.bincount(self.train.y).argmax())
+
+    def describe_cell(self, row: int, term: int) -> str:
+        """Name the table's cell behind an entry of the training rows' X, to start a message with."""
+        return self.term_columns[term].describe(self.train_rows[row])
 
 
 def table_dataset(
@@ -46,11 +56,15 @@ def table_dataset(
     positive: str | None = None,
     features: list[str] | None = None,
     categorical: list[str] | None = None,
-    fill_missing: bool = False,
+    exclude: list[str] | None = None,
+    missing: str | None = None,
     test_size: float = 0.2,
     seed: int = 0,
 ) -> Dataset:
-    """Choose columns from the whole table, leave out incomplete rows, split, and then learn the encoding."""
+    """Choose columns from the whole table, leave out incomplete rows, split, and then learn the encoding.
+
+    `missing` is "drop" or "fill". With None, incomplete rows are dropped only if most rows remain.
+    """
     real_columns = table.real_columns
     if len(real_columns) < 2:
         raise ValueError(
@@ -58,21 +72,23 @@ def table_dataset(
             "separate the cells with commas, semicolons or tabs"
         )
     label = real_columns[-1] if target is None else table.column(target)
-    codes, values = _label_values(label, real_columns)
-    classes = _order_classes(values, positive)
-    y = (codes == values.index(classes[1])).astype(int)
-    kinds, choices = choose_features(table, label, features, categorical or [])
-    notes, columns = table.notes + choices, list(kinds)
+    is_meant = label in map(table.column, categorical or [])
+    y, classes = as_classes(*label_values(label, real_columns, is_meant), positive)
+    kinds, choices = choose_features(table, label, features, categorical or [], exclude or [])
+    notes, columns = table.notes + label.note_merged_levels() + choices, list(kinds)
 
-    complete = _complete_rows([label] if fill_missing else [*columns, label], notes)
-    if fill_missing and (gaps := _gaps(columns, complete)):
-        notes.append(f"Filled missing cells with the training rows' median or commonest level: {gaps}.")
-    train, test = (complete[part] for part in _split(y[complete], classes, test_size, seed))
+    complete = _usable_rows(columns, label, missing, notes)
+    if np.ptp(y[complete]) == 0:
+        raise ValueError(
+            f"every complete row has the label {quoted(classes[y[complete[0]]])}; "
+            "add --missing fill, or choose other --features"
+        )
+    train, test, y, classes = _split(complete, y, classes, test_size, seed, notes)
 
-    learned = [Feature.learn(column, kind, train, fill_missing) for column, kind in kinds.items()]
+    learned = [Feature.learn(column, kind, train, missing == "fill") for column, kind in kinds.items()]
     unnamed_columns = 0 if table.has_header else table.width
     inputs = TableInputs(classes, label.name, learned, unnamed_columns, label.decimal)
-    refuse_large_design(len(complete), len(inputs.terms))
+    refuse_large_design(len(complete), len(inputs.terms), len(classes))
     notes += check_terms(learned, advice="choose other --features")
     (X_train, _), (X_test, unseen) = encode(learned, columns, train), encode(learned, columns, test)
     if unseen:
@@ -81,7 +97,10 @@ def table_dataset(
             f"training row has: {next(iter(unseen.values()))}{' and so on' if len(unseen) > 1 else ''}."
         )
         test = np.setdiff1d(test, list(unseen))
-    return Dataset(Rows(X_train, y[train]), Rows(X_test, y[test]), len(complete), inputs, notes)
+    term_columns = [column for feature, column in zip(learned, columns, strict=True) for _ in feature.terms]
+    return Dataset(
+        Rows(X_train, y[train]), Rows(X_test, y[test]), len(complete), inputs, notes, term_columns, train
+    )
 
 
 def image_dataset(
@@ -95,94 +114,93 @@ def image_dataset(
         strays += others
         if found:
             by_class.setdefault(cells.tidy(entry.name), []).extend(found)
-    if len(by_class) != 2:
-        raise ValueError(
-            f"{folder} needs exactly two subfolders of images, one for each class, but has {len(by_class)}"
-            + (f": {listed(list(by_class))}" if by_class else "")
-            + ("; keep just two" if len(by_class) > 2 else "; sort the images so, or name a table's file")
-        )
     names = cells.in_order(by_class)
-    if all(map(_PART_NAME.fullmatch, names)):
-        raise ValueError(
-            f"{folder} holds {listed(names)}, which are parts of a split and not classes; "
-            "name the folder that has one subfolder for each class"
-        )
-    classes = _order_classes(names, positive)
+    sizes = [len(by_class[name]) for name in names]
+    _check_subfolders(folder, names, sizes)
     paths = [path for name in names for path in by_class[name]]
-    y = np.array([int(name == classes[1]) for name in names for _ in by_class[name]])
-    train, test = _split(y, classes, test_size, seed)
+    y, classes = as_classes(np.repeat(range(len(names)), sizes), names, positive)
+    notes = images.note_strays(strays, folder)
+    train, test, y, classes = _split(np.arange(len(paths)), y, classes, test_size, seed, notes)
     height, width = images.commonest_size([paths[index] for index in train])
-    refuse_large_design(len(paths), height * width * 3)
+    refuse_large_design(len(paths), height * width * 3, len(classes))
     pixels = np.stack([images.read_image(path, height, width) for path in images.with_progress(paths)])
-    notes = [f"Read each image at {width} × {height} pixels, as {height * width * 3:,} features."]
-    notes += images.note_strays(strays, folder)
+    notes.insert(0, f"Read each image at {width} × {height} pixels, as {height * width * 3:,} features.")
     train_rows, test_rows = (Rows(images.images_to_features(pixels[part]), y[part]) for part in (train, test))
     return Dataset(train_rows, test_rows, len(paths), ImageInputs(classes, height, width), notes)
 
 
-def _label_values(label: Column, columns: list[Column]) -> tuple[np.ndarray, list[str]]:
-    sample = label.sample(10_000)  # a million different values would take seconds to sort
-    is_sampled = len(sample.raw) < len(label.raw) and len(sample.levels[1]) > 3
-    codes, values = (sample if is_sampled else label).levels
-    if len(values) == 2:
-        return codes, values
-    problem = f"the label {quoted(label.name)} needs exactly two values, but has "
-    problem += f"{'at least ' * is_sampled}{len(values):,}"
-    problem += f": {listed(values, 5)}" if values else ""
-    advice = "name another column with --target"
-    if len(values) == 3:
-        rarest = np.bincount(codes[codes >= 0]).argmin()
-        row = label.row_numbers[np.argmax(codes == rarest)]
-        advice = f"the rarest is first in row {row}; correct it, or {advice}"
-    others = [c.name for c in columns if c is not label and len(c.sample(200).levels[1]) == 2]
-    raise ValueError(f"{problem}; {advice}" + (f", such as {listed(others, 3)}" if others else ""))
-
-
-def _order_classes(values: list[str], positive: str | None) -> list[str]:
-    """The labels of class 0 and class 1."""
-    if positive is None:
-        return values
-    *keys, key = (cells.level_key(cells.level_name(cells.tidy(text))) for text in [*values, positive])
-    if key not in keys:
+def _check_subfolders(folder: Path, names: list[str], sizes: list[int]) -> None:
+    if len(names) < 2:
+        found = f"only {quoted(names[0])}" if names else "none"
         raise ValueError(
-            f"--positive {quoted(positive)} is not one of the labels; choose from {listed(values)}"
+            f"{folder} needs at least two subfolders of images, one for each class, but has {found}; "
+            "sort the images so, or name a table's file"
         )
-    return values if key == keys[1] else values[::-1]
+    parts = list(filter(_PART_NAME.fullmatch, names))
+    if parts == names or (parts and len(names) > 2):
+        raise ValueError(
+            f"{folder} holds {listed(parts)}, and such folders are parts of a split and not classes; "
+            "name a folder that has one subfolder for each class, and no other"
+        )
+    if len(names) > 2 and min(sizes) < min(FEWEST_ROWS, max(sizes) / 2):
+        raise ValueError(
+            f"the subfolder {quoted(names[np.argmin(sizes)])} has only {counted(min(sizes), 'image')}; "
+            f"move it out of {folder}, or give it at least {FEWEST_ROWS} if it is a class"
+        )
 
 
-def _gaps(columns: list[Column], rows: np.ndarray | slice) -> str:
+def _gaps(columns: list[Column], rows: np.ndarray | slice) -> dict[str, int]:
     counts = {column.name: np.count_nonzero(column.missing[rows]) for column in columns}
-    return ", ".join(f"{count:,} in {quoted(name)}" for name, count in counts.items() if count)
+    return {name: int(count) for name, count in counts.items() if count}
 
 
-def _complete_rows(columns: list[Column], notes: list[str]) -> np.ndarray:
-    incomplete = np.logical_or.reduce([column.missing for column in columns])
-    if incomplete.any():
-        gaps = _gaps(columns, slice(None))
-        if incomplete.all():
-            raise ValueError(
-                f"every row has a missing cell ({gaps}); add --missing fill, or choose other --features"
-            )
-        in_features = any(column.missing.any() for column in columns[:-1])
-        notes.append(
-            f"Left out {counted(int(incomplete.sum()), 'row')} with missing cells: {gaps}."
-            + (" --missing fill keeps those that have a label." if in_features else "")
-        )
-    return np.flatnonzero(~incomplete)
+def _told(gaps: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} in {quoted(name)}" for name, count in gaps.items())
 
 
-def _split(y: np.ndarray, classes: list[str], test_size: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    if y.min() == y.max():
+def _usable_rows(columns: list[Column], label: Column, missing: str | None, notes: list[str]) -> np.ndarray:
+    """The rows that have a label and, unless gaps are to be filled, every feature."""
+    needed = [label] if missing == "fill" else [*columns, label]
+    is_usable = ~np.logical_or.reduce([column.missing for column in needed])
+    rows = np.flatnonzero(is_usable)
+    labelled = np.count_nonzero(~label.missing)
+    if not len(rows) or (missing is None and 2 * len(rows) < labelled):
+        gaps = dict(Counter(_gaps(columns, ~label.missing)).most_common(5))
+        worst = quoted(next(iter(gaps)))
+        drop = f", or --missing drop to fit the other {len(rows):,}" if len(rows) else ""
         raise ValueError(
-            f"every complete row has the label {quoted(classes[y[0]])}; "
-            "add --missing fill, or choose other --features"
+            f"{labelled - len(rows):,} of the {labelled:,} rows have missing cells, such as {_told(gaps)}; "
+            f"add --missing fill to keep them, --exclude to do without columns such as {worst}{drop}"
         )
-    is_test = np.zeros(len(y), bool)
-    is_test[split_rows(len(y), test_size, seed)[1]] = True
-    train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)  # rows are far quicker to copy in order
-    if np.ptp(y[train]) == 0:
+    if len(rows) < len(is_usable):
+        left_out = counted(len(is_usable) - len(rows), "row")
+        advice = " --missing fill keeps those that have a label." if len(rows) < labelled else ""
+        notes.append(f"Left out {left_out} with missing cells: {_told(_gaps(needed, slice(None)))}.{advice}")
+    if missing == "fill" and (gaps := _gaps(columns, rows)):
+        notes.append(
+            f"Filled missing cells with the training rows' median or commonest level: {_told(gaps)}."
+        )
+    return rows
+
+
+def _split(
+    rows: np.ndarray, y: np.ndarray, classes: list[str], test_size: float, seed: int, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
+    """The training rows, the test rows, y and the classes. A class with no training row is dropped."""
+    is_test = np.zeros(len(rows), bool)
+    is_test[split_rows(len(rows), test_size, seed)[1]] = True
+    train, test = rows[~is_test], rows[is_test]  # rows are far quicker to copy in order
+    is_learned = np.bincount(y[train], minlength=len(classes)) > 0
+    if np.count_nonzero(is_learned) < 2:
         raise ValueError(
             f"every training row has the label {quoted(classes[y[train[0]]])}; "
-            "add rows of the other class, or use --test-size 0 or another --seed"
+            "add rows of another class, or use --test-size 0 or another --seed"
         )
-    return train, test
+    if is_learned.all():
+        return train, test, y, classes
+    scored = test[is_learned[y[test]]]
+    lost = listed(list(compress(classes, ~is_learned)))
+    notes.append(f"No training row has the label {lost}, so the model has no class for it.")
+    if len(scored) < len(test):
+        notes[-1] += f" Left {counted(len(test) - len(scored), 'test row')} out of the test figures for that."
+    return train, scored, np.cumsum(is_learned)[y] - 1, list(compress(classes, is_learned))

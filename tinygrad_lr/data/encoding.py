@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tinygrad_lr.data.cells import CURRENCIES, level_key
+from tinygrad_lr.data.cells import CURRENCIES, match_levels
 from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.limits import refuse_large_design
 from tinygrad_lr.data.wording import listed, quoted
@@ -47,11 +47,15 @@ class Feature:
     def terms(self) -> list[str]:
         return [self.name] if self.levels is None else [f"{self.name}={level}" for level in self.levels[1:]]
 
+    def far_rows(self, column: Column) -> np.ndarray:
+        """True where a new file's number is several times larger than any in training."""
+        return np.abs(column.numbers) > (np.inf if self.largest is None else _FAR * self.largest)
+
     def in_own_unit(self, column: Column) -> Column:
         """A new file's column of numbers, unless it is written in another unit than the model's was."""
         # 0.5 may stand for 50%, and 70 for 70 kg. But 50 is hardly 5,000%, nor 12000 twelve million in "k".
-        if self.unit and self.unit not in CURRENCIES and self.largest is not None:
-            is_doubtful = ~column.with_unit("%") & (np.abs(column.numbers) > _FAR * self.largest)
+        if self.unit and self.unit not in CURRENCIES:
+            is_doubtful = ~column.with_unit("%") & self.far_rows(column)
             if is_doubtful.any():
                 raise ValueError(
                     f"{column.describe(is_doubtful.argmax())}, but the model was trained on numbers in "
@@ -78,10 +82,9 @@ class Feature:
         if self.levels is None:
             values, fill = column.numbers, self.fill
         else:
-            position = {level_key(level): index for index, level in enumerate(self.levels)}
-            codes, levels = column.levels
-            values = np.array([*(position.get(level_key(level), np.nan) for level in levels), np.nan])[codes]
-            fill = position[level_key(self.fill)] if isinstance(self.fill, str) else None
+            codes, names = column.names
+            values = np.array(match_levels(names, self.levels), float)[codes]  # None becomes NaN
+            fill = self.levels.index(self.fill) if isinstance(self.fill, str) else None
         return values if fill is None else np.where(column.missing, fill, values)
 
     def complaint(self, column: Column, row: int) -> str:

@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,6 +22,7 @@ SUFFIXES = frozenset(
 )
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")  # not EPS, for which Pillow runs a program
 _ORIENTATION = 0x0112  # the EXIF tag by which a camera says that it was held sideways
+_SIDEWAYS = (5, 6, 7, 8)
 
 
 def images_to_features(images: ArrayLike) -> np.ndarray:
@@ -83,7 +84,7 @@ def with_progress(paths: list[Path]) -> Iterable[Path]:
     return tqdm(paths, "Reading images", unit=" images", delay=1, leave=False, disable=None)
 
 
-def is_image(path: Path) -> bool:
+def is_image(path: PurePath) -> bool:
     return path.suffix.lower() in SUFFIXES
 
 
@@ -98,7 +99,10 @@ def commonest_size(paths: list[Path]) -> tuple[int, int]:
         with _opened(path) as image:
             # To look for a PNG's tag, Pillow would decode the whole image.
             may_have_tag = image.format != "PNG" or "exif" in image.info
-            is_sideways = may_have_tag and image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
+            is_sideways = may_have_tag and image.getexif().get(_ORIENTATION) in _SIDEWAYS
+            if is_sideways and image.format == "TIFF":
+                image.load()  # Pillow turns a TIFF itself, by now at the latest
+                is_sideways = False
             sizes[image.size if is_sideways else image.size[::-1]] += 1
     height, width = max(sizes, key=lambda size: (sizes[size], size))
     factor = min(1, MAX_SIDE / max(height, width))
@@ -107,18 +111,30 @@ def commonest_size(paths: list[Path]) -> tuple[int, int]:
 
 def read_image(path: Path, height: int, width: int) -> np.ndarray:
     """An image file as bytes of shape (height, width, 3): upright, and on white where it is transparent."""
-    with _opened(path) as image:
+    with _opened(path) as opened:
         from PIL import Image, ImageOps
 
-        image.draft(None, (8 * MAX_SIDE, 8 * MAX_SIDE))  # a large JPEG decodes far faster at a reduced size
-        image = ImageOps.exif_transpose(image)
-        if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
-            image = Image.fromarray((np.asarray(image).clip(0, 65535) // 257).astype(np.uint8))
-        if image.mode == "F" and np.asarray(image).max() <= 1:  # `convert` would make these black
-            image = Image.fromarray((np.asarray(image).clip(0) * 255).round().astype(np.uint8))
-        if image.has_transparency_data:
-            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-        return np.asarray(image.convert("RGB").resize((width, height), Image.Resampling.BILINEAR))
+        opened.draft(None, (8 * MAX_SIDE, 8 * MAX_SIDE))  # a large JPEG decodes far faster at a reduced size
+        image = ImageOps.exif_transpose(opened)
+    if image.mode.startswith(("I", "F")):  # grey with more than a byte a pixel, which `convert` would clip
+        is_16_bit = image.mode.startswith("I;16") or (image.mode == "I" and opened.format != "TIFF")
+        image = Image.fromarray(_as_bytes(np.asarray(image), is_16_bit, path))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image.convert("RGB").resize((width, height), Image.Resampling.BILINEAR))
+
+
+def _as_bytes(pixels: np.ndarray, is_16_bit: bool, path: Path) -> np.ndarray:
+    """A file of 32-bit numbers does not say which is white, so only the two usual ranges are taken."""
+    if is_16_bit:
+        return (pixels // 257).astype(np.uint8)
+    low, high = pixels.min(), pixels.max()
+    if not 0 <= low <= high <= 255:
+        raise ValueError(
+            f"the image {path} has pixels from {low:g} to {high:g}, and does not say which value is white; "
+            "save it with 8 or 16 bits a pixel"
+        )
+    return (pixels * 255 if high <= 1 else pixels).round().astype(np.uint8)
 
 
 @contextmanager
@@ -126,7 +142,12 @@ def _opened(path: Path) -> Iterator["Image"]:
     with needs_extra("data"):
         from PIL import Image
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+        # Given a name in place of a file, Pillow scrambles some TIFFs that are stored sideways.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            path.open("rb") as file,
+            Image.open(file, formats=_FORMATS) as image,
+        ):
             yield image
     except Image.DecompressionBombError:
         raise ValueError(f"the image {path} has too many pixels to read; shrink it or remove it") from None

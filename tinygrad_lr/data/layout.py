@@ -1,19 +1,18 @@
-"""Finding the table in a file's first rows: its separator, its header, and any title above it."""
+"""Finding the table in a file's first rows: its header, and any title above it."""
 
-import csv
-import io
+import re
 import statistics
-from collections.abc import Collection, Iterator
-from itertools import islice, zip_longest
+from collections.abc import Collection
+from itertools import zip_longest
 from typing import NamedTuple
 
-from tinygrad_lr.data.cells import is_missing, is_number, tidy
+from tinygrad_lr.data.cells import is_missing, is_number, level_key, tidy
+from tinygrad_lr.data.dialects import SPACES, Dialect, Row, find_dialect, records
 
-SEPARATORS = "\t;|,"  # a tie goes to the earlier one, since commas also occur in numbers
 SAMPLE_ROWS = 500
 SAMPLE_CELLS = 50_000
 
-Row = list[str]
+_COMMENT_SIGN = re.compile(r"^# (?!of )")  # np.savetxt puts it before the header; "# of rooms" is a name
 
 
 class Expected(NamedTuple):
@@ -24,28 +23,21 @@ class Expected(NamedTuple):
 
 
 class Layout(NamedTuple):
-    separator: str
+    dialect: Dialect
     header: Row | None
     titles: int  # rows with text above the table
     start: int  # rows above the first row of data, blank ones included
     offset: int  # the bytes that those rows take
     sample: list[Row]  # the first rows of data
+    has_row_names: bool  # a first column that the header leaves out, as R writes it
 
 
-def records(content: bytes, separator: str, offset: int = 0) -> Iterator[tuple[Row, int]]:
-    """The rows of UTF-8 text, one at a time, each with the offset of its end."""
-    stream = io.BytesIO(content)
-    stream.seek(offset)
-    for row in csv.reader(map(bytes.decode, stream), delimiter=separator, skipinitialspace=True):
-        yield row, stream.tell()
-
-
-def find_layout(content: bytes, expected: Expected, separator: str | None = None) -> Layout | None:
+def find_layout(content: bytes, expected: Expected, dialect: Dialect | None = None) -> Layout | None:
     """Return None if there is no text."""
-    separator = separator or _find_separator(content)
+    dialect = dialect or find_dialect(content)
     head: dict[int, Row] = {}
     offsets = [0]
-    for place, (record, end) in enumerate(records(content, separator)):
+    for place, (record, end) in enumerate(records(content, dialect)):
         offsets.append(end)
         if any(row := [tidy(cell) for cell in record]):
             head[place] = row
@@ -54,57 +46,93 @@ def find_layout(content: bytes, expected: Expected, separator: str | None = None
     if not head:
         return None
     places, rows = list(head), list(head.values())
-    names, values = ({tidy(text).casefold() for text in texts} for texts in expected)
+    names, values = ({level_key(tidy(text)) for text in texts} for texts in expected)
+    if _is_one_column(rows, names, dialect.separator):
+        return find_layout(content, expected, dialect._replace(separator=";"))
+    short_header = _line_up_top(rows, names, content, dialect.separator)
     if (first := _row_of_names(rows, names)) is not None:
         has_header = True
-        if separator == "," and len(rows[first]) == 1 and _are_comma_numbers(rows[first + 1 :]):
-            return find_layout(content, expected, ";")
+    elif short_header is not None:
+        first, has_header = short_header, True
     else:
         is_prose = [b", " in content[offsets[place] : offsets[place + 1]] for place in places]
         first, has_header = _top_of_table(rows, places, is_prose)
-        has_header &= values.isdisjoint(map(str.casefold, rows[first]))
+        has_header &= values.isdisjoint(map(level_key, rows[first]))
     start = places[first] + has_header
     header = rows[first] if has_header else None
-    return Layout(separator, header, first, start, offsets[start], rows[first + has_header :])
+    sample = rows[first + has_header :]
+    return Layout(dialect, header, first, start, offsets[start], sample, first == short_header)
 
 
-def _find_separator(content: bytes) -> str:
-    """Of those that cut most rows into as many cells each, the one that yields the most numbers."""
-    cuts = {separator: _evenly_split_rows(content, separator) for separator in SEPARATORS}
-    most = max(map(len, cuts.values()))
-    numbers = {
-        separator: sum(is_number(cell.strip()) for row in rows for cell in row[:50])
-        for separator, rows in cuts.items()
-        if len(rows) > 0.6 * most
-    }
-    return max(numbers, key=lambda separator: (numbers[separator], len(cuts[separator])), default=",")
+def _is_one_column(rows: list[Row], names: set[str], separator: str) -> bool:
+    """Whether this is the one expected column, cut in two at its spaces or its decimal commas."""
+    if len(names) != 1 or separator not in (",", SPACES):
+        return False
+    for index, row in enumerate(rows):
+        if level_key(separator.join(row)) in names:
+            cut_cells = [separator.join(below) for below in rows[index + 1 :] if len(below) > 1]
+            return separator == SPACES or (bool(cut_cells) and all(map(is_number, cut_cells)))
+    return False
 
 
-def _evenly_split_rows(content: bytes, separator: str) -> list[Row]:
-    try:
-        rows = [row for row, _ in islice(records(content, separator), 100) if len(row) > 1]
-    except csv.Error:  # with the wrong separator, a quote can seem never to close
-        return []
-    width = statistics.mode(map(len, rows)) if rows else 0
-    return [row for row in rows if len(row) == width]
+def _line_up_top(rows: list[Row], names: set[str], content: bytes, separator: str) -> int | None:
+    """Change the rows above the data in place, so that a header fits the columns and a title does not.
+
+    Return the index of a header that has no cell for the rows' names, if there is one.
+    """
+    width = statistics.mode(map(len, reversed(rows)))
+    for index, row in enumerate(rows[:-1]):
+        if separator == SPACES and row[0] == "#" and len(row) > 1:
+            row[:2] = [f"# {row[1]}"]
+        if level_key(row[0]) not in names:
+            row[0] = _COMMENT_SIGN.sub("", row[0])
+        if _lacks_row_names(row, rows[index + 1 :], separator):
+            row.insert(0, "")
+            return index
+        if _is_line_of_counts(row, width, content) or (separator == SPACES and _is_prose(row, width)):
+            row[:] = ["title"]
+        elif any(map(is_number, row)):
+            break
+    return None
+
+
+def _lacks_row_names(row: Row, below: list[Row], separator: str) -> bool:
+    """Whether this is a header, and every row below has one more cell: a name that no other row has."""
+    if any(map(is_number, row)) or {len(other) for other in below} != {len(row) + 1}:
+        return False
+    first, *rest = zip(*below, strict=True)
+    if len(row) < 2 or not any(rest[-1]) or len(set(first)) < len(first):
+        return False
+    if not any(map(is_number, first)):
+        return not _is_header(below[0], below[1:]) or not any(is_number(cell) for cell in below[-1])
+    if separator == "," and all(cell.isdigit() for cell in rest[0]):
+        # These could be numbers cut in two at a decimal comma, unless they count the rows.
+        return len(first) > 3 and first == tuple(str(number + 1) for number in range(len(first)))
+    return all(map(str.isdigit, first))
+
+
+def _is_line_of_counts(row: Row, width: int, content: bytes) -> bool:
+    """scikit-learn's own files start with the numbers of rows and features, and the classes' names."""
+    if len(row) < 4 or row[1] != str(width - 1) or any(map(is_number, row[2:])):
+        return False
+    return row[0] == str(content.rstrip().count(b"\n"))
+
+
+def _is_prose(row: Row, width: int) -> bool:
+    """Where spaces part the cells, a title falls into as many as it has words."""
+    return len(row) != width and 2 * sum(map(is_number, row)) <= len(row)
 
 
 def _row_of_names(rows: list[Row], names: set[str]) -> int | None:
     """The first row that holds most of these names, if there is one."""
-    matches = [len(names.intersection(map(str.casefold, row))) for row in rows]
+    matches = [len(names.intersection(map(level_key, row))) for row in rows]
     most = max(matches)
     if most <= len(names) / 2 or (most == 1 and matches.count(most) > 1):
         return None
     index = matches.index(most)
     # A single name may be a value that was given by mistake, so it must come before any number.
-    above = (cell for row in rows[: index + 1] for cell in row if cell.casefold() not in names)
+    above = (cell for row in rows[: index + 1] for cell in row if level_key(cell) not in names)
     return None if most == 1 and any(map(is_number, above)) else index
-
-
-def _are_comma_numbers(rows: list[Row]) -> bool:
-    """Whether these rows are one column of numbers, cut in two at their decimal commas."""
-    split_cells = [",".join(row) for row in rows if len(row) > 1]
-    return bool(split_cells) and all(map(is_number, split_cells))
 
 
 def _filled(row: Row) -> int:
@@ -144,7 +172,7 @@ def _is_header(row: Row, below: list[Row]) -> bool:
             continue
         if not word_over_numbers and not is_number(cell):
             word_over_numbers = sum(map(is_number, values)) > 0.7 * len(values)
-        if len(set(values)) <= 2:  # such as the label, whose name is neither of its values
+        if len(set(values)) <= max(2, len(values) / 5):  # such as the label, whose name is not a value
             is_new.append(cell.casefold() not in values)
     mostly_new = 2 * sum(is_new) >= len(is_new)
     numbers = [cell for cell in row if is_number(cell)]
@@ -155,4 +183,4 @@ def _is_header(row: Row, below: list[Row]) -> bool:
         return mostly_new or counts_up  # otherwise it is data with a stray word
     if len(below) < 10 or not is_new or not all(map(str.isdigit, numbers)):
         return False
-    return all(is_new) or (counts_up and len(numbers) == len(row) and is_new[-1])
+    return all(is_new) or (counts_up and len(numbers) == len(row) and (is_new[-1] or len(row) > 4))

@@ -11,7 +11,8 @@ from itertools import pairwise, zip_longest
 
 from tinygrad_lr._extras import needs_extra
 from tinygrad_lr.data import cells
-from tinygrad_lr.data.layout import Layout, records
+from tinygrad_lr.data.dialects import SPACES, records
+from tinygrad_lr.data.layout import Layout
 
 with needs_extra("data"):
     import pandas as pd
@@ -26,11 +27,13 @@ def parse_rows(content: bytes, layout: Layout, decimal: str | None) -> pd.DataFr
 
     A column of plain numbers comes back as numbers. Anything else stays text, for `Column` to interpret.
     """
+    separator, quote = layout.dialect
     width = max(map(len, [layout.header or [], *layout.sample]))
     text_columns = set(range(width)).difference(_number_columns(layout))
     parse = partial(
         pd.read_csv,
-        sep=layout.separator,
+        sep=r"\s+" if separator == SPACES else separator,
+        quotechar=quote,
         decimal=decimal or _NO_MARK,
         header=None,
         names=range(width + 1),  # one to spare, for a separator at the end of a later row
@@ -62,29 +65,43 @@ def parse_rows(content: bytes, layout: Layout, decimal: str | None) -> pd.DataFr
 
 def refuse_swallowed_rows(frame: pd.DataFrame, content: bytes, layout: Layout) -> None:
     """Two stray quotation marks, such as ditto marks, make one cell of all the rows between them."""
-    if b'"' not in content or content.count(b"\n", layout.offset, -1) < len(frame):
+    separator, quote = layout.dialect
+    if quote.encode() not in content or content.count(b"\n", layout.offset, -1) < len(frame):
         return  # every row is one line
     width = statistics.mode(map(len, layout.sample))
     texts = (cell for _, column in frame.items() if column.dtype.kind == "O" for cell in column.unique())
-    if not any("\n" in text and text.count(layout.separator) >= width - 1 for text in map(str, texts)):
+    if not any("\n" in text and text.count(separator) >= width - 1 for text in map(str, texts)):
         return  # no cell is large enough
     number_columns = _number_columns(layout)
 
     def is_row(line: str) -> bool:
-        row = [cells.tidy(cell.strip('"')) for cell in line.split(layout.separator)]
+        row = [cells.tidy(cell.strip(quote)) for cell in line.split(separator.strip(SPACES) or None)]
         numbers = [row[index] for index in number_columns if index < len(row)]
         return len(row) == width and all(cells.is_number(cell) or cells.is_missing(cell) for cell in numbers)
 
     start = layout.offset
-    for row, (_, end) in enumerate(records(content, layout.separator, start), layout.start + 1):
+    for row, (_, end) in enumerate(records(content, layout.dialect, start), layout.start + 1):
         lines = list(filter(None, content[start:end].decode().split("\n")))
         # Without a column of numbers, two lines of an address could pass for rows.
         if len(lines) > (1 if number_columns else 2) and width > 1 and all(map(is_row, lines)):
             raise ValueError(
-                f'row {row} has a quotation mark (") that joins {len(lines):,} rows into one; '
+                f"row {row} has a quotation mark ({quote}) that joins {len(lines):,} rows into one; "
                 "take it out, and the next one too"
             )
         start = end
+
+
+def refuse_short_rows(frame: pd.DataFrame, content: bytes, layout: Layout) -> None:
+    """Spaces cannot show an empty cell, so the cells after one would slip into the wrong columns."""
+    width = statistics.mode(map(len, layout.sample))
+    if layout.dialect.separator != SPACES or not frame[width - 1].hasnans:
+        return
+    for number, (row, _) in enumerate(records(content, layout.dialect, layout.offset), layout.start + 1):
+        if 0 < len(row) < width:
+            raise ValueError(
+                f"row {number} has {len(row)} of the table's {width} cells, and spaces do not show which are "
+                "missing; write NA in each gap, or delete the row"
+            )
 
 
 def _number_columns(layout: Layout) -> list[int]:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from tinygrad_lr.data.cells import is_missing, level_key
+from tinygrad_lr.data.cells import case_matters, is_missing, level_key
 from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.limits import MAX_LEVELS
 from tinygrad_lr.data.tables import Table
@@ -30,17 +30,26 @@ _DATE_NAME = re.compile(r"(.* )?(date|timestamp)|date of .*")
 
 
 def choose_features(
-    table: Table, label: Column, features: list[str] | None, categorical: list[str]
+    table: Table, label: Column, features: list[str] | None, categorical: list[str], exclude: list[str]
 ) -> tuple[dict[Column, bool], list[str]]:
     """Return each feature column with whether it holds categories, and sentences on the choices made."""
     as_categories = {table.column(name) for name in categorical} - {label}
-    notes = []
+    excluded = list(dict.fromkeys(map(table.column, exclude)))
+    if label in excluded:
+        raise ValueError(
+            f"{quoted(label.name)} is the label, so it cannot be excluded; "
+            "take it out of --exclude, or name another label with --target"
+        )
+    as_categories.difference_update(excluded)
+    notes = (
+        [f"Left out {listed([column.name for column in excluded])}, as --exclude asks."] if exclude else []
+    )
 
     def as_read(column: Column) -> Column:
         return column if column in as_categories or column is label else as_amounts(column)
 
     if features is None:
-        others = [as_read(column) for column in table.real_columns if column is not label]
+        others = [as_read(column) for column in table.real_columns if column not in (label, *excluded)]
         reasons = {c: None if c in as_categories else why_not(c, table, len(others) == 1) for c in others}
         chosen = [column for column in others if reasons[column] is None]
         for column in chosen:
@@ -48,12 +57,16 @@ def choose_features(
         left_out = ", ".join(f"{quoted(c.name)} ({reason})" for c, reason in reasons.items() if reason)
         if not chosen:
             raise ValueError(
-                f"no column is fit to be a feature: {left_out}; name those to use with --features"
+                f"no column is fit to be a feature: {left_out or 'all are excluded'}; "
+                "name those to use with --features"
             )
         if left_out:
             notes.append(f"Left out {left_out}. Name the columns with --features to choose otherwise.")
     else:
-        chosen = [as_read(column) for column in dict.fromkeys(map(table.column, features))]
+        named = dict.fromkeys(map(table.column, features))
+        chosen = [as_read(column) for column in named if column not in excluded]
+        if not chosen:
+            raise ValueError("--exclude takes away every column that --features names; give only one of them")
         if label in chosen:
             raise ValueError(
                 f"{quoted(label.name)} is the label, so it cannot be a feature too; "
@@ -71,6 +84,8 @@ def settle_kinds(chosen: list[Column], as_categories: set[Column]) -> tuple[dict
     kinds = {column: column in as_categories or not column.holds_numbers for column in chosen}
     for column, is_categorical in kinds.items():
         _check(column, is_categorical)
+        if is_categorical:
+            notes += column.note_merged_levels()
         if column.word_unit:
             notes.append(f"Read {quoted(column.name)} as numbers, in {quoted(column.word_unit)}.")
         if is_categorical and column not in as_categories and (example := _word_among_numbers(column)):
@@ -175,7 +190,9 @@ def _why_not_numbers(column: Column, heading: str, is_alone: bool) -> str | None
 def _why_not_text(column: Column, present: int) -> str | None:
     if _holds_dates(column):
         return "dates"
-    count = len({level_key(text) for text in column.distinct if not is_missing(text)})
+    texts = [text for text in column.distinct if not is_missing(text)]
+    keeps_case = case_matters(texts)
+    count = len({level_key(text, keeps_case) for text in texts})
     if count == 1:
         return "constant"
     # With so few rows to a level, each weight would only memorise its rows.

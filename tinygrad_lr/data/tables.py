@@ -1,4 +1,4 @@
-"""Reading a CSV, TSV or xlsx file, as people really save them, into named columns."""
+"""Reading a table, as people really save them, into named columns."""
 
 import csv
 import difflib
@@ -14,8 +14,9 @@ import numpy as np
 from tinygrad_lr._extras import needs_extra
 from tinygrad_lr.data import cells
 from tinygrad_lr.data.columns import Column
-from tinygrad_lr.data.layout import Expected, Layout, find_layout, records
-from tinygrad_lr.data.parsing import parse_rows, refuse_swallowed_rows, too_many_cells
+from tinygrad_lr.data.dialects import records
+from tinygrad_lr.data.layout import Expected, Layout, find_layout
+from tinygrad_lr.data.parsing import parse_rows, refuse_short_rows, refuse_swallowed_rows, too_many_cells
 from tinygrad_lr.data.sources import read_source
 from tinygrad_lr.data.wording import counted, listed, quoted
 
@@ -53,12 +54,12 @@ class Table:
     def __post_init__(self) -> None:
         self._by_name: dict[str, list[Column]] = {}
         for column in self.columns:
-            self._by_name.setdefault(column.name.casefold(), []).append(column)
+            self._by_name.setdefault(cells.level_key(column.name), []).append(column)
 
     def column(self, name: str) -> Column:
         """Find a column by name. Case matters only between two columns that differ in nothing else."""
         name = cells.tidy(name)
-        alike = self._by_name.get(name.casefold(), [])
+        alike = self._by_name.get(cells.level_key(name), [])
         found = [column for column in alike if column.name == name] or alike
         if len(found) > 1:
             raise ValueError(f"{self.name} has {len(found)} columns named {quoted(name)}; rename all but one")
@@ -94,14 +95,15 @@ def read_table(
         if not layout.sample:
             raise ValueError(f"{path.name} has a header but no rows of data under it; save the table again")
         mark = mark or cells.decimal_mark(chain.from_iterable(layout.sample))
-        if mark is None and layout.separator == "," and b'"' not in content:
+        if mark is None and layout.dialect.separator == "," and layout.dialect.quote.encode() not in content:
             mark = "."  # no cell can hold a comma
         frame = parse_rows(content, layout, mark)
         refuse_swallowed_rows(frame, content, layout)
+        refuse_short_rows(frame, content, layout)
         frame = frame.loc[_rows_to_keep(frame, content, layout, every_row)]
     except (csv.Error, pd.errors.ParserError):
         raise ValueError(
-            f'{path.name} has a quotation mark (") that never closes, or a cell of over 131,072 characters; '
+            f"{path.name} has a quotation mark that never closes, or a cell of over 131,072 characters; "
             "correct that cell"
         ) from None
     if frame.empty:
@@ -110,6 +112,8 @@ def read_table(
         notes.append(f"Skipped {counted(layout.titles, 'row')} of text above the table.")
     if layout.header is None:
         notes.append("The file has no header, so its columns are column1, column2 and so on.")
+    if layout.has_row_names:
+        notes.append("The header is one cell short, so the first column is taken for the rows' names.")
     if not every_row:
         frame = _without_footer(_without_repeated_header(frame, layout, notes), notes)
     return Table(path.name, _columns(frame, layout, mark, notes), layout.header is not None, notes)
@@ -122,7 +126,7 @@ def _rows_to_keep(frame: pd.DataFrame, content: bytes, layout: Layout, every_row
     if not every_row:
         return keep
     # pandas gives the same for a blank line, for bare separators, and for a row of NAs.
-    rows = records(content, layout.separator, layout.offset)
+    rows = records(content, layout.dialect, layout.offset)
     has_text, has_cells = np.array([(any(map(str.strip, row)), len(row) > 1) for row, _ in rows]).T
     above_last = np.logical_or.accumulate(has_text[::-1])[::-1]
     return has_text | (above_last & (has_cells | (frame.shape[1] == 2)))  # one column has no separators
@@ -162,8 +166,8 @@ def _columns(frame: pd.DataFrame, layout: Layout, decimal: str | None, notes: li
         distinct = (cell for raw in arrays if raw.dtype == object for cell in pd.unique(raw))
         texts = [cell for cell in distinct if isinstance(cell, str) and ("." in cell or "," in cell)]
         decimal = cells.decimal_mark(texts)
-        if decimal is None and layout.separator != ";":
-            mark = "," if layout.separator == "," else "."
+        if decimal is None and layout.dialect.separator != ";":
+            mark = "," if layout.dialect.separator == "," else "."
             marked = (cells.tidy(text) for text in texts if mark in text)
             if example := next(filter(cells.is_number, marked), None):
                 notes.append(
@@ -171,7 +175,7 @@ def _columns(frame: pd.DataFrame, layout: Layout, decimal: str | None, notes: li
                     "add --decimal comma if commas mark decimals in this file, and points thousands."
                 )
     # Failing that, go by habit: commas part cells where points mark decimals, and semicolons go with either.
-    doubtful_marks = "" if decimal else {",": "", ";": ".,"}.get(layout.separator, ",")
+    doubtful_marks = "" if decimal else {",": "", ";": ".,"}.get(layout.dialect.separator, ",")
     names = layout.header or [""] * statistics.mode(map(len, layout.sample))
     row_numbers = frame.index.to_numpy()
     columns = [

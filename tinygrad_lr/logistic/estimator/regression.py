@@ -135,13 +135,11 @@ class LogisticRegression(Classifier):
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The probability of each class, in the order of `classes_`: shape (m, k)."""
-        Z = self.decision_function(X)
-        return _sigmoid_by_class(Z).data if Z.ndim == 1 else softmax(Tensor(Z)).data
+        return self._probabilities(self.decision_function(X)).data
 
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         """The logarithm of `predict_proba`, which stays finite where a probability rounds to 0."""
-        Z = self.decision_function(X)
-        return _sigmoid_by_class(Z).log().data if Z.ndim == 1 else softmax(Tensor(Z)).log().data
+        return self._probabilities(self.decision_function(X)).log().data
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy: the share of rows that are predicted right."""
@@ -226,6 +224,10 @@ class LogisticRegression(Classifier):
             raise error("this LogisticRegression is not fitted yet; call fit(X, y) first")
         fitted = self._fitted.at(self.intercept_, self.coef_)
         return fitted if self.threshold_ == fitted.threshold else fitted.with_threshold(self.threshold_)
+
+    def _probabilities(self, Z: np.ndarray) -> Tensor:
+        """The probability of each class, given `decision_function`'s logits."""
+        return _sigmoid_by_class(Z) if Z.ndim == 1 else softmax(Tensor(Z))
 
     def _class_numbers(self, Z: np.ndarray) -> np.ndarray:
         """The position in `classes_` of the answer to each row, given `decision_function`'s logits."""

@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from ..._html import table
-from ..._text import aligned, printable, wrapped
+from ..._text import aligned, printable, quoted, wrapped
 from .fitted import Fitted, name_terms
 
 MOST_ROWS = 200  # a longer table, as of an image's pixels, shows only its head
@@ -93,10 +93,10 @@ class Summary:
         hidden = len(self.terms) - self._shown_terms
         if len(self.classes) == 2:
             remarks = [f"... and {hidden:,} more terms."] if hidden else []
-            remarks.append(f"The estimates are log-odds of the class {str(self.classes[1])!r}.")
+            remarks.append(f"The estimates are log-odds of the class {quoted(str(self.classes[1]))}.")
         else:
             remarks = [f"... and {hidden:,} more terms for each class."] if hidden else []
-            remarks.append(f"The estimates are log-odds of each class against {str(self.classes[0])!r}.")
+            remarks.append(f"The estimates are log-odds of each class against {quoted(str(self.classes[0]))}.")
         if not math.isnan(self.deviance):
             deviance = f"{self.deviance:.4f}" if self.deviance >= 0.1 else f"{self.deviance:.4g}"
             remarks[-1] += f" The deviance is {deviance} on {self.rows:,} rows."
