@@ -10,9 +10,9 @@ import pytest
 import tinygrad_lr as tl
 from tests.random_graphs import assert_close
 from tests.textbook import cost_by_columns, cost_by_rows, problem, two_layer_cost, two_layer_problem
-from tinygrad_lr.compiler.identities import IDENTITIES
 from tinygrad_lr.compiler.lowering import LOWERINGS
 from tinygrad_lr.compiler.shortcuts import SHORTCUTS
+from tinygrad_lr.symbolic.rewrites import REWRITES
 
 
 def statements(source):
@@ -97,9 +97,9 @@ SIMPLIFIED = {
         ("np.tanh(2 * x - 2 * y)", "np.tanh(2 * (x - y))"),
     ],
     "arithmetic": [("(x + 0) ** 1 * 1 / 1 - -y", "x + y"), ("np.e**x", "np.exp(x)"), ("-(x - y)", "y - x")],
+    "sum_of_copies": [("np.broadcast_to(x[0, 0], (2, 3)).sum()", "6 * x[0, 0]")],
     "reductions": [
         ("x[:, :1] @ y[:1]", "x[:, :1] * y[:1]"),
-        ("np.broadcast_to(x[0, 0], (2, 3)).sum()", "6 * x[0, 0]"),
         ("x[None].sum(axis=0) * y", "x * y"),
     ],
     "plain_arithmetic": [("(1 / 7) * x", "x / 7"), ("x - 2", "x - 2"), ("3 / x", "3 / x")],
@@ -113,7 +113,7 @@ SIMPLIFIED = {
 
 
 def test_every_identity_has_a_case():
-    assert {identity.__name__ for identity in IDENTITIES + LOWERINGS + SHORTCUTS} <= set(SIMPLIFIED)
+    assert {identity.__name__ for identity in REWRITES + LOWERINGS + SHORTCUTS} <= set(SIMPLIFIED)
 
 
 @pytest.mark.parametrize(("written", "expected"), [case for cases in SIMPLIFIED.values() for case in cases])

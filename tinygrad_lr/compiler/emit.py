@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .._formula import ATOM, Text, literal, write
 from ..engine import operations as ops
+from ..symbolic.python import ATOM, Text, literal, write
+from ..symbolic.terms import Term, behind_moves, in_order_of_need
 from .program import Bound, Program
 from .shortcuts import HELPERS
-from .terms import Term, behind_moves, in_order_of_need
 
 _LONGEST_EXPRESSION = 72
 _SMALL = 8192

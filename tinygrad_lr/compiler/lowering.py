@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import operations as ops
-from .terms import Identity, Term
+from ..symbolic.terms import Rewrite, Term
 
 EXP_IS_FINITE = 80.0  # even in float32; and past this, log(1 + e^x) is x to the last digit
 
@@ -61,4 +61,4 @@ def implicit_conversions(term: Any) -> Any:
                 return term.op(a, b.inputs[0])
 
 
-LOWERINGS: list[Identity] = [plain_arithmetic, share_exponential, implicit_conversions]
+LOWERINGS: list[Rewrite] = [plain_arithmetic, share_exponential, implicit_conversions]

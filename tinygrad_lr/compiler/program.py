@@ -7,12 +7,12 @@ import numpy as np
 
 from ..engine.core.operation import Operand
 from ..engine.graph import ancestors
+from ..symbolic.collect import collect
+from ..symbolic.rewrites import REWRITES
+from ..symbolic.terms import Graph, Term, factors
 from .arguments import Argument
-from .collect import collect
-from .identities import IDENTITIES
 from .lowering import LOWERINGS
 from .shortcuts import SHORTCUTS
-from .terms import Graph, Term, factors
 
 
 class Bound(NamedTuple):
@@ -55,7 +55,7 @@ class Program(NamedTuple):
 @np.errstate(all="ignore")
 def simplify(program: Program) -> Program:
     program = _with_unscaled_gradients(program)
-    program = _with_unscaled_gradients(program.replaced(collect(Graph(IDENTITIES), program.roots)))
+    program = _with_unscaled_gradients(program.replaced(collect(Graph(REWRITES), program.roots)))
     program = program._replace(names=program.gradient_names | program.names)
     return program.replaced(Graph(LOWERINGS).rebuild(ancestors(*program.roots)))
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..engine import operations as ops
+from ..symbolic.terms import Rewrite, Term
 from .lowering import EXP_IS_FINITE
-from .terms import Identity, Term
 
 SOFTPLUS = ops.Operation("softplus", lambda x, exp_x: np.logaddexp(0, x), "_softplus({0}, {1})", None, None)
 VDOT = ops.Operation("vdot", np.vdot, "np.vdot({0}, {1})", None, None, elementwise=False)
@@ -53,4 +53,4 @@ def _has_two_vectors(term: Term) -> bool:
     return len(alike) == 2 and term.size in term.shape and term.dtype.char in "fd"
 
 
-SHORTCUTS: list[Identity] = [check_range_once, sums_of_products]
+SHORTCUTS: list[Rewrite] = [check_range_once, sums_of_products]

@@ -17,10 +17,10 @@ from ..engine.lines import learners_line
 from ..engine.shapes import placeholder, sample
 from ..engine.stable import route_of
 from ..engine.tensor import Tensor
+from ..symbolic.rewrites import REWRITES
+from ..symbolic.terms import Graph, Term
 from .arguments import Arguments
-from .identities import IDENTITIES
 from .program import Bound, Program, map_results
-from .terms import Graph, Term
 
 
 class Call(NamedTuple):
@@ -164,7 +164,7 @@ def _run(call: Call, watch: Any, with_names: bool) -> tuple[Program, list[Any]]:
     map_results(returned.append, results)
     roots = [x.node for x in returned if isinstance(x, Tensor)] + [bound[0] for bound in tracing.bounds]
 
-    graph = Graph(IDENTITIES)
+    graph = Graph(REWRITES)
     terms: dict[Node, Term] = {
         tensor: Term(graph, None, (), placeholder(tensor.shape, tensor.value.dtype))
         for tensor in arguments.traced

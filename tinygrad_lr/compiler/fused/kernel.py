@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._formula import Text, literal, write
 from ...engine import operations as ops
 from ...engine.graph import ancestors
 from ...engine.shapes import placeholder
+from ...symbolic.python import Text, literal, write
+from ...symbolic.terms import Term, behind_moves
 from ..program import Program
-from ..terms import Term, behind_moves
 from . import scalars
 from .plan import Index, Plan, best_plan, can_index, index_of, loop_lengths, source_indices
 from .runtime import RowLoop

@@ -7,8 +7,8 @@ from typing import Any
 from ...engine import operations as ops
 from ...engine.graph import ancestors
 from ...engine.shapes import reduced_axes
+from ...symbolic.terms import Term, only_adds_unit_axes
 from ..program import Program
-from ..terms import Term, only_adds_unit_axes
 
 Index = tuple[str, ...]  # a loop variable for each axis, or "0" for an axis of length 1
 _WIDEST_PRODUCT = 256  # between two matrices that are both wider, BLAS is faster

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ... import _formula
-from ..._formula import Text
+from ...symbolic import python as _formula
+from ...symbolic.python import Text
 from ...engine import operations as ops
 from .items import Item, OneOver
 

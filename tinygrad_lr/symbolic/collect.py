@@ -3,26 +3,26 @@
 A sum is multiplied out into a polynomial, and put together again. The result is kept only if it is shorter.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import count, product
-from typing import Any
+from itertools import count
 
 from ..engine import operations as ops
 from ..engine.graph import ancestors
-from .identities import LINEAR, exponent, is_moderate, mirror
+from ..engine.types import Input
+from .polynomials import Polynomial, plus, times, without
+from .rewrites import LINEAR, exponent, is_moderate, mirror
 from .terms import Graph, Term, factors, only_adds_unit_axes
 
-Polynomial = dict[tuple[Term, ...], float]  # each product of terms, with its coefficient
 _MIRROR_COST = 3  # a sigmoid or a log of one takes at least as long as this many additions
 _MOST_STEPS = 64  # a longer sum is left partly as written, so that compiling takes linear time
 
 
-def collect(graph: Graph, results: list[Term]) -> dict[Any, Any]:
+def collect(graph: Graph, results: list[Term]) -> dict[Term, Term]:
     """Map every term that the results need to its collected form."""
-    terms: list[Any] = ancestors(*results)
+    terms = ancestors(*results)
     # Cancelling changes the last digits of the largest term. A log or a quotient could magnify that.
-    delicate: set[Any] = set(ancestors(*(source for term in terms for source in _nonlinear_inputs(term))))
+    delicate = set(ancestors(*(source for term in terms for source in _nonlinear_inputs(term))))
     # The terms that something other than a longer sum needs. Each is collected on its own.
     whole = {_bare(x) for term in terms if not _continues_sum(term) for x in term.sources}
     whole |= delicate | set(map(_bare, results))
@@ -63,7 +63,7 @@ class _Sum:
         saved = len(list(self.work(self.root))) - len(list(self.work(rewritten))) + _MIRROR_COST * len(swaps)
         return rewritten if saved > 0 else self.root
 
-    def expand(self, term: Any, swaps: Mapping[Term, Term]) -> Polynomial:
+    def expand(self, term: Input, swaps: Mapping[Term, Term]) -> Polynomial:
         if isinstance(term, float):
             return {(): term}
         if term in swaps or (self.is_vector and only_adds_unit_axes(term)):
@@ -72,15 +72,8 @@ class _Sum:
             return {(term,): 1.0}
         left, right = (self.expand(source, swaps) for source in term.inputs)
         if term.op is ops.ADD:
-            pieces = [*left.items(), *right.items()]
-        elif len(left) * len(right) <= _MOST_STEPS:
-            pieces = [(a + b, x * y) for (a, x), (b, y) in product(left.items(), right.items())]
-        else:
-            return {(term,): 1.0}
-        total: Polynomial = defaultdict(float)
-        for atoms, coefficient in pieces:
-            total[tuple(sorted(atoms, key=lambda atom: atom.order))] += coefficient
-        return {atoms: coefficient for atoms, coefficient in total.items() if coefficient != 0}
+            return plus(left, right)
+        return times(left, right) if len(left) * len(right) <= _MOST_STEPS else {(term,): 1.0}
 
     def opens(self, term: Term) -> bool:
         """Multiplying out (x - 1e9)(x - 1e9) would lose every digit, so of finished sums only 1 - x opens."""
@@ -91,7 +84,7 @@ class _Sum:
                 return True
         return term.op is ops.ADD and term not in self.finished
 
-    def assemble(self, polynomial: Polynomial) -> Any:
+    def assemble(self, polynomial: Polynomial) -> Input:
         """Take out the commonest factor first, so that wA - wy is w(A - y)."""
         uses = Counter(atom for atoms in polynomial for atom in dict.fromkeys(atoms))
         if not uses:
@@ -100,7 +93,7 @@ class _Sum:
         if scale != 1 and len({abs(coefficient) for coefficient in polynomial.values()}) == 1:
             return ops.MULTIPLY(scale, self.assemble({key: c / scale for key, c in polynomial.items()}))
         common = max(uses, key=uses.__getitem__)
-        inside = {_without(common, atoms): c for atoms, c in polynomial.items() if common in atoms}
+        inside = {without(atoms, [common]): c for atoms, c in polynomial.items() if common in atoms}
         outside = {atoms: c for atoms, c in polynomial.items() if common not in atoms}
         return ops.ADD(self.assemble(outside), ops.MULTIPLY(self.assemble(inside), self.laid_out(common)))
 
@@ -120,11 +113,6 @@ class _Sum:
                 pending += term.sources
                 if self.opens(term) and factors(term)[0] != -1:
                     yield term
-
-
-def _without(atom: Term, atoms: tuple[Term, ...]) -> tuple[Term, ...]:
-    at = atoms.index(atom)
-    return atoms[:at] + atoms[at + 1 :]
 
 
 def _continues_sum(term: Term) -> bool:

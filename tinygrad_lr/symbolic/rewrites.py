@@ -1,26 +1,28 @@
-"""The table of identities. Each holds for any graph, and none knows about logistic regression.
+"""The named rewrites. Each holds for any graph, and none knows about logistic regression.
 
-They leave arithmetic in one form: a - b is a + (-1.0 * b), a number comes first, and numeric factors and
-broadcasts move outwards. That is how 1/m ends up outside the product with X.
+There are two lists of them at the end. TIDYING is for formulas that people read. REWRITES is for code that
+must give NumPy's own digits. It leaves arithmetic in one form: a - b is a + (-1.0 * b), a number comes first,
+and numeric factors and broadcasts move outwards. That is how 1/m ends up outside the product with X.
 """
 
 import math
-from functools import wraps
-from typing import Any
+from functools import reduce, wraps
 
 from ..engine import operations as ops
-from ..engine.shapes import reduced_axes
-from .terms import Identity, Term, factors, only_adds_unit_axes, values_of
+from ..engine.types import Input
+from .loops import fill_in_turn, whole_array
+from .terms import Rewrite, Term, factors, only_adds_unit_axes, summed_axes, values_of
+from .textbook import masks, one_hot, plain_sums, single_numbers, summed_axes_stay, transposes
 
 LINEAR = (ops.MULTIPLY, ops.MATMUL, ops.DIVIDE, ops.SUM, ops.RESHAPE, ops.TRANSPOSE, ops.INDEX)
 
 
-def fold_constants(term: Term) -> Any:
+def fold_constants(term: Term) -> Input:
     if term.op is not ops.BROADCAST_TO and all(source.constant for source in term.sources):
         return term.graph.constant(term.op.forward(*values_of(term.inputs)))
 
 
-def inline_numbers(term: Any) -> Any:
+def inline_numbers(term: Term) -> Input:
     """A constant scalar becomes a plain number, where another input carries its dtype."""
     if term.op.elementwise and any(x.constant and not x.shape for x in term.sources):
         carried = {x.dtype for x in term.sources if not x.constant and x.dtype.char in "fd"}
@@ -29,7 +31,7 @@ def inline_numbers(term: Any) -> Any:
             return term.op(*(plain.get(x, x) if isinstance(x, Term) else x for x in term.inputs))
 
 
-def delay_broadcasts(term: Any) -> Any:
+def delay_broadcasts(term: Term) -> Input:
     """Elementwise work broadcasts by itself, and one number spread out looks the same from every side."""
     narrow = [x.inputs[0] if isinstance(x, Term) and x.op is ops.BROADCAST_TO else x for x in term.inputs]
     if term.op.elementwise and narrow != list(term.inputs):
@@ -38,7 +40,7 @@ def delay_broadcasts(term: Any) -> Any:
         return narrow[0]
 
 
-def merge_moves(term: Any) -> Any:
+def merge_moves(term: Term) -> Input:
     """x.T.T is x, and a chain of reshapes is one."""
     match term:
         case Term(ops.COPY, (x,)) | Term(ops.TRANSPOSE, (Term(ops.TRANSPOSE, (x, None)), None)):
@@ -63,7 +65,7 @@ def merge_moves(term: Any) -> Any:
     return None if simplest == (term.op, *term.inputs) else term.graph.build(*simplest)
 
 
-def convert_first(term: Term) -> Any:
+def convert_first(term: Term) -> Input:
     """1 - y is the same before or after whole-number labels become floats."""
     match term:
         case Term(
@@ -73,7 +75,7 @@ def convert_first(term: Term) -> Any:
                 return op(*(ops.ASTYPE(x, "float64") if isinstance(x, Term) else float(x) for x in inputs))
 
 
-def stable_routes(term: Term) -> Any:
+def stable_routes(term: Term) -> Input:
     """The routes and their gradients are written with logaddexp. Most of them are just sigmoids."""
     match term:
         case Term(ops.SUBTRACT, (x, Term(ops.LOGADDEXP, (0, same)))) if x is same:
@@ -84,7 +86,7 @@ def stable_routes(term: Term) -> Any:
             return ops.LOGADDEXP(0.0, x)
 
 
-def exponent(term: Term) -> Any:
+def exponent(term: Term) -> Input:
     """The x of 1 / (1 + e^x) or of log(1 + e^x)."""
     match term:
         case Term(ops.DIVIDE, (1, Term(ops.ADD, (1, Term(ops.EXP, (x,)))))) | Term(ops.LOGADDEXP, (0, x)):
@@ -102,7 +104,7 @@ def mirror(term: Term) -> tuple[Term, Term] | None:
     return twin, ops.ADD(twin, x)
 
 
-def arithmetic(term: Term) -> Any:
+def arithmetic(term: Term) -> Input:
     match term:
         case Term(ops.ADD, (0, x)) | Term(ops.MULTIPLY, (1, x)) | Term(ops.POWER, (x, 1)):
             return x
@@ -121,27 +123,33 @@ def arithmetic(term: Term) -> Any:
                 return ops.MULTIPLY(-number, ops.ADD(ops.NEGATIVE(a), ops.NEGATIVE(b)))
 
 
-def reductions(term: Term) -> Any:
+def reductions(term: Term) -> Input:
     """A sum or a product over one entry adds nothing up, and a sum of everything ignores the arrangement."""
     match term:
         case Term(ops.MATMUL, (a, b)) if a.shape[-1] == 1 and min(len(a.shape), len(b.shape)) > 1:
             return ops.MULTIPLY(a, b)
         case Term(ops.SUM, (x, _, _)) if x.size == term.size:
             return ops.RESHAPE(x, term.shape)
-        case Term(ops.SUM, (Term(ops.BROADCAST_TO, (x, shape)), axis, _)) if not x.shape:
-            return ops.MULTIPLY(float(math.prod(shape[at] for at in reduced_axes(axis, len(shape)))), x)
         case Term(ops.SUM, (x, axis, keepdims)) if term.size == 1:
             if only_adds_unit_axes(x) or axis is not None or keepdims:
                 return ops.SUM(x.inputs[0] if only_adds_unit_axes(x) else x, None, False)
 
 
-def numbers_first(term: Term) -> Any:
+def sum_of_copies(term: Term) -> Input:
+    """m copies of x add up to m x."""
+    match term:
+        case Term(ops.SUM, (Term(ops.BROADCAST_TO, (x, shape)), _, _)) if not x.shape and x.dtype.kind == "f":
+            counts = [term.graph.count(shape[at]) for at in summed_axes(term) if shape[at] != 1]
+            return reduce(lambda total, count: ops.MULTIPLY(count, total), counts, x)
+
+
+def numbers_first(term: Term) -> Input:
     match term:
         case Term(ops.ADD | ops.MULTIPLY as op, (Term() as x, float(number))):
             return op(number, x)
 
 
-def factor_out(term: Any) -> Any:
+def factor_out(term: Term) -> Input:
     """(2a) @ (3b) = 6(a @ b), and 2a - 2b = 2(a - b)."""
     if term.op is ops.ADD:
         (first, a), (second, b) = map(factors, term.inputs)
@@ -159,7 +167,7 @@ def factor_out(term: Any) -> Any:
             return ops.MULTIPLY(number, term.op(*rest))
 
 
-def _factors_under_broadcast(term: Any) -> tuple[float, Any]:
+def _factors_under_broadcast(term: Input) -> tuple[float, Input]:
     match term:
         case Term(ops.BROADCAST_TO, (Term(ops.MULTIPLY, (float(number), rest)), shape)):
             return number, ops.BROADCAST_TO(rest, shape)
@@ -171,20 +179,32 @@ def is_moderate(number: float) -> bool:
     return 1e-10 < abs(number) < 1e10
 
 
-def is_negative(term: Any) -> bool:
+def is_negative(term: Input) -> bool:
     return (term if isinstance(term, float) else factors(term)[0]) < 0
 
 
-def _on_floats(identity: Identity) -> Identity:
+def _on_floats(rewrite: Rewrite) -> Rewrite:
     """Algebra is for float32 and float64. Integers wrap around, and float16 overflows too soon."""
-    return wraps(identity)(lambda term: identity(term) if term.dtype.char in "fd" else None)
+    return wraps(rewrite)(lambda term: rewrite(term) if term.dtype.char in "fd" else None)
 
 
-IDENTITIES: list[Identity] = [
+REWRITES: list[Rewrite] = [
     fold_constants,
     merge_moves,
     delay_broadcasts,
     inline_numbers,
     convert_first,
-    *map(_on_floats, (numbers_first, stable_routes, factor_out, arithmetic, reductions)),
+    *map(_on_floats, (numbers_first, stable_routes, factor_out, arithmetic, sum_of_copies, reductions)),
+]
+TIDYING: list[Rewrite] = [
+    merge_moves,
+    single_numbers,
+    sum_of_copies,
+    plain_sums,
+    summed_axes_stay,
+    transposes,
+    masks,
+    one_hot,
+    fill_in_turn,
+    whole_array,
 ]

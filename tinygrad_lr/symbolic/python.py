@@ -1,16 +1,14 @@
-"""Writing operations as Python, with brackets only where they are needed.
-
-The pictures and the compiler both write with this, from the formulas in the table of operations.
-"""
+"""Writing one operation as Python, from its formula in the table, with only the brackets that it needs."""
 
 import math
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .engine.operations import INDEX, Operation
+from ..engine.operations import INDEX, Operation
+from ..engine.types import Input
 
 COMPARISON, OR, AND, SUM, PRODUCT, UNARY, POWER, ATOM = range(8)
 _BINDING = {"|": OR, "&": AND, "+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "@": PRODUCT, "**": POWER}
@@ -27,7 +25,7 @@ class Text(NamedTuple):
         return self.text if self.binding >= binding else f"({self.text})"
 
 
-def literal(value: Any) -> Text:
+def literal(value: Input) -> Text:
     """A number, or a setting such as an axis, a shape or a slice."""
     if isinstance(value, np.generic):
         value = value.item()

@@ -1,0 +1,321 @@
+"""Writing terms as maths. One layout serves two notations: LaTeX, and Unicode on one line."""
+
+from __future__ import annotations
+
+import math
+from functools import reduce
+from itertools import pairwise
+
+import numpy as np
+
+from ..engine import operations as ops
+from ..engine.types import Input, Key
+from .layout import as_fraction, is_number
+from .loops import LOOP_SUM, STACK, Index, free_indices, in_order
+from .names import is_one_letter
+from .notations import (
+    ATOM,
+    COMPARISON,
+    ENTRYWISE,
+    FRACTION,
+    MATRIX,
+    NEGATION,
+    POWER,
+    PRODUCT,
+    SUM,
+    Formula,
+    Latex,
+    Notation,
+    Unicode,
+)
+from .python import literal
+from .terms import Symbol, Term, behind_unit_axes, only_adds_unit_axes, summed_axes
+from .textbook import is_range
+
+_RELATIONS = {
+    ops.LESS: "<",
+    ops.LESS_EQUAL: "≤",
+    ops.GREATER: ">",
+    ops.GREATER_EQUAL: "≥",
+    ops.EQUAL: "=",
+    ops.NOT_EQUAL: "≠",
+}
+_FUNCTIONS = (ops.LOG, ops.TANH, ops.SIN, ops.COS)  # written without brackets, as in log A
+_UNSEEN = (ops.BROADCAST_TO, ops.ASTYPE, ops.COPY, ops.DETACH)
+_MOST_NUMBERS = 8  # of a constant array
+
+
+def to_latex(term: Input, cost: str = "J") -> str:
+    """`cost` is the name above the line in a gradient."""
+    return Maths(Latex(), cost).write(term).text
+
+
+def to_text(term: Input, cost: str = "J") -> str:
+    return Maths(Unicode(), cost).write(term).text
+
+
+class Maths:
+    def __init__(self, notation: Notation, cost: str) -> None:
+        self.notation, self.cost = notation, cost
+
+    def write(self, term: Input) -> Formula:
+        term = _seen(term)
+        if isinstance(term, Symbol):
+            return self.symbol(term)
+        if not isinstance(term, Term) or term.op is None:
+            return self.constant(term.value if isinstance(term, Term) else term)
+        return self.arithmetic(term) or self.along_axes(term) or self.function(term)
+
+    def symbol(self, symbol: Symbol) -> Formula:
+        if symbol.gradient_of is not None:
+            return self.notation.derivative(self.notation.name(self.cost), self.symbol(symbol.gradient_of))
+        indices = () if isinstance(symbol, Index) else in_order(free_indices(symbol))
+        return self.notation.name(symbol.name, tuple(index.name for index in indices))
+
+    def constant(self, value: Input) -> Formula:
+        notation = self.notation
+        if isinstance(value, np.ndarray) and value.shape:
+            entries = [self.constant(entry) for entry in value.flat[:_MOST_NUMBERS]]
+            entries += [notation.sign("…")] * (value.size > _MOST_NUMBERS)
+            return notation.brackets(notation.listed(entries), "[]")
+        value = value.item() if isinstance(value, np.ndarray | np.generic) else value
+        if not isinstance(value, int | float):
+            return notation.words(literal(value).text)
+        if value < 0:
+            return self.negative(self.constant(-value))
+        if fraction := as_fraction(value):
+            return notation.fraction(self.constant(fraction.numerator), self.constant(fraction.denominator))
+        if value == math.e or not math.isfinite(value):
+            return notation.sign({math.e: "e", math.inf: "∞"}[value]) if value > 0 else notation.words("NaN")
+        # Six digits, unless the number looks typed, as 1 - 1e-12 does.
+        text = f"{value:.15g}" if len(f"{value:.15g}") <= 15 else f"{value:.6g}"
+        digits, _, exponent = text.partition("e")
+        if not exponent:
+            return Formula(digits)
+        power = notation.power(Formula("10"), self.constant(int(exponent)))
+        return power if digits == "1" else notation.joined(Formula(digits), "·", power, PRODUCT)
+
+    def arithmetic(self, term: Term) -> Formula | None:
+        notation, write = self.notation, self.write
+        match term:
+            case Term(ops.ADD | ops.SUBTRACT as op, (a, b)):
+                right = notation.within(write(b), NEGATION + 1 if op is ops.SUBTRACT else SUM)
+                right = notation.brackets(right) if right.negative else right
+                return notation.joined(
+                    notation.within(write(a), SUM), "+" if op is ops.ADD else "−", right, SUM
+                )
+            case Term(ops.NEGATIVE, (x,)):
+                return self.negative(write(x))
+            case Term(ops.MULTIPLY):
+                return self.product(_factors(term))
+            case Term(ops.DIVIDE, (a, b)):
+                return self.quotient(a, b)
+            case Term(ops.MATMUL, (a, b)):
+                is_dot = len(a.shape) == len(b.shape) == 1
+                left, right = self.matrix(a), self.matrix(b)
+                left = notation.closed(notation.within(left, NEGATION if _is_scaled(a) else MATRIX))
+                right = notation.within(right, MATRIX + 1)
+                dot = is_dot or _needs_dot(a, b, right)
+                return notation.joined(left, "·" if dot else "", right, min(MATRIX, left.binding))
+            case Term(ops.POWER, (x, power)):
+                return notation.power(notation.closed(notation.within(write(x), ATOM)), write(power))
+            case Term(ops.TRANSPOSE, (x, None)):
+                return notation.transposed(notation.closed(notation.within(write(x), ATOM)))
+            case Term(op, (a, b)) if op in _RELATIONS:
+                return notation.brackets(
+                    notation.joined(write(a), _RELATIONS[op], write(b), COMPARISON), "[]"
+                )
+            case Term(ops.AND, inputs) if term.dtype == bool:
+                return self.product(list(inputs))
+            case Term(ops.INVERT, (x,)) if term.dtype == bool:
+                return notation.joined(Formula("1"), "−", notation.within(write(x), PRODUCT), SUM)
+        return None
+
+    def negative(self, formula: Formula) -> Formula:
+        notation = self.notation
+        return notation.negative(notation.within(formula, NEGATION + 1))
+
+    def matrix(self, term: Term) -> Formula:
+        """In a matrix product, one number that is spread out is that number times a matrix of ones."""
+        if term.op is not ops.BROADCAST_TO or term.inputs[0].size > 1 or term.size == 1:
+            return self.write(term)
+        ones = self.notation.sign("𝟏")
+        return ones if is_number(term.inputs[0], 1) else self.times(self.write(term), "", ones)
+
+    def product(self, factors: list[Input]) -> Formula:
+        formula, shape = self.write(factors[0]), _shape(factors[0])
+        for before, factor in pairwise(factors):
+            right, other = self.write(factor), _shape(factor)
+            if shape[1:] == (1,) and other[:-1] in ((), (1,)) and math.prod(shape) > 1 < math.prod(other):
+                sign = ""  # a column times a row
+                if len(_shape(_seen(factor))) == 1:
+                    right = self.notation.transposed(self.notation.within(right, ATOM))
+            elif math.prod(shape) > 1 and math.prod(other) > 1:
+                sign = "⊙"
+            else:
+                sign = "·" if _needs_dot(before, factor, right) else ""
+            formula, shape = self.times(formula, sign, right), np.broadcast_shapes(shape, other)
+        return formula
+
+    def times(self, left: Formula, sign: str, right: Formula) -> Formula:
+        notation = self.notation
+        if sign == "⊙":  # beside it, a matrix product is in brackets
+            left, right = (notation.brackets(x) if x.binding == MATRIX else x for x in (left, right))
+        left = notation.closed(notation.within(left, NEGATION if left.negative else ENTRYWISE))
+        right = notation.within(right, ENTRYWISE)
+        binding = min(left.binding, right.binding, ENTRYWISE if sign == "⊙" else PRODUCT)
+        return notation.joined(left, sign, right, binding)
+
+    def quotient(self, above: Input, below: Input) -> Formula:
+        """The minus sign goes in front, and so does a tall factor. 1/m stands before a sum or a product."""
+        notation, factors = self.notation, _factors(above)
+        if (first := _without_minus(factors[0])) is not None:
+            factors[0] = first
+            return self.negative(self.fraction(factors, below))
+        return self.fraction(factors, below) if notation.stacks else self.fraction([above], below)
+
+    def fraction(self, factors: list[Input], below: Input) -> Formula:
+        notation = self.notation
+        tall = [x for x in factors if _is_tall(x)] if notation.stacks else []
+        inside = [x for x in factors if not any(x is each for each in tall)]
+        if notation.stacks and math.prod(_shape(below)) == 1 and (tall or any(map(_is_number_like, inside))):
+            inside = [x for x in inside if _is_number_like(x)]
+            after = [x for x in factors if not any(x is each for each in inside)]
+            front = notation.fraction(self.product(inside or [1]), self.write(below))
+            return self.times(front, "", self.product(after)) if after else front
+        fraction = notation.fraction(self.product(inside or [1]), self.write(below))
+        if not tall:
+            return fraction
+        sign = "⊙" if any(math.prod(_shape(x)) > 1 for x in tall) else ""
+        return self.times(self.product(tall), sign, fraction)
+
+    def along_axes(self, term: Term) -> Formula | None:
+        notation, write = self.notation, self.write
+        match term:
+            case Term(ops.SUM | ops.MAX as op, (x, _, _)):
+                axes, where = summed_axes(term), None
+                if term.size > 1 or len(axes) < sum(n > 1 for n in x.shape):
+                    named = {(0,): "column", (1,): "row"} if len(x.shape) == 2 else {}
+                    where = notation.words(named.get(axes) or f"axis {', '.join(map(str, axes))}")
+                return notation.big("Σ" if op is ops.SUM else "max", where, None, self.argument(x, MATRIX))
+            case Term(op, (body, index)) if op is LOOP_SUM:
+                return notation.big("Σ", *self.turns(index), self.argument(body, MATRIX))
+            case Term(op, (body, index, _)) if op is STACK:
+                every = notation.joined(notation.words("each "), "", write(index), ATOM)
+                return notation.subscript(notation.brackets(write(body), "[]"), every)
+            case Term(ops.INDEX, (x, *key)):
+                whole = notation.closed(notation.within(write(x), ATOM))
+                return notation.subscript(whole, self.key(key))
+            case Term(ops.SCATTER, (x, _, *key)):
+                return notation.call(notation.subscript(notation.words("place"), self.key(key)), [write(x)])
+            case Term(ops.ASSIGN, (x, values, *key)):
+                name = notation.subscript(notation.words("set"), self.key(key))
+                return notation.call(name, [write(x), write(values)])
+        return None
+
+    def turns(self, index: Index) -> tuple[Formula, Formula]:
+        """What stands below and above a sum over a loop. Maths counts from 1."""
+        start = self.notation.joined(self.write(index), "=", self.constant(index.values.start + 1), ATOM)
+        return start, self.write(index.graph.count(index.values.stop))
+
+    def key(self, key: Key) -> Formula:
+        # In A[np.arange(m), y], the two go together: row i, and column y[i].
+        counts = any(isinstance(part, Term) and is_range(behind_unit_axes(part)) for part in key)
+        i = self.notation.name("i")
+
+        def part_of(part: Input) -> Formula:
+            if not (counts and isinstance(part, Term)):
+                return self.write(part)
+            whole = self.notation.within(self.write(behind_unit_axes(part)), ATOM)
+            return i if is_range(behind_unit_axes(part)) else self.notation.subscript(whole, i)
+
+        return self.notation.listed([part_of(part) for part in key], tight=True)
+
+    def function(self, term: Term) -> Formula:
+        notation, write, op = self.notation, self.write, term.op
+        first = term.inputs[0]
+        if op is ops.EXP:
+            return notation.exponential(write(first))
+        if op in (ops.SQRT, ops.ROOT):
+            return notation.root(write(first))
+        if op is ops.ABSOLUTE:
+            return notation.brackets(write(first), "||")
+        if op in _FUNCTIONS:
+            return notation.big(op.name, None, None, self.argument(first, POWER))
+        if op is ops.LOG1P:
+            return write(ops.LOG(ops.ADD(1, first)))
+        if op is ops.EXPM1:
+            return write(ops.SUBTRACT(ops.EXP(first), 1))
+        if op is ops.LOGADDEXP:
+            powers = (1 if is_number(x, 0) else term.graph.build(ops.EXP, x) for x in term.inputs)
+            return write(ops.LOG(reduce(ops.ADD, powers)))
+        name = {ops.MAXIMUM: "max", ops.MINIMUM: "min"}.get(op, op.name)
+        shown = term.inputs if op.name in ("cumsum", "transpose") else term.inputs[: len(op.rules)]
+        return notation.call(notation.words(name), [write(x) for x in shown])
+
+    def argument(self, term: Input, binding: int) -> Formula:
+        """What follows log or Σ."""
+        formula = self.write(term)
+        is_fraction = formula.binding == FRACTION and binding < POWER
+        return formula if is_fraction else self.notation.within(formula, binding)
+
+
+def _seen(term: Input) -> Input:
+    """Maths does not show broadcasting, dtypes, or axes of length 1 that come and go."""
+    while isinstance(term, Term) and (
+        term.op in _UNSEEN or (only_adds_unit_axes(term) and (term.op is not ops.TRANSPOSE or term.size == 1))
+    ):
+        term = term.inputs[0]
+    return term
+
+
+def _shape(term: Input) -> tuple[int, ...]:
+    while isinstance(term, Term) and term.op is ops.BROADCAST_TO:
+        term = term.inputs[0]
+    return getattr(term, "shape", ())
+
+
+def _factors(term: Input) -> list[Input]:
+    match _seen(term):
+        case Term(ops.MULTIPLY, (a, b)):
+            return [*_factors(a), b]
+    return [term]
+
+
+def _without_minus(factor: Input) -> Input:
+    match _seen(factor):
+        case Term(ops.NEGATIVE, (x,)):
+            return x
+        case int() | float() as number if number < 0:
+            return -number
+    return None
+
+
+def _is_scaled(term: Input) -> bool:
+    """Whether it is a number times an array, which needs no brackets in a matrix product."""
+    return sum(math.prod(_shape(x)) > 1 for x in _factors(term)) < 2
+
+
+def _is_number_like(factor: Input) -> bool:
+    """A number, a count or a setting."""
+    factor = _seen(factor)
+    return is_number(factor) or (factor.size == 1 and not factor.requires_grad and not free_indices(factor))
+
+
+def _is_tall(factor: Input) -> bool:
+    """Whether it looks wrong above a fraction's line."""
+    factor = _seen(factor)
+    if not isinstance(factor, Term):
+        return False
+    if factor.has_gradient or factor.op in (ops.SUM, ops.MATMUL, ops.DIVIDE, ops.LOG, LOOP_SUM, STACK):
+        return True
+    return factor.op is not ops.EXP and any(map(_is_tall, factor.sources))
+
+
+def _needs_dot(left: Input, right: Input, written: Formula) -> bool:
+    """2 · 3 and cost · rate would run together without one."""
+    is_word = (
+        isinstance(x, Symbol) and not x.gradient_of and not is_one_letter(x.name)
+        for x in map(_seen, (left, right))
+    )
+    return written.text[0].isdigit() or any(is_word)
