@@ -1,6 +1,7 @@
 """Right forward and backward passes, as courses write them, and random data to run them on."""
 
 import inspect
+import linecache
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -156,6 +157,19 @@ def _labels(random, m, classes):
     return random.permutation(np.append([0.0, 1.0], random.integers(classes, size=m - 2)))
 
 
+def edited(function, *edits, helpers=()):
+    """The function, with each piece of its text, or of its helpers', replaced by the next."""
+    source = "\n\n".join(map(inspect.getsource, [*helpers, function]))
+    for old, new in zip(edits[::2], edits[1::2], strict=True):
+        assert source.count(old) == 1, old
+        source = source.replace(old, new)
+    file = f"<edited {hash(source)}>"
+    linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
+    namespace = dict(function.__globals__)
+    exec(compile(source, file, "exec"), namespace)
+    return namespace[function.__name__]
+
+
 class Course(NamedTuple):
     forward: Callable
     backward: Callable
@@ -173,13 +187,7 @@ class Course(NamedTuple):
 
     def edited(self, *edits):
         """The backward pass, with each piece of its text replaced by the next."""
-        source = inspect.getsource(self.backward)
-        for old, new in zip(edits[::2], edits[1::2], strict=True):
-            assert source.count(old) == 1, old
-            source = source.replace(old, new)
-        namespace = dict(globals())
-        exec(source, namespace)
-        return namespace[self.backward.__name__]
+        return edited(self.backward, *edits)
 
     @np.errstate(all="ignore")
     def results(self, backward, arguments):

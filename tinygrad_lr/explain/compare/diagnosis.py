@@ -135,7 +135,8 @@ def _likeliest(
     written: Hypothesis, samples: list[Sample], misses: list[tuple[NearMiss, ...]], any_factor: bool
 ) -> Hypothesis:
     """Blame the forward pass for as little as will make the most gradients right."""
-    needed = Certainty.LIKELY if written.not_right else Certainty.CERTAIN
+    is_finite = all(np.isfinite(sample.J.value).all() for sample in samples)
+    needed = Certainty.LIKELY if written.not_right or not is_finite else Certainty.CERTAIN
     # A wrong base only multiplies the gradient, so it would pass for a learning rate.
     sure = [
         each

@@ -167,7 +167,7 @@ def _has_exp_nearby(node: Node) -> bool:
 
 @np.errstate(all="ignore")
 def diagnose_without_cost(steps: Sequence[Step]) -> tuple[StandardCost, Diagnosis] | None:
-    """The standard cost that the gradients descend, or else the nearest one, with the diagnosis against it."""
+    """The standard cost that the gradients descend, or else the nearest, with the diagnosis against it."""
     costs = [list(islice(standard_costs(nodes), _MOST_COSTS)) for _, nodes in steps]
     tried = []
     for same in zip(*costs, strict=False):

@@ -61,6 +61,7 @@ def squared_error_misses(graph: Structure) -> Iterator[NearMiss]:
     squares = [node for node in graph.written if is_square(node) and node in graph.sees_data]
     for square in squares:
         error = before_moves(sources(square)[0])
+        total = sources(error)[0] if error.op is ops.DIVIDE else error  # a mean is a sum and a division
         if error.op is ops.ADD and len(sources(error)) == 1:
             prediction, labels = sorted(error.inputs, key=is_tracked, reverse=True)
             is_labels = is_named_as_labels(labels)
@@ -71,9 +72,9 @@ def squared_error_misses(graph: Structure) -> Iterator[NearMiss]:
                 certainty = Certainty.CERTAIN if is_labels else Certainty.POSSIBLE
                 repair = Repair(error, "{0} - {1}", tuple(error.inputs))
                 yield NearMiss("cost-formula", message, (repair,), certainty, (keeping_value(repair),))
-        elif error.op is ops.SUM and before_moves(error.inputs[0]).op is ops.SUBTRACT:
+        elif total.op is ops.SUM and before_moves(total.inputs[0]).op is ops.SUBTRACT:
             message = "This squares the sum of the errors, in which they cancel. Square each error, then add."
-            repair = Repair(square, "np.sum({0} ** 2)", (error.inputs[0],))
+            repair = Repair(square, f"np.{'sum' if total is error else 'mean'}({{0}} ** 2)", total.inputs[:1])
             yield NearMiss("cost-formula", message, (repair,), Certainty.POSSIBLE)
     is_only_term = len(squares) == 1 and not any(node.op is ops.LOG for node in graph.written)
     if is_only_term and (weights_of(graph.J, squares)[squares[0]] < 0).all() and not penalties(graph):
