@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._formula import Text, literal, write
 from ...engine.evaluator import DEFAULT, using
 from ...engine.graph import Group, Node, ancestors
 from ...engine.tensor import Tensor
 from ...engine.types import Array, Input
+from ...symbolic.python import Text, literal, write
 
 
 @dataclass(frozen=True, eq=False)
