@@ -14,13 +14,13 @@ from .logistic.model import binary_cross_entropy, cross_entropy, logsumexp, manu
 
 if TYPE_CHECKING:
     from . import plots
+    from .capture.record import record
     from .compiler.jit import jit
     from .data.bundled import breast_cancer
     from .data.images import images_to_features
     from .explain.check import check
     from .explain.compare import compare
     from .explain.draw import draw
-    from .explain.record import record
     from .explain.steps import steps
     from .logistic.estimator import LogisticRegression, load
 
@@ -58,7 +58,7 @@ _HOMES = {
     "images_to_features": "data.images",
     "jit": "compiler.jit",
     "load": "logistic.estimator",
-    "record": "explain.record",
+    "record": "capture.record",
     "steps": "explain.steps",
 }
 

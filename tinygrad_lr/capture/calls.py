@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..engine.operations import SCATTER
 from . import translate
 from .entry import Entry, entries_in
 from .source import Site
@@ -65,7 +66,7 @@ class LibraryCall:
             return self._noted(*translate.of_method(owner, name), (owner, *args), kwargs, skip=1)
         if not isinstance(function, Hashable) or isinstance(owner, list | dict | str):
             return function(*args, **kwargs)
-        if function in _ITERATE:
+        if function in _ITERATE or getattr(function, "__module__", "") == "itertools":
             return function(*map(self._for_iterating, args), **kwargs)
         if str(getattr(function, "__module__", "")).startswith("scipy.optimize"):
             with watcher.optimiser(self.site, function, args, kwargs):
@@ -83,7 +84,9 @@ class LibraryCall:
                 if self.function is reversed
                 else self.watcher.items(self.site, part)
             )
-        return self.watcher.call_to(self.site, part) if callable(part) else part
+        return (
+            self.watcher.call_to(self.site, part) if callable(part) else self.watcher.items(self.site, part)
+        )
 
     def _arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], skip: int) -> tuple[Any, Any]:
         site, entries_for = self.site, self.recorder.entries_for
@@ -125,6 +128,8 @@ class LibraryCall:
             self._parts(self.recorder.entry_for(args[0], self.site), result, ())
         elif isinstance(result, list | tuple) and any(map(is_numeric, result[:2])):
             self._several(op, again, *self._arguments(args, kwargs, skip), result, args[0] if args else None)
+        elif isinstance(result, Iterator) and any(map(is_array, args)):
+            self.watcher.iterators[id(result)] = (result, op, self._arguments(args, kwargs, skip)[0])
         else:
             self.watcher.unwatched(self.site, result)
         return result
@@ -267,8 +272,6 @@ def _one_result(function: Function, place: int, /, *args: Any, **kwargs: Any) ->
 
 
 def _add_at(subtract: bool, array: Any, key: Any, values: Any) -> Any:
-    from ..engine.operations import SCATTER
-
     key = key if isinstance(key, tuple) else (key,)
     values = np.broadcast_to(values, np.broadcast_to(0, array.shape)[key].shape)
     added = SCATTER(values, array.shape, *key)

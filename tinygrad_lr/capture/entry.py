@@ -16,7 +16,13 @@ from .values import agree, sample_of
 if TYPE_CHECKING:
     from .tape import Scope
 
-_LAST_WORD = re.compile(r"(?:^|\.|\[')([^\W\d]\w*)(?:'\])?$")  # the A of A, self.A or cache['A']
+_LAST_WORD = re.compile(r"(?:^|\.|\[')([^\W\d]\w*)(?:'\])?$")
+
+
+def last_word(text: str) -> str | None:
+    """The A of `A`, `self.A` or `cache['A']`."""
+    found = _LAST_WORD.search(text)
+    return found[1] if found and found[1] != "_" else None
 
 
 class Entry:
@@ -84,8 +90,7 @@ class Entry:
 
     def short_names(self) -> list[str]:
         depths = self.depths or {}
-        words = [_LAST_WORD.search(text) for text in sorted(depths, key=depths.__getitem__)]
-        return [word[1] for word in words if word and word[1] != "_"]
+        return list(filter(None, map(last_word, sorted(depths, key=depths.__getitem__))))
 
     def add_name(self, text: str, depth: int) -> None:
         if self.depths is None:

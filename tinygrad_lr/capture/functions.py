@@ -54,7 +54,7 @@ def inner_code(module: CodeType, original: CodeType) -> CodeType:
     code = module
     for _ in range(2 if _class_of(original) else 1):
         code = next(part for part in code.co_consts if isinstance(part, CodeType))
-    return [part for part in code.co_consts if isinstance(part, CodeType)][-1]
+    return next(part for part in code.co_consts if getattr(part, "co_name", "") == original.co_name)
 
 
 @cache

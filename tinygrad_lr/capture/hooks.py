@@ -29,6 +29,8 @@ class Hooks:
         self.tape = tape
         self.recorder = Recorder(tape, self.fill_up)
         self.on = True
+        # Those that a library made from arrays, as table.iterrows() does. Their items depend on those arrays.
+        self.iterators: dict[int, tuple[Any, str, tuple[Any, ...]]] = {}
         self.latest_test: Entry | None = None
         self.failure: tuple[Exception, Site, Any, tuple[Any, ...]] | None = (
             None  # the latest, with its operands
@@ -39,6 +41,9 @@ class Hooks:
 
     def unwatched(self, site: Site, result: object) -> None:
         """Hears of results that are neither numbers nor arrays."""
+
+    def overloaded(self, operand: Any, function: Any) -> None:
+        """Hears of operators on objects that may be of the learner's own classes."""
 
     def failed(self, site: Site, error: Exception, function: Any, operands: tuple[Any, ...]) -> None:
         if self.failure is None or self.failure[0] is not error:
@@ -55,6 +60,9 @@ class Hooks:
             self.failed(site, error, function, (left, right))
             raise
         if self.on:
+            if hasattr(left, "__dict__") or hasattr(right, "__dict__"):
+                self.overloaded(left, function)
+                self.overloaded(right, function)
             if is_numeric(result) and not self.recorder.known(result):
                 args = (self._operand(site, 0, left), self._operand(site, 1, right))
                 self.recorder.note(site, *self._translated(name, function, left, right), args, result)
@@ -174,6 +182,8 @@ class Hooks:
             self.failed(site, error, operator.getitem, (container, key))
             raise
         if self.on and not isinstance(container, dict | list | tuple):
+            if hasattr(container, "__dict__"):
+                self.overloaded(container, operator.getitem)
             self._note_pick(site, container, key, result)
         return result
 
@@ -236,10 +246,19 @@ class Hooks:
 
     def items(self, site: Site, items: Any) -> Iterable[Any]:
         """The same items. Those of an array are noted as they come."""
+        if self.on and id(items) in self.iterators:
+            return self._from_library(site, *self.iterators.pop(id(items)))
         array, accessor = _behind(items)
         if not self.on or not is_array(array) or not array.ndim or (is_table(array) and array.ndim == 2):
             return items
         return self._rows(site, items, array.iloc if is_table(array) else array.flat if accessor else array)
+
+    def _from_library(self, site: Site, items: Any, op: str, args: tuple[Any, ...]) -> Iterator[Any]:
+        for item in items:
+            for part in item if isinstance(item, tuple) else (item,):
+                if self.on and is_numeric(part) and not self.recorder.known(part):
+                    self.recorder.note(site, op, None, args, part)
+            yield item
 
     def _rows(self, site: Site, items: Any, container: Any) -> Iterator[Any]:
         for place, row in enumerate(items):

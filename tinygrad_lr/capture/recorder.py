@@ -106,7 +106,7 @@ class Recorder:
         """Copy the array, unless it is better to compute it again if it is ever needed."""
         if type(array) is not np.ndarray:
             entry.make = maker_of(array)
-            if entry.function is not None:
+            if entry.function not in (None, translate.assign):
                 entry.function = translate.reshaped(entry.function, array.shape)
         if array.size > _SMALL and entry.function and entry.inputs and _holds_numbers(array):
             huge = array.nbytes > _HUGE

@@ -228,7 +228,10 @@ class Rewriter:
                 return _changed(node, value=self.value(assigned))
             case ast.Lambda(_, body):
                 assert self.statement is not None
-                return _changed(node, body=self.if_live(self.statement, self.value(body), body))
+                names = [argument.arg for argument in node.args.args]
+                given = ast.Dict([*map(ast.Constant, names)], [ast.Name(name, ast.Load()) for name in names])
+                watched = self.hook("lambda_result", self.site(node), given, self.value(body))
+                return _changed(node, body=self.if_live(self.statement, watched, body))
             case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
                 return self.comprehension(node)
             case ast.List() | ast.Tuple() | ast.Dict():

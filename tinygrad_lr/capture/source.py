@@ -5,14 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
 
-
-class Line(NamedTuple):
-    file: str
-    number: int
-    text: str
-    cell: int | None = None
+from ..engine.graph import Line
 
 
 class Source:
@@ -61,3 +55,8 @@ class Site:
 
     def __repr__(self) -> str:
         return f"<line {self.node.lineno}: {self.text.splitlines()[0]}>"
+
+
+def site_of_arguments(source: Source, number: int) -> Site:
+    """Where a function's arguments come in, if the call itself is not in watched code."""
+    return Site(source, ast.Pass(lineno=number, col_offset=0, end_lineno=number, end_col_offset=0))

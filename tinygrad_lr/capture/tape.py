@@ -96,6 +96,14 @@ class Tape:
         self.recent = RecentValues()
         self.watcher: Any = None  # which a replay needs, to run the learner's functions
 
+    def erase(self) -> None:
+        """Free the values now. Entries and scopes point at each other, so Python would do it later."""
+        for entry in self.entries:
+            entry.kept = None
+        for call in self.calls:
+            call.history.clear()
+        self.recent.values.clear()
+
     def variables(self, scope: Scope, time: int, texts: Collection[str] | None = None) -> dict[str, Any]:
         """What the names held when the tape had this length. Texts such as `self.m` count as names."""
 

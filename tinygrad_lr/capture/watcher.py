@@ -66,6 +66,15 @@ class Watcher(Hooks):
 
     # Running
 
+    def restart(self, listener: Listener, limit: int = 1_000_000) -> None:
+        """Begin a new tape. What has been rewritten need not be again."""
+        self.tape = Tape(limit)
+        self.tape.watcher = self
+        self.recorder = Recorder(self.tape, self.fill_up)
+        self.listener = listener
+        self.failure = self.latest_test = None
+        self._switch(True)
+
     def compile(self, source: Source, module: ast.Module | None = None) -> CodeType:
         """The source's code, rewritten to report here."""
         rewriter = Rewriter(source, self)
@@ -262,6 +271,20 @@ class Watcher(Hooks):
                 self.name(site, name, variables[name])
         self.listener.called(call)
 
+    def lambda_result(self, site: Site, arguments: dict[str, Any], result: Any) -> Any:
+        """A lambda has no scope of its own on the tape, but its arguments still give names."""
+        for name, value in arguments.items():
+            if self.on and (entry := self.recorder.known(value)):
+                entry.add_name(name, self.recorder.scope.call.depth + 1)
+        return result
+
+    def overloaded(self, operand: Any, function: Any) -> None:
+        name = function.__name__.strip("_")
+        for method in (f"__{name}__", f"__r{name}__", f"__{name.removeprefix('i')}__"):
+            found = getattr(type(operand), method, None)
+            if self.watched(found) not in (None, found):  # Python called the one that does not report here
+                self.without_source.append(found)
+
     def leave(self, site: Site) -> None:
         call = self.recorder.scope.call
         if call.frame is sys._getframe(1):
@@ -293,9 +316,9 @@ class Watcher(Hooks):
 
     def _close(self, call: Call) -> None:
         call.stop = len(self.tape.entries)
-        call.frame = None
         self.recorder.scope = call.parent or call
         self.listener.returned(call)
+        call.frame = None
 
     # Loops
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from .._names import watching_locals
+from ..capture.names import best_names, watching_locals
 from ..engine import operations as ops
 from ..engine.evaluator import Evaluator, using
 from ..engine.graph import Node, ancestors, now
@@ -146,7 +146,7 @@ def _run(call: Call, watch: Any, with_names: bool) -> tuple[Program, list[Any]]:
     split = len(call.values) - len(call.keywords)
     keywords = dict(zip(call.keywords, arguments.values[split:], strict=True))
     naming: Any = watching_locals() if with_names else nullcontext({})
-    with using(tracing), naming as names:
+    with using(tracing), naming as held:
         try:
             results = call.f(*arguments.values[:split], **keywords)
         except ValueError:  # NumPy words a refused `array[i] = traced` in its own way
@@ -155,6 +155,7 @@ def _run(call: Call, watch: Any, with_names: bool) -> tuple[Program, list[Any]]:
     if tracing.refusals:  # even if the function caught it: it then went a way that values would not take it
         raise TypeError(tracing.refusals[0])
     arguments.check_untouched()
+    names = best_names(held.items())
 
     for array in tracing.replaced_arrays:
         if not array.had_one_name:

@@ -12,8 +12,8 @@ from typing import overload
 import numpy as np
 
 from .._files import write_atomically
-from ..engine.graph import Node
 from ..engine.arrays import as_numbers
+from ..engine.graph import Node
 from ..engine.tensor import Tensor
 from .stepper import html, slides
 from .stepper.backward import backward_steps

@@ -6,9 +6,9 @@ Read it in this order: mistakes (the catalogue), diagnosis (which half is to bla
 
 import numpy as np
 
+from ...capture.record import check_is_graph
 from ...engine.tensor import Tensor
 from ...engine.types import Tree
-from ..record import check_is_graph
 from .calling import Backward
 from .diagnosis import diagnose
 from .matching import Answer

@@ -8,10 +8,10 @@ from types import MethodType
 
 import numpy as np
 
-from ..._names import callers_variables
+from ...capture.methods import OnACopy
+from ...capture.names import callers_variables
 from ...engine.trees import map_arrays
 from ...engine.types import Tree
-from ..methods import OnACopy
 from .names import Names, node_in
 
 Backward = Callable[..., Tree]

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._names import told_apart
+from ...capture.names import told_apart
+from ...capture.record import recording_of
 from ...engine import operations as ops
 from ...engine.graph import Node, ancestors
 from ...engine.tensor import Tensor
 from ...engine.types import Array
 from ..edges import constant, data_inputs, tracked_inputs
-from ..record import recording_of
 
 _LAYER = re.compile(r"^(\D+)(\d+)$")  # a name with its layer's number, such as W1
 _GRADIENT_NAMES = [  # dW, dj_dw, grad_W and W_grad

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._names import told_apart
+from ...capture.names import told_apart
 from ...engine import operations as ops
 from ...engine.graph import Node, ancestors
 from ...engine.stable import is_on_the_way, route_of

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ...capture.record import recording_of
 from ...engine import operations as ops
-from ..record import recording_of
 from ..training.run import cost_at
 from ..view.numbers import number
 from ..view.terms import Term, array, gradient_name, write

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...capture.record import recording_of
 from ...engine.backward import seed_for
 from ...engine.graph import Node
 from ...engine.safe_sweep import SafeSweep
 from ...engine.tensor import Tensor
-from ..record import recording_of
 from ..replay import replay
 
 MOST_SAMPLES = 200

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from ...engine import operations as ops
 from ...symbolic import python as _formula
 from ...symbolic.python import Text
-from ...engine import operations as ops
 from .items import Item, OneOver
 
 _PLAIN_NAME = re.compile(r"[\w.\[\]'′]+")

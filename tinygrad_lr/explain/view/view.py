@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..._names import callers_variables, told_apart
+from ...capture.names import callers_variables, told_apart
+from ...capture.record import check_is_graph, recording_of
 from ...engine import operations as ops
 from ...engine.graph import Node, ancestors
 from ...engine.stable import route_of
 from ...engine.tensor import Tensor
-from ..record import check_is_graph, recording_of
 from .flow import Flow
 from .folds import fold, inside
 from .items import Item, collect, name_the_rest

@@ -2,7 +2,8 @@
 
 import copy
 import inspect
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from types import MethodType
 from typing import Any
 
@@ -24,9 +25,16 @@ class OnACopy:
         self.__signature__ = signature.replace(parameters=parameters)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.calling(self.__wrapped__.__func__)(*args, **kwargs)
+
+    def calling(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The same, with this function in place of the method's own."""
+        return partial(self._call, function)
+
+    def _call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         owner = copy.deepcopy(self.owner)
         vars(owner).update({name: kwargs.pop(name) for name in self.attributes})
-        return self.__wrapped__.__func__(owner, *args, **kwargs)
+        return function(owner, *args, **kwargs)
 
     def shares_its_object_with(self, function: Any) -> bool:
         return inspect.ismethod(function) and function.__self__ is self.__wrapped__.__self__
