@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression
 
 import tinygrad_lr as tl
-from tests.logistic.tables import D_X, D_Y, fit_quietly, random_table
+from tests.logistic.tables import D_X, D_Y, fit_quietly, random_classes, random_table
 
 
 @pytest.fixture
@@ -80,6 +80,73 @@ def test_given_the_images_a_pixel_that_never_varies_has_no_effect(ax):
 def test_a_model_of_one_class_has_no_line(ax):
     tl.plots.decision_line(with_weights([0, 0], b=1), *random_table(n=2), ax=ax)
     assert ax.get_legend().texts[-1].get_text() == "the line is out of view"
+
+
+@pytest.mark.parametrize(("k", "scale"), [(3, 1), (6, [1e6, 1e-4])])
+def test_many_classes_are_parted_where_the_likeliest_two_tie(ax, k, scale):
+    X, y = random_classes(n=2, k=k)
+    model = fit_quietly(X * scale, y)
+    tl.plots.decision_line(model, X * scale, y, ax=ax)
+    assert len(ax.lines) >= 2
+    for line in ax.lines:
+        *_, second, first = np.sort(model.predict_proba(line.get_xydata())).T
+        assert_allclose(first, second)
+    is_inside = np.array([patch.get_path().contains_points(X * scale) for patch in ax.patches])
+    assert (is_inside.sum(axis=0) == 1).all()
+    colours = np.array([patch.get_facecolor()[:3] for patch in ax.patches])[is_inside.argmax(axis=0)]
+    assert_allclose(colours, [matplotlib.colors.to_rgb(f"C{label}") for label in model.predict(X * scale)])
+
+
+@pytest.mark.parametrize(("n", "k"), [(2, 2), (3, 2), (2, 3), (3, 3)])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda W, b, X, y: ((W, b), X, y),
+        lambda W, b, X, y: ((W.T, b[None]), X, np.array(["a", "b", "c"])[y]),
+        lambda W, b, X, y: (
+            [tl.Tensor(W.squeeze(), requires_grad=True), tl.Tensor(b.squeeze())],
+            X,
+            y[:, None],
+        ),
+        lambda W, b, X, y: ((W.T, b[:, None]), X.T, y[None]),
+        lambda W, b, X, y: ((W, b[:, None]), X.T, np.eye(y.max() + 1)[y].T),
+        lambda W, b, X, y: ((W, b) if len(W) > 1 else (np.vstack([-W, W]) / 2, np.append(0, b)), X, y),
+    ],
+)
+def test_a_learners_own_weights_in_any_layout_draw_the_same_lines(ax, layout, n, k):
+    X, y = random_classes(n=n, k=k)
+    model = fit_quietly(X, y)
+    expected = tl.plots.decision_line(model, X, y, ax=Figure().subplots())
+    tl.plots.decision_line(*layout(model.coef_, model.intercept_, X, y), ax=ax)
+    assert ax.lines
+    assert_allclose([line.get_xydata() for line in ax.lines], [line.get_xydata() for line in expected.lines])
+
+
+def test_the_line_follows_the_threshold(ax):
+    model = with_weights([1, 2])
+    model.threshold_ = 0.2
+    tl.plots.decision_line(model, *random_table(n=2), ax=ax)
+    assert_allclose(model.predict_proba(ax.lines[0].get_xydata())[:, 1], 0.2)
+
+
+def test_each_class_has_a_picture_of_its_own_weights(ax):
+    X, y = random_classes(n=6, k=3)
+    model = fit_quietly(X, np.array(["a", "b", "c"])[y])
+    tl.plots.image_weights(model, (2, 3), ax)
+    assert_allclose([image.get_array() for image in ax.images], model.coef_.reshape(3, 2, 3))
+    assert len({tuple(image.get_extent()) for image in ax.images}) == 3
+    assert [text.get_text() for text in ax.texts] == ["a", "b", "c"]
+    (alone,) = tl.plots.image_weights(model, (2, 3), Figure().subplots(), label="b").images
+    assert_allclose(alone.get_array().ravel(), model.coef_[1])
+
+
+def test_the_surface_of_many_classes_is_of_one_against_the_rest(ax):
+    X, y = random_classes()
+    table = pd.DataFrame({"name": "text", "x": X[:, 0]})
+    tl.plots.cost_surface(table, y, ax=ax, feature="x", label=1, steps=5)
+    expected = tl.plots.cost_surface(X, y == 1, ax=Figure().subplots(), steps=5)
+    assert_allclose(ax.lines[0].get_xydata(), expected.lines[0].get_xydata())
+    assert "class 1 against the rest" in ax.get_title()
 
 
 def test_a_large_table_is_thinned_but_keeps_a_rare_class(ax):
@@ -151,6 +218,10 @@ def test_grey_images_give_a_map_whose_scale_ignores_an_outlier(ax, channels):
             lambda ax: tl.plots.decision_line(with_weights([1] * 3), *random_table(), (0, "x0"), ax),
             "different",
         ),
+        (lambda ax: tl.plots.decision_line(([1, 2], 0), *random_table(), ax=ax), "W needs 3 weights"),
+        (lambda ax: tl.plots.decision_line(([1, 2, 3], 0), *random_classes(), ax=ax), "but y has 4"),
+        (lambda ax: tl.plots.decision_line(([1, 2, np.nan], 0), *random_table(), ax=ax), "finite"),
+        (lambda ax: tl.plots.cost_surface(D_X, D_Y, ax=ax, label=2), "no class 2"),
         (lambda ax: tl.plots.cost_surface(D_X, D_Y, "hinge", ax), "'squared-error', not 'hinge'"),
         (lambda ax: tl.plots.cost_surface(D_X, D_Y, ax=ax, start=(0,)), "two numbers"),
         (lambda ax: tl.plots.cost_surface(D_X, D_Y, ax=ax, learning_rate=1e200), "diverged"),

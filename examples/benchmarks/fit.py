@@ -75,6 +75,7 @@ def compare(m: int, n: int, k: int = 2) -> str:
 
 
 if __name__ == "__main__":
-    print("rows x features x classes   ours, ms  scikit-learn, ms  its solver      speed-up  memory, MB  memory / X")
+    times = f"{'ours, ms':>11}{'scikit-learn, ms':>18}  {'its solver':<16}{'speed-up':>8}"
+    print(f"rows x features x classes{times}{'memory, MB':>12}{'memory / X':>12}")
     for size in sys.argv[1:] or TWO_CLASSES + MANY_CLASSES:
         print(compare(*map(int, size.split("x"))), flush=True)

@@ -43,6 +43,13 @@ def test_bad_features(X, cause):
         tl.LogisticRegression().fit(X, D_Y)
 
 
+def test_labels_that_look_like_a_measurement():
+    with pytest.raises(ValueError, match="over 1,000 classes"):
+        tl.LogisticRegression().fit(np.zeros((2000, 1)), np.arange(2000))
+    with pytest.warns(UserWarning, match="15 classes in 20 rows"):
+        tl.LogisticRegression(l2=1).fit(np.zeros((20, 1)), np.arange(20) % 15)
+
+
 def test_a_gap_is_found_far_down_a_table():
     X = np.ones((40_000, 2))
     X[39_000, 1] = np.nan

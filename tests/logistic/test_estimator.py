@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import clone, config_context
 from sklearn.linear_model import LogisticRegression as Peer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
@@ -36,6 +37,38 @@ def test_a_parallel_search_over_a_pipeline():
 
     ours = scores(tl.LogisticRegression(), {"logisticregression__l2": [0.1, 10]}, jobs=2)
     assert_allclose(ours, scores(Peer(tol=1e-10), {"logisticregression__C": [10, 0.1]}, jobs=1), rtol=1e-6)
+
+
+@config_context(enable_metadata_routing=True)
+def test_metadata_routing_brings_weights_to_fit_and_score():
+    X, y = random_table()
+    params = {"sample_weight": np.arange(len(y)) % 5, "importance": np.arange(len(y)) % 3}
+
+    def scores(model):
+        model = clone(model.set_fit_request(sample_weight=True).set_score_request(sample_weight="importance"))
+        return cross_validate(model, X, y, params=params, cv=3)["test_score"]
+
+    assert_allclose(scores(tl.LogisticRegression(l2=1)), scores(Peer(tol=1e-10)))
+    with pytest.raises(ValueError, match="set_fit_request"):
+        cross_validate(tl.LogisticRegression(), X, y, params={"sample_weight": y}, error_score="raise")
+    with pytest.raises(TypeError, match="takes no 'weights'"):
+        tl.LogisticRegression().set_fit_request(weights=True)
+
+
+def test_a_request_that_would_be_ignored_is_refused():
+    with pytest.raises(RuntimeError, match="enable_metadata_routing"):
+        tl.LogisticRegression().set_fit_request(sample_weight=True)
+
+
+def test_a_threshold_moves_the_answers_and_not_the_probabilities():
+    model = fit_quietly(D_X, D_Y)
+    model.threshold_ = 0.2
+    assert model.predict([[-1], [0]]).tolist() == [0, 1]
+    assert model.score(D_X, D_Y) == 0.5
+    assert_allclose(model.predict_proba(D_X)[:, 1], D_PROBABILITIES)
+    model.threshold_ = 20
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        model.predict(D_X)
 
 
 def test_it_needs_only_numpy_and_takes_a_column_of_labels_in_silence():

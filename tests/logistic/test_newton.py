@@ -1,5 +1,6 @@
 """Newton's method reaches the optimum, whatever the columns' units and the table's size."""
 
+import re
 import tracemalloc
 
 import numpy as np
@@ -203,3 +204,18 @@ def test_hundreds_of_columns_with_few_rows_to_spare():
     summary = fit_quietly(X, y).summary()
     assert_allclose(summary.estimates, expected.params, atol=1e-7)
     assert_allclose(summary.std_errors, expected.bse, rtol=1e-6)
+
+
+@pytest.mark.parametrize("l2", ["auto", 1])
+@pytest.mark.parametrize("shape", [(200, 3), (20_000, 3), (20, 40)])
+@pytest.mark.parametrize("size", [1e20, 9.97e36, 1e300])
+def test_a_huge_cell_gives_the_right_fit_or_is_named(size, shape, l2):
+    X, y = random_table(*shape)
+    expected = fit_quietly(np.delete(X, 7, axis=0), np.delete(y, 7), l2=l2)
+    X[7, 1] = size * np.sign(expected.coef_[0, 1]) * (2 * y[7] - 1)  # it agrees with the other rows
+    model = fit_quietly(X, y, l2=l2)
+    assert_allclose(model.coef_, expected.coef_, atol=1e-8)
+    assert_allclose(model.summary().deviance, expected.summary().deviance)
+    X[7, 1] *= -1
+    with pytest.raises(ValueError, match=re.escape(f"{size:g} at row 7, column 'x1'")):
+        fit_quietly(X, y, np.arange(len(y)) != 3, l2=l2)

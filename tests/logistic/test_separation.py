@@ -5,17 +5,18 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy.optimize import linprog
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 from sklearn.linear_model import LogisticRegression as Peer
+from sklearn.preprocessing import StandardScaler
 
-from tests.logistic.tables import by_statsmodels, fit_quietly, fit_with_one_warning, random_table
-
-
-def is_separated(X, y):
-    """By linear programming: can some logits favour one row's class, and go against that of none?"""
-    margins = (2 * y - 1)[:, None] * np.column_stack([np.ones(len(X)), X])
-    return linprog(-margins.sum(axis=0), A_ub=-margins, b_ub=0 * y, bounds=(-1, 1)).fun < -1e-7
+from tests.logistic.tables import (
+    by_statsmodels,
+    fit_quietly,
+    fit_with_one_warning,
+    is_separated,
+    random_classes,
+    random_table,
+)
 
 
 @pytest.mark.parametrize(("offset", "scale", "weight"), [(0, 1, 1), (2000, 1e8, 1), (0, 1, 1e-6)])
@@ -83,12 +84,45 @@ def test_a_chosen_l2_is_obeyed():
     assert np.isnan(model.summary().std_errors).all()
 
 
-@given(seed=st.integers(0, 10_000), m=st.sampled_from([6, 12, 25]), n=st.integers(1, 4))
-def test_it_warns_exactly_when_linear_programming_finds_a_separation(seed, m, n):
-    X, y = random_table(m, n, seed)
+@given(seed=st.integers(0, 10_000), m=st.sampled_from([6, 12, 25]), n=st.integers(1, 4), k=st.integers(2, 4))
+def test_it_warns_exactly_when_linear_programming_finds_a_separation(seed, m, n, k):
+    X, y = random_classes(m * (k - 1), n, k, seed)
     X = np.round(X)  # ties make for quasi-complete separation
-    assume(0 < y.sum() < m)
+    assume(np.ptp(y) > 0)
     if is_separated(X, y):
         assert "separation" in fit_with_one_warning(X, y)[1]
     else:
         fit_quietly(X, y)
+
+
+@pytest.mark.parametrize(("load", "accuracy"), [(load_iris, 0.97), (load_wine, 1), (load_digits, 0.99)])
+def test_the_tables_that_courses_use_get_the_fit_of_a_standard_pipeline(load, accuracy):
+    X, y = load(return_X_y=True)
+    model, warning = fit_with_one_warning(X, y)
+    standard = StandardScaler().fit_transform(X)
+    expected = Peer(solver="newton-cholesky", tol=1e-12).fit(standard, y).predict_proba(standard)
+    assert_allclose(model.predict_proba(X), expected, atol=1e-8)
+    assert model.score(X, y) >= accuracy
+    assert "separation" in warning
+    assert len(warning) < 400
+    assert np.isnan(model.summary().std_errors).all()
+
+
+@pytest.mark.parametrize("absent", [0, 1, 3])
+def test_a_category_that_lacks_one_of_many_classes_is_penalised_alone(absent):
+    X, y = random_classes()
+    X[:, 1] = (np.arange(len(y)) % 5 == 0) & (y != absent)
+    model, warning = fit_with_one_warning(X, y)
+    assert "separation by x1:" in warning
+    assert np.isnan(model.summary().std_errors).any(axis=1).tolist() == [False, False, True, False]
+
+
+def test_terms_that_together_shut_one_class_out_are_named_without_the_bystanders():
+    X, y = random_classes(n=4)
+    X[:, 2] = X[:, 0] + ((np.arange(len(y)) % 5 == 0) & (y != 2))
+    assert "separation by x0 and x2:" in fit_with_one_warning(X, y)[1]
+
+
+def test_two_classes_that_never_meet_are_held_in_place_by_a_third_between_them():
+    X, y = np.array([[0, 1, 2, 1, 2, 3, 4, 3, 4, 5]]).T, [0, 0, 0, 1, 1, 1, 1, 2, 2, 2]
+    assert np.isfinite(fit_quietly(X, y).summary().std_errors).all()

@@ -7,10 +7,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tinygrad_lr as tl
-from tests.logistic.tables import D_X, D_Y, fit_quietly, random_table
+from tests.logistic.tables import D_X, D_Y, fit_quietly, random_classes
 from tinygrad_lr.logistic.estimator import model_file, read_model, write_model
 
 VERSION_1 = Path(__file__).with_name("model_version_1.json")
+VERSION_2 = VERSION_1.with_name("model_version_2.json")
 
 
 @pytest.fixture
@@ -26,10 +27,12 @@ def path(tmp_path):
         ([-1, 1], {"l2": np.float32(2), "class_weight": {np.int64(-1): 2}, "fit_intercept": False}),
         ([0.5, 2.0], {"class_weight": "balanced"}),
         ([0, 1], {"class_weight": {}}),
+        (["a", "b", "c"], {}),
+        ([3, 5, 8, 13], {"l2": 1, "fit_intercept": False}),
     ],
 )
 def test_a_loaded_model_is_the_one_that_was_saved(path, classes, settings):
-    X, y = random_table()
+    X, y = random_classes(k=len(classes))
     X, y = pd.DataFrame(X, columns=["a", "b", "c"]).assign(constant=0), np.array(classes)[y]
     model = fit_quietly(X, y, **settings)
     model.save(path)
@@ -59,9 +62,35 @@ def test_a_version_1_file_still_loads(path, encoding):
     assert_allclose(model.summary().std_errors, np.sqrt([4 / 3, 8 / 3]))
 
 
-@pytest.mark.parametrize("field", sorted(json.loads(VERSION_1.read_bytes()).keys() - {"inputs"}))
-def test_every_field_is_checked(path, field):
-    saved = json.loads(VERSION_1.read_bytes())
+def test_a_version_2_file_loads():
+    # Its rows were 2 low, 1 mid and 1 high in group a, and 1, 2 and 4 in group b.
+    model, groups = tl.load(VERSION_2), pd.DataFrame({"group": ["a", "b"]})
+    assert model.classes_.tolist() == ["low", "mid", "high"]
+    assert_allclose(model.predict_proba(groups), [[2 / 4, 1 / 4, 1 / 4], [1 / 7, 2 / 7, 4 / 7]])
+    assert_allclose(model.summary().std_errors ** 2, [[1.5, 1.5], [3, 2.75]], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("k", "threshold", "version"), [(2, 0.5, 1), (2, 0.2, 2), (3, 0.5, 2)])
+def test_a_file_has_the_oldest_version_that_can_hold_the_model(path, k, threshold, version):
+    X, y = random_classes(k=k)
+    model = fit_quietly(X, y)
+    model.threshold_ = threshold
+    model.save(path)
+    assert json.loads(path.read_bytes())["version"] == version
+    assert_array_equal(tl.load(path).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("fixture", "field"),
+    [
+        (file, field)
+        for file in (VERSION_1, VERSION_2)
+        for field in json.loads(file.read_bytes())
+        if field != "inputs"
+    ],
+)
+def test_every_field_is_checked(path, fixture, field):
+    saved = json.loads(fixture.read_bytes())
     spoiled = [
         {**saved, field: bad} for bad in ("x", True, [[1]], {"x": 1}, float("nan"), [10**400], [1, "a"])
     ]
@@ -85,6 +114,22 @@ def test_every_field_is_checked(path, field):
 def test_an_edited_file(path, old, new, cause):
     path.write_text(VERSION_1.read_text().replace(old, new))
     with pytest.raises(ValueError, match=cause):
+        tl.load(path)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"version": 1},
+        {"classes": ["a", "b"]},
+        {"weights": [[1], [1, 2]]},
+        {"intercept": [1]},
+        {"threshold": 0.3},
+    ],
+)
+def test_the_fields_of_many_classes_must_agree(path, edit):
+    path.write_text(json.dumps(json.loads(VERSION_2.read_bytes()) | edit))
+    with pytest.raises(ValueError, match="damaged"):
         tl.load(path)
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..compiler.jit import jit
 from ..engine.grad import value_and_grad
+from ..engine.types import Value
 from .model import log_likelihood, sigmoid
-from .solvers.cost import Values
 from .solvers.design import Design, spread_out
 from .solvers.optimum import find_optimum
 from .solvers.settings import Settings, Terms, as_count, as_rate
@@ -18,12 +18,12 @@ LOSSES = {
 }
 
 
-def _cost(w: Values, b: Values, x: Values, y: Values, loss: str) -> Values:
+def _cost(w: Value, b: Value, x: Value, y: Value, loss: str) -> Value:
     return LOSSES[loss](sigmoid(w * x + b), y).mean(axis=-1)
 
 
 @jit
-def _cost_and_gradient(w: Values, b: Values, x: Values, y: Values, loss: str) -> Values:
+def _cost_and_gradient(w: Value, b: Value, x: Value, y: Value, loss: str) -> Value:
     return value_and_grad(_cost, (0, 1))(w, b, x, y, loss)
 
 

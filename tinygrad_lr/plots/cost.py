@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm
 from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.mplot3d import Axes3D
-from numpy.typing import ArrayLike
 
+from ..engine.types import ArrayLike
 from ..logistic import model
 from ..logistic.cost_surface import CostSurface
 from ..logistic.estimator import LogisticRegression, features, labels

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 from matplotlib.axes import Axes
-from numpy.typing import ArrayLike
 
+from ..engine.types import ArrayLike
 from ..logistic.solvers.design import spread_out
 from .common import AS_TEXT, axes, column_of
 from .linear import Linear, Model, as_linear
@@ -44,9 +44,10 @@ def decision_line(
     ax.set(title=title + ("\nwith typical values of the other features" if len(names) > 2 else ""), **window)
     ax.set_xlabel(names[pair[0]], **AS_TEXT)
     ax.set_ylabel(names[pair[1]], **AS_TEXT)
-    # A long legend would hide the rows, so it goes beside them.
-    place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if k > 4 else {}
-    for text in ax.legend(fontsize="small", markerscale=1.4, framealpha=0.95, **place).get_texts():
+    legend = ax.legend(fontsize="small", markerscale=1.4, framealpha=0.95)
+    if k > 4:  # a long legend would hide the rows, so it goes beside them
+        legend.set(loc="upper left", bbox_to_anchor=(1, 1))
+    for text in legend.get_texts():
         text.set(**AS_TEXT)
     return ax
 

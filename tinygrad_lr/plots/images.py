@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 from matplotlib.image import AxesImage
-from numpy.typing import ArrayLike
 
+from ..engine.types import ArrayLike
 from ..logistic.estimator import LogisticRegression
 from ..logistic.solvers.design import spread_out
 from .common import AS_TEXT, axes, class_number

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from ..engine.types import ArrayLike
 from ..logistic.estimator import LogisticRegression, features, labels
 from ..logistic.estimator.fitted import USUAL_THRESHOLD, name_terms
 

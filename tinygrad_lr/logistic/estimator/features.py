@@ -97,10 +97,8 @@ def _column_name(given: object, column: int) -> str:
     return f"column {column if headings is None else repr(headings[column])}"
 
 
-def has_text(X: object) -> bool:
-    """Whether X is a pandas DataFrame with a column of text, categories or dates."""
-    if not is_dataframe(X):
-        return False
+def has_text(X: "pd.DataFrame") -> bool:
+    """Whether it has a column of text, categories or dates."""
     kinds = {dtype.kind for dtype in X.dtypes.tolist()}
     return "c" not in kinds and not kinds <= set("fiub")
 

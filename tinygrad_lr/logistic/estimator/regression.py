@@ -3,14 +3,14 @@
 import copy
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..._json import BadField, Json
 from ...engine.tensor import Tensor
-from ..model import binary_cross_entropy, sigmoid
+from ...engine.types import ArrayLike
+from ..model import binary_cross_entropy, cross_entropy, sigmoid, softmax
 from ..solvers.cost import penalty
 from ..solvers.design import Design, row_slices
 from ..solvers.settings import DEFAULT_TOL, Settings
@@ -20,10 +20,8 @@ from .fitted import USUAL_THRESHOLD, Fitted, fit
 from .model_file import FilePath, damaged, read_model_file, write_model_file
 from .summary import Summary
 
-
-def softmax(Z):
-    E = np.exp(Z - Z.max(axis=1, keepdims=True))
-    return E / E.sum(axis=1, keepdims=True)
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class LogisticRegression(Classifier):
@@ -75,18 +73,20 @@ class LogisticRegression(Classifier):
 
         A DataFrame's columns of text become one 0/1 term for each level but the first.
         """
-        names = features.headings_of(X)
-        if not features.has_text(X):
-            X = features.as_features(X)
-            if feature_names is not None:
-                names = features.as_names(feature_names, X.shape[1], headings=names)
-            return self._fit_terms(X, y, names, {}, sample_weight)
+        if features.is_dataframe(X) and features.has_text(X):
+            return self._fit_frame(X, y, sample_weight, feature_names)
+        names, X = features.headings_of(X), features.as_features(X)
+        if feature_names is not None:
+            names = features.as_names(feature_names, X.shape[1], headings=names)
+        return self._fit_terms(X, y, names, {}, sample_weight)
 
+    def _fit_frame(
+        self, X: "pd.DataFrame", y: ArrayLike, sample_weight: ArrayLike | None, names: Sequence[str] | None
+    ) -> Self:
         from ...data import encoding, frames, inputs  # they load pandas, which arrays do not need
 
-        if feature_names is not None:
-            names = features.as_names(feature_names, np.shape(X)[1], headings=names)
-            X = X.set_axis(names, axis="columns")
+        if names is not None:
+            X = X.set_axis(features.as_names(names, X.shape[1], features.headings_of(X)), axis="columns")
         table = frames.learn_frame(X)
         first_levels = encoding.first_levels(table.inputs.features)
         self._fit_terms(table.X, y, table.inputs.terms, first_levels, sample_weight)
@@ -167,7 +167,7 @@ class LogisticRegression(Classifier):
         else:
             b = Tensor(fitted.by_class[:, 0], requires_grad=True, name="b")
             A = softmax((X @ W.T + b).named("Z")).named("A")
-            J = -(Tensor(np.eye(len(self.classes_))[numbers], name="Y") * np.log(A)).sum(axis=1).mean()
+            J = cross_entropy(A, Tensor(numbers, name="y"))
         if fitted.strength is not None:
             J = J.named("loss") + penalty(W, Tensor(fitted.strength, name="strength")).named("penalty")
         return J.named("J")
@@ -186,7 +186,7 @@ class LogisticRegression(Classifier):
         """A copy that calls its classes by these labels, in this order."""
         fitted = self._current()
         k = len(fitted.classes)
-        if np.shape(classes) != (k,) or len(set(classes)) != k:
+        if np.array(classes).shape != (k,) or len(set(classes)) != k:
             raise ValueError(f"classes must be {'two' if k == 2 else k} different labels, not {classes!r}")
         return copy.copy(self)._adopt(replace(fitted, classes=np.array(classes)).with_inputs(fitted.inputs))
 
@@ -227,7 +227,7 @@ class LogisticRegression(Classifier):
 
     def _probabilities(self, Z: np.ndarray) -> Tensor:
         """The probability of each class, given `decision_function`'s logits."""
-        return _sigmoid_by_class(Z) if Z.ndim == 1 else softmax(Tensor(Z))
+        return _sigmoid_by_class(Z) if Z.ndim == 1 else softmax(Z)
 
     def _class_numbers(self, Z: np.ndarray) -> np.ndarray:
         """The position in `classes_` of the answer to each row, given `decision_function`'s logits."""

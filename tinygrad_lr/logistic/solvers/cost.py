@@ -4,26 +4,24 @@ Each loss is summed over the rows, so that blocks of rows add up. `weights` is N
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from ...compiler.jit import jit
 from ...engine.grad import grad, value_and_grad
+from ...engine.types import Value
 from ..model import log_likelihood, sigmoid
-
-Values = Any  # an array, or the Tensor that stands for it while the engine takes derivatives
 
 # A row that is sure and wrong has a slope, but a curvature that rounds to 0, and Newton's method would
 # never come back for it. This share of the slope is too little to show in a standard error.
 LEAST_CURVATURE = 1e-10
 
 
-def _total(each_row: Values, weights: Values) -> Values:
+def _total(each_row: Value, weights: Value) -> Value:
     return (each_row if weights is None else weights * each_row).sum()
 
 
-def _derivatives(f: Callable[[Values], Values], at: Values) -> tuple[Values, Values]:
+def _derivatives(f: Callable[[Value], Value], at: Value) -> tuple[Value, Value]:
     # f is a sum with one term per entry, so its Hessian is diagonal, and one more sweep finds all of it.
     return grad(f)(at), grad(lambda x: grad(f)(x).sum())(at)
 
@@ -31,19 +29,19 @@ def _derivatives(f: Callable[[Values], Values], at: Values) -> tuple[Values, Val
 # Two classes: W is (n,), and each row has one logit and a y of 0 or 1.
 
 
-def _binary_loss(Z: Values, y: Values, weights: Values) -> Values:
+def _binary_loss(Z: Value, y: Value, weights: Value) -> Value:
     return -_total(log_likelihood(sigmoid(Z), y), weights)
 
 
 @jit
-def binary_gradient(W: Values, b: Values, X: Values, y: Values, weights: Values) -> tuple[Values, ...]:
+def binary_gradient(W: Value, b: Value, X: Value, y: Value, weights: Value) -> tuple[Value, ...]:
     """The loss, dW and db."""
     loss, (dW, db) = value_and_grad(lambda W, b: _binary_loss(X @ W + b, y, weights), (0, 1))(W, b)
     return loss, dW, db
 
 
 @jit
-def binary_curvature(W: Values, b: Values, X: Values, y: Values, weights: Values) -> tuple[Values, ...]:
+def binary_curvature(W: Value, b: Value, X: Value, y: Value, weights: Value) -> tuple[Value, ...]:
     """The loss, dW and db, and the second derivative in each row's logit."""
     dZ, curvature = _derivatives(lambda Z: _binary_loss(Z, y, weights), X @ W + b)
     return *binary_gradient(W, b, X, y, weights), np.maximum(curvature, LEAST_CURVATURE * abs(dZ))
@@ -53,12 +51,12 @@ def binary_curvature(W: Values, b: Values, X: Values, y: Values, weights: Values
 # adds up a few long rows far faster than many short ones.
 
 
-def _softmax_loss(Z: Values, Y: Values, weights: Values) -> Values:
+def _softmax_loss(Z: Value, Y: Value, weights: Value) -> Value:
     """The largest logit in each column of Z must be 0, so that exp cannot overflow."""
     return _total(np.log(np.exp(Z).sum(axis=0)) - (Y * Z).sum(axis=0), weights)
 
 
-def _largest_is_zero(W: Values, b: Values, X: Values) -> Callable[[Values, Values], Values]:
+def _largest_is_zero(W: Value, b: Value, X: Value) -> Callable[[Value, Value], Value]:
     """The logits as a function of W and b, less the largest that each row has now.
 
     Taking one number from all of a row's logits changes nothing, so that number needs no gradient.
@@ -68,7 +66,7 @@ def _largest_is_zero(W: Values, b: Values, X: Values) -> Callable[[Values, Value
 
 
 @jit
-def softmax_gradient(W: Values, b: Values, X: Values, Y: Values, weights: Values) -> tuple[Values, ...]:
+def softmax_gradient(W: Value, b: Value, X: Value, Y: Value, weights: Value) -> tuple[Value, ...]:
     """The loss, dW and db."""
     logits = _largest_is_zero(W, b, X)
     loss, (dW, db) = value_and_grad(lambda W, b: _softmax_loss(logits(W, b), Y, weights), (0, 1))(W, b)
@@ -76,14 +74,14 @@ def softmax_gradient(W: Values, b: Values, X: Values, Y: Values, weights: Values
 
 
 @jit
-def softmax_hessian_times(Z: Values, V: Values, weights: Values) -> Values:
+def softmax_hessian_times(Z: Value, V: Value, weights: Value) -> Value:
     """Each row's Hessian in its logits, times the direction V: how dZ changes as Z moves along V."""
     # The labels only add a linear part to the loss, so any will do.
     return grad(lambda Z: (grad(_softmax_loss)(Z, 0, weights) * V).sum())(Z)
 
 
 @jit
-def softmax_curvature(W: Values, b: Values, X: Values, Y: Values, weights: Values) -> tuple[Values, ...]:
+def softmax_curvature(W: Value, b: Value, X: Value, Y: Value, weights: Value) -> tuple[Value, ...]:
     """The loss, dW and db, and then for each class but the last, the curvature of its pairs with later ones.
 
     These are the entries above the diagonal of each row's Hessian in its logits, negated. They are all
@@ -99,9 +97,7 @@ def softmax_curvature(W: Values, b: Values, X: Values, Y: Values, weights: Value
 
 
 @jit
-def softmax_rough_curvature(
-    W: Values, b: Values, X: Values, Y: Values, weights: Values
-) -> tuple[Values, ...]:
+def softmax_rough_curvature(W: Value, b: Value, X: Value, Y: Value, weights: Value) -> tuple[Value, ...]:
     """The loss, dW and db, and about the mean curvature of each row, from that in its largest logit."""
     Z = _largest_is_zero(W, b, X)(W, b)
     least = LEAST_CURVATURE * abs(grad(_softmax_loss)(Z, Y, weights)).max(axis=0)
@@ -112,11 +108,11 @@ def softmax_rough_curvature(
     return *softmax_gradient(W, b, X, Y, weights), np.maximum(2 * in_largest / (k - 1), least).reshape(1, m)
 
 
-def penalty(W: Values, strength: Values) -> Values:
+def penalty(W: Value, strength: Value) -> Value:
     return (strength * W**2).sum() / 2
 
 
 @jit
-def penalty_and_derivatives(W: Values, strength: Values) -> tuple[Values, ...]:
+def penalty_and_derivatives(W: Value, strength: Value) -> tuple[Value, ...]:
     """The penalty, and its first and second derivative in each weight."""
     return penalty(W, strength), *_derivatives(lambda W: penalty(W, strength), W)
