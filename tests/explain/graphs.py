@@ -108,7 +108,8 @@ def chain(length):
 
 def tensors(J):
     """A Tensor for each node. While it is held, backward() gives it its gradient."""
-    return {node: J if node is J.node else tl.Tensor.of(node) for node in ancestors(J.node)}
+    made = {node: tl.Tensor.of(node) for node in ancestors(J.node)}
+    return {node: node.tensor() for node in made}
 
 
 def named(J):

@@ -46,7 +46,7 @@ EXPRESSIONS = [
 def check_rules(J, **options):
     held = graphs.tensors(J)
     steps = [part for step in tl.steps(J, **options) for part in [*step.inside, step]]
-    assert all(node.grad is None for node in ancestors(J.node))
+    assert all(tensor.grad is None for tensor in held.values())
     known = FUNCTIONS | {step.label: step.value for step in steps}
     J.backward()
     for step in steps:
@@ -79,7 +79,7 @@ def test_the_rules_of_each_operation(expression):
 
 
 def test_no_operation_is_left_out():
-    used = {node.op for expression in EXPRESSIONS for node in ancestors(expression(*start()))}
+    used = {node.op for expression in EXPRESSIONS for node in ancestors(expression(*start()).node)}
     assert {op for op in ops.OPERATIONS.values() if op.differentiable} - used == {ops.SCATTER}
 
 
@@ -114,8 +114,8 @@ def test_a_saturated_cost_written_with_dot_products_still_reads_well():
 
 
 def test_the_text_follows_a_change_to_the_rule(monkeypatch):
-    monkeypatch.setattr(ops.TANH, "rules", (lambda g, out, x: g * x * 7,))
-    step = tl.steps(np.tanh(tl.Tensor(2.0, True, "x")))[-1]
+    monkeypatch.setattr(ops.SIN, "rules", (lambda g, out, x: g * x * 7,))
+    step = tl.steps(np.sin(tl.Tensor(2.0, True, "x")))[-1]
     assert (step.rule, step.value) == ("dx = dJ * x * 7", 14)
 
 

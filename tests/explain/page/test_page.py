@@ -89,10 +89,11 @@ def test_play_runs_to_the_end_and_can_be_paused(show):
 def test_a_node_shows_its_values_and_opens_its_fold(show):
     J = graphs.rows()
     page = show(tl.steps(J))
+    Z = graphs.named(J)["Z"]
     J.backward()
     box(page, "Z").click()
-    assert numbers(page, ".tl-value") == close_to(graphs.named(J)["Z"].data)
-    assert numbers(page, ".tl-gradient") == close_to(graphs.named(J)["Z"].grad)
+    assert numbers(page, ".tl-value") == close_to(Z.data)
+    assert numbers(page, ".tl-gradient") == close_to(Z.grad)
     press(page, "Open the fold")
     box(page, "t1").press("Enter")
     assert numbers(page, ".tl-value") == close_to(graphs.X.T)
