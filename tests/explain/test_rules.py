@@ -13,9 +13,17 @@ from tinygrad_lr.engine.graph import ancestors
 FUNCTIONS = {
     "np": np,
     "scatter": ops.SCATTER,
+    "assign": ops.ASSIGN,
     "sigmoid": lambda z: tl.sigmoid(z).data,
     "binary_cross_entropy": lambda A, y: tl.binary_cross_entropy(A, y).data,
 }
+
+
+def assigned(x, key, values):
+    x[key] = values
+    return x
+
+
 # Each takes two arrays of shape (2, 3) and gives another.
 EXPRESSIONS = [
     lambda a, b: a + b,
@@ -38,6 +46,11 @@ EXPRESSIONS = [
     lambda a, b: np.broadcast_to(a[0], (2, 3)) * b[1].reshape(1, 3),
     lambda a, b: a.astype(float) + b.copy(),
     lambda a, b: (a[:1, :1] @ np.array([[2.0]])) * b,
+    lambda a, b: np.sin(a) * np.cos(b) + np.expm1(np.tanh(a)),
+    lambda a, b: np.cumsum(a, axis=1) * np.linalg.norm(b),
+    lambda a, b: np.linalg.solve(a @ a.T + np.eye(2), b),
+    lambda a, b: np.concatenate([a[:, :1], b[:, 1:]], axis=1),
+    lambda a, b: assigned(a * b, (0, slice(1, None)), b[1, :2]),
     lambda a, b: tl.sigmoid(a) * b,
     lambda a, b: np.log(tl.sigmoid(40 * np.tanh(a))) / 40 + b,
 ]

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
 
 import tinygrad_lr as tl
 from tests.explain import graphs
@@ -213,14 +212,6 @@ def test_a_narrowed_view_still_shows_whole_gradients(graph):
 def test_bad_options_name_their_cause(options, message):
     with pytest.raises(ValueError, match=message):
         tl.steps(graphs.by_hand(), **options)
-
-
-def test_frames_are_numbered_and_of_one_size(tmp_path):
-    steps = tl.steps(graphs.rows(), learning_rate=0.5)
-    paths = steps.save_frames(tmp_path / "new" / "frames")
-    assert paths == sorted(paths[0].parent.iterdir())
-    assert len({path.read_bytes() for path in paths}) == len(steps)
-    assert len({Image.open(path).size for path in paths}) == 1
 
 
 def test_a_refused_save_writes_nothing(tmp_path):

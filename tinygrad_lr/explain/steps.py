@@ -24,7 +24,7 @@ from .stepper.step import Note, Step
 from .stepper.teaching import legend
 from .stepper.text import as_text, in_encoding
 from .stepper.update import update_steps
-from .training.run import Run, descend
+from .training.run import Model, Run, descend
 from .training.widget import parameter_names, training_widget
 from .view.view import Unfold, View
 
@@ -34,8 +34,8 @@ MOST_UPDATES = 100_000
 class Steps(Sequence[Step]):
     """The steps in order. They print as text, and display as the stepper in a notebook."""
 
-    def __init__(self, view: View, steps: list[Step], start: int, run: Run | None) -> None:
-        self._view, self._steps, self._run = view, steps, run
+    def __init__(self, view: View, steps: list[Step], start: int, training: tuple[Run, View] | None) -> None:
+        self._view, self._steps, self._training = view, steps, training
         self.start = start  # the step at which the page opens
 
     def __len__(self) -> int:
@@ -73,7 +73,7 @@ class Steps(Sequence[Step]):
 
     def _repr_html_(self) -> str:
         content = Content(self._view, self._steps)
-        data = content.for_the_page() | {"start": self.start, "training": self._run is not None}
+        data = content.for_the_page() | {"start": self.start, "training": self._training is not None}
         try:
             data |= content.pictures()
             picture = html.image(content.overview.still())
@@ -81,7 +81,7 @@ class Steps(Sequence[Step]):
             data["noPicture"] = message = f"The graph is not drawn, as {error}."
             picture = f"<p>{escape(message)}</p>"
         stepper = html.widget("stepper", data, f"{picture}<pre>{escape(self._text())}</pre>")
-        return f"<div>{stepper}{training_widget(self._run, self._view) if self._run else ''}</div>"
+        return f"<div>{stepper}{training_widget(*self._training) if self._training else ''}</div>"
 
     def _text(self) -> str:
         return as_text(self._steps, legend(self._view, self._steps))
@@ -140,17 +140,15 @@ def steps(
         theirs = np.array(as_numbers(gradient.data if isinstance(gradient, Tensor) else gradient))
         compare(found[places[node]], theirs, is_wrong=places[node] in texts)
 
-    run = None
+    training = None
     if learning_rate is not None and view.flow.gradients:
-        found += update_steps(view, float(learning_rate))
+        model = Model(J)
+        found += update_steps(view, model, float(learning_rate))
         if updates > 1:
-            run = descend(J, *_parameters(view), float(learning_rate), int(updates))
-    return Steps(view, found, start, run)
-
-
-def _parameters(view):
-    names = parameter_names(view)
-    return {item.node: item.value for item in names}, {item.node: name for item, name in names.items()}
+            whole = view if last is None else View(J, False, None)
+            names = {item.node: name for item, name in parameter_names(whole).items() if item.node}
+            training = descend(model, names, float(learning_rate), int(updates)), whole
+    return Steps(view, found, start, training)
 
 
 def _node(given: Tensor | Node) -> Node:

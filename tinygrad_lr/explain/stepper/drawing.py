@@ -54,8 +54,10 @@ class Drawing:
         highlight = {"stroke": ACCENTS.get(phase, ""), "stroke-width": "3"}
         for element in svg.iterfind(".//*[@data-known]"):
             if int(element.attrib["data-known"]) > time:
-                unknown = element if element.tag == "text" else element[0]
-                unknown.set("fill", "none")
+                if element.tag == "text":
+                    element.text = ""
+                else:
+                    element[0].set("fill", "none")
         for group in svg.iterfind(f".//g[@data-node='{box}']"):
             for outline in group:
                 if outline.tag != "text":

@@ -1,47 +1,43 @@
 """One step of gradient descent after the backward pass, and the cost after it. The graph stays as it is."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from ...capture.record import recording_of
 from ...engine import operations as ops
-from ..training.run import cost_at
+from ..training.run import Model, Values
 from ..view.numbers import number
 from ..view.terms import Term, array, gradient_name, write
 from ..view.view import View
 from .step import Note, Step
 
 
-def update_steps(view: View, learning_rate: float) -> Iterator[Step]:
-    moved: dict[Any, Any] = {}
+def update_steps(view: View, model: Model, learning_rate: float) -> Iterator[Step]:
+    with np.errstate(all="ignore"):
+        gradients = view.flow.gradients
+        moved = {leaf: old - learning_rate * gradients.get(leaf, 0) for leaf, old in model.parameters.items()}
     for item in view.folds:
-        if item.kind == "parameter" and (gradient := view.gradient(item)) is not None:
+        if item.node in moved and (gradient := view.gradient(item)) is not None:
             shape, slope = item.value.shape, array(gradient_name(item.name), gradient)
             change = Term(shape, ops.MULTIPLY, (array("α", learning_rate), slope))
             term = Term(shape, ops.SUBTRACT, (array(item.name, item.value), change))
-            with np.errstate(all="ignore"):
-                moved[item.node] = value = item.value - learning_rate * gradient
             rule = f"{item.name} ← {write(term).text}"
-            yield Step("update", item.own_name, rule, value, f"new {item.name}", item, term)
-    yield _cost_after(view, moved)
+            yield Step("update", item.own_name, rule, moved[item.node], f"new {item.name}", item, term)
+    yield _cost_after(view, model, moved)
 
 
-@np.errstate(all="ignore")
-def _cost_after(view: View, moved: dict[Any, Any]) -> Step:
-    cost, notes = cost_at(view.J, moved)[0], []
-    if not recording_of(view.J) and any(item.value.dtype == bool for item in view.folds):
-        notes.append(Note("plain", "Masks keep the values that they had before the update."))
-    before, after = view.result.value.item(), cost.value.item()
+def _cost_after(view: View, model: Model, moved: Values) -> Step:
+    result, cost = view.result, model.cost_at(moved)[0].value
+    before, after = result.value.item(), cost.item()
     change = f"from {number(before, 6)} to {number(after, 6)}"
     if after <= before:
-        verdict = Note("plain", f"The cost fell {change}." if after < before else "The cost did not change.")
+        notes = [Note("plain", f"The cost fell {change}." if after < before else "The cost did not change.")]
     else:
-        verdict = Note("warning", f"The cost went {change}. {_advice(view)}")
-    result, notes = view.result, [verdict, *notes]
+        notes = [Note("warning", f"The cost went {change}. {_advice(view)}")]
+    if model.has_fixed_masks:
+        notes.append(Note("plain", "Masks keep the values that they had before the update."))
     rule, label = f"{result.name} after the update", f"new {result.name}"
-    return Step("update", result.own_name, rule, cost.value, label, result, notes=notes)
+    return Step("update", result.own_name, rule, cost, label, result, notes=notes)
 
 
 def _advice(view: View) -> str:
@@ -51,7 +47,5 @@ def _advice(view: View) -> str:
             if "non-finite" in mark.brief:
                 box = view.owners[item].name
                 name = box if mark.phase == "forward" else gradient_name(box)
-                return (
-                    f"The learning rate is not the cause: look at {name}, where the first NaN or infinity is."
-                )
+                return f"The learning rate is not the cause: the first NaN or infinity is in {name}."
     return "Try a smaller learning rate."

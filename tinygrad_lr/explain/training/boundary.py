@@ -10,6 +10,7 @@ from ...engine import operations as ops
 from ..view.items import Item, values_at
 from ..view.layers import applies_weights, weights_behind
 from ..view.numbers import number
+from ..view.view import View
 
 _SIDE = 25  # points of the grid, each way
 _MOST_POINTS = 400
@@ -22,10 +23,13 @@ _CLASSIFYING = (ops.EXP, ops.LOG, ops.LOGADDEXP, ops.TANH, ops.MAXIMUM, ops.WHER
 class Boundary:
     """`features` holds one example in each row, or in each column if `by_column`.
 
+    `model` ends with the logits, and `slope` is the cost's gradient there.
     It raises ValueError if the model cannot be run on other examples.
     """
 
-    def __init__(self, model: list[Item], features: Item, by_column: bool, labels: np.ndarray) -> None:
+    def __init__(
+        self, model: list[Item], features: Item, by_column: bool, labels: np.ndarray, slope: np.ndarray
+    ) -> None:
         self.model, self.features, self.by_column = model, features, by_column
         table = features.value.T if by_column else features.value
         self.pair = np.flatnonzero(np.ptp(table.astype(float), axis=0) != 0)  # a column of ones is no feature
@@ -43,18 +47,25 @@ class Boundary:
         grid[:, self.pair] = np.stack(np.meshgrid(across, up[::-1]), axis=-1).reshape(-1, 2)
         self.examples = np.concatenate([grid, table[shown]])
 
-        # A model that mixes its examples, as batch normalisation does, gives other scores beside the grid.
-        scores = self._scores({})[_SIDE**2 :]
-        own = self._one_row_each(model[-1].value, self.total)[shown]
-        if scores.shape != own.shape or not np.allclose(scores, own, rtol=1e-3, atol=1e-5):
+        self.sign = 1
+        self._check(shown)
+        if slope.size == self.total:
+            # In exp(-X @ w) the product is minus the logit. The cost falls as the logit of class 1 rises.
+            self.sign = -1 if np.nansum(slope.ravel() * np.where(labels > 0, 1, -1)) > 0 else 1
+
+    def _check(self, shown: np.ndarray) -> None:
+        """A model that mixes its examples, as batch normalisation does, gives other scores beside the grid."""
+        random = np.random.default_rng(0)  # as weights of 0 would give any example a score of 0
+        trial = {x: random.normal(size=x.value.shape) for x in self.model if x.kind == "parameter"}
+        scores = self._scores(trial)[_SIDE**2 :]
+        own = self._one_row_each(values_at(self.model, trial)[self.model[-1]], self.total)[shown]
+        if scores.shape != own.shape or not np.allclose(scores, own, rtol=1e-3, atol=1e-4):
             raise ValueError("the examples are not scored one by one")
-        self.is_binary = scores.shape[1] == 2 and model[-1].value.size == self.total
-        if (
-            labels.min() < -self.is_binary
-            or labels.max() >= scores.shape[1]
-            or scores.shape[1] > _MOST_CLASSES
-        ):
+        count = scores.shape[1]
+        if not set(self.classes) <= set(range(count)) and set(self.classes) != {-1, 1}:
             raise ValueError("these are not the labels of its classes")
+        if count > _MOST_CLASSES:
+            raise ValueError("there are too many classes to tell apart by colour")
 
     def describe(self) -> dict[str, object]:
         """What does not move: the axes, and the examples in hundredths of the plot."""
@@ -100,7 +111,7 @@ class Boundary:
     def _one_row_each(self, logits: np.ndarray, count: int) -> np.ndarray:
         """One score for each class. A single logit is the score of class 1, against 0 for class 0."""
         if logits.size == count:
-            return np.column_stack([np.zeros(count), logits.ravel()])
+            return np.column_stack([np.zeros(count), self.sign * logits.ravel()])
         if logits.ndim != 2 or count not in logits.shape:
             raise ValueError("there is no score for each example")
         by_column = self.by_column if logits.shape[0] == logits.shape[1] else logits.shape[1] == count
@@ -108,10 +119,12 @@ class Boundary:
 
 
 @np.errstate(all="ignore")
-def find_boundary(items: list[Item]) -> Boundary | None:
+def find_boundary(view: View) -> Boundary | None:
     """The boundary, if the graph is a classifier of examples that have two features."""
-    logits = _logits(items)
-    if logits is None or not any(item.op in _CLASSIFYING for item in items[logits.number :]):
+    items = view.items
+    if (logits := _logits(items)) is None or (slope := view.gradient(logits)) is None:
+        return None
+    if not _decides(logits, items):
         return None
     behind = {logits}
     for item in reversed(items):
@@ -124,7 +137,7 @@ def find_boundary(items: list[Item]) -> Boundary | None:
             for by_column in (False, True):
                 for labels in _labels(others, features.value.shape[by_column]):
                     with suppress(ValueError, IndexError):  # this reading of the graph does not fit
-                        return Boundary(model, features, by_column, labels)
+                        return Boundary(model, features, by_column, labels, slope)
     return None
 
 
@@ -133,12 +146,22 @@ def _logits(items: list[Item]) -> Item | None:
     found = next(filter(applies_weights, reversed(items)), None)
     while found is not None and len(found.users) == 1:
         user = found.users[0]
-        if user.op is not ops.TRANSPOSE and not (
-            user.op is ops.ADD and any(map(weights_behind, user.sources))
-        ):
+        adds_bias = user.op in (ops.ADD, ops.SUBTRACT) and any(map(weights_behind, user.sources))
+        if not (adds_bias or user.op in (ops.TRANSPOSE, ops.NEGATIVE)):
             break
         found = user
     return found
+
+
+def _decides(logits: Item, items: list[Item]) -> bool:
+    """Whether the classes follow from these logits alone, with no further parameter on the way."""
+    after = {logits}
+    for item in items[logits.number + 1 :]:
+        if not after.isdisjoint(item.sources):
+            if item.value.size > 1 and any(x.is_tracked and x not in after for x in item.sources):
+                return False
+            after.add(item)
+    return any(item.op in _CLASSIFYING for item in after)
 
 
 def _labels(data: list[Item], count: int) -> Iterator[np.ndarray]:

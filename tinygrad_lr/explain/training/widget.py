@@ -13,7 +13,7 @@ from ..view import numbers
 from ..view.items import Item
 from ..view.view import View
 from .boundary import find_boundary
-from .run import MOST_SAMPLES, Run, cost_and_gradients, samples_of
+from .run import MOST_SAMPLES, Model, Run, samples_of
 
 _MOST_WEIGHTS = 160  # numbers shown at each update, which keeps the page small
 _MOST_BARS = 40
@@ -32,12 +32,11 @@ def training_widget(run: Run, view: View | None) -> str:
         {name: item for item, name in parameter_names(view).items() if name in run.parameters} if view else {}
     )
     if view and run.gradients is None and len(items) == len(run.parameters):
-        entries = sum(item.value.size for item in view.items)
-        run = _with_gradients(_thinned(run, min(MOST_SAMPLES, _MOST_REPLAYED // entries + 1)), view, items)
+        run = _with_gradients(run, view, items)
     run = _thinned(run, MOST_SAMPLES + 20)
     costs = [math.nan if cost is None else float(cost) for cost in run.costs or [None] * len(run.updates)]
     sizes = _gradient_sizes(run, view, items)
-    boundary = find_boundary(view.items) if view and len(items) == len(run.parameters) else None
+    boundary = find_boundary(view) if view and len(items) == len(run.parameters) else None
     shown = list(run.parameters)[: _MOST_WEIGHTS // 4]
     side = min(6, math.isqrt(_MOST_WEIGHTS // max(len(shown), 1)))
     bars, lengths = _bars(sizes)
@@ -93,15 +92,22 @@ def _thinned(run: Run, most: int) -> Run:
 
 
 def _with_gradients(run: Run, view: View, items: dict[str, Item]) -> Run:
-    found = [
-        cost_and_gradients(view.J, {item.node: value for item, value in _values(run, items, index).items()})[
-            1
-        ]
-        for index in range(len(run.updates))
-    ]
-    return replace(
-        run, gradients={name: [sample[item.node] for sample in found] for name, item in items.items()}
-    )
+    """The run with the true gradients at its samples, of which a large model keeps fewer."""
+    model, leaves = Model(view.J), {name: item.node for name, item in items.items() if item.node}
+    if model.has_fixed_masks:
+        return run
+    entries = sum(item.value.size for item in view.items)
+    run = _thinned(run, min(MOST_SAMPLES, _MOST_REPLAYED // entries + 1))
+    gradients: dict[str, list[np.ndarray]] = {name: [] for name in leaves}
+    for index in range(len(run.updates)):
+        values = {
+            leaves[name]: value
+            for name, value in zip(items, _values(run, items, index).values(), strict=True)
+        }
+        found = model.cost_and_gradients(model.parameters | values)[1]
+        for name, leaf in leaves.items():
+            gradients[name].append(found[leaf])
+    return replace(run, gradients=gradients)
 
 
 def _gradient_sizes(run: Run, view: View | None, items: dict[str, Item]) -> dict[str, list[float]]:

@@ -15,6 +15,7 @@ from ...engine import operations as ops
 from ...engine.graph import Node
 from ...engine.tensor import Tensor
 from ...engine.trees import only_numbers
+from ...engine.types import Input
 
 _LONGEST_LIST = 1_000
 
@@ -114,6 +115,8 @@ def collect(nodes: list[Node], variables: Mapping[str, Any]) -> list[Item]:
             continue
         given = zip(node.inputs, node.operands, strict=True)
         inputs = tuple(input_for(source, operand, node.op.elementwise) for source, operand in given)
+        if node.op in (ops.MULTIPLY, ops.WHERE):
+            inputs = tuple(arrays.as_comparison(given, only_items(inputs)) for given in inputs)
         if node.op is ops.MULTIPLY:
             inputs = (_factor(*inputs), _factor(*inputs[::-1]))
         item = found[node] = place(Item(node.value, name_of(node), node.op, inputs, node))
@@ -174,6 +177,20 @@ class _PlainArrays:
         if array.squeeze().ndim == 1 and array.dtype != bool and (labels := self._find(1 - array, None)):
             return self._remember(Item(array, op=ops.SUBTRACT, inputs=(1, labels)))
         return self._remember(Item(array))
+
+    def as_comparison(self, mask: Input, beside: list[Item]) -> Input:
+        """A nameless mask as Z > 0, if it equals that for a Z beside it and may not be y > 0 for labels y."""
+        if not isinstance(mask, Item) or mask.name or mask.op or mask.value.dtype != bool:
+            return mask
+        data = [x.value for alike in self.known.values() for x in alike if x.value.dtype != bool]
+        signs = [(y > 0).ravel() for y in data if y.size == mask.value.size]
+        if any(np.array_equal(mask.value.ravel(), either) for sign in signs for either in (sign, ~sign)):
+            return mask
+        for Z in beside:
+            for op in (ops.GREATER, ops.LESS_EQUAL, ops.GREATER_EQUAL, ops.LESS) if Z.is_tracked else ():
+                if np.array_equal(mask.value, op.forward(Z.value, 0)):
+                    return Item(mask.value, op=op, inputs=(Z, 0))
+        return mask
 
     def _find(self, array: np.ndarray, given: Any) -> Item | None:
         alike = self.known.get(_fingerprint(array), [])

@@ -95,7 +95,7 @@ def _activation(source: Item, result: Item, inner: list[Item]) -> Piece | None:
 
 def _probe(Z: np.ndarray, parts: list[Item]) -> np.ndarray:
     """Other values for Z, as many functions agree at 0. A fixed mask such as Z > 0 needs the signs kept."""
-    has_mask = any(not x.op and x.value.dtype == bool for part in parts for x in part.sources)
+    has_mask = any(x.value.dtype == bool for part in parts for x in part.sources)
     positive = Z > 0 if has_mask else np.arange(Z.size).reshape(Z.shape) % 2
     sizes = np.random.default_rng(0).uniform(0.1, 9, Z.shape)
     return np.where(positive, sizes, -sizes)

@@ -73,7 +73,7 @@ def write(term: Term, spell: Callable[[Term], Text] = by_name) -> Text:
         return _constant(term.value)
     if term.op is ops.NEGATIVE and inputs[0].binding == _formula.PRODUCT and inputs[0].text[0] != "-":
         return Text(f"-{inputs[0].text}", _formula.PRODUCT)
-    if term.op is ops.SCATTER:  # outside square brackets, a slice needs np.s_
+    if term.op in (ops.SCATTER, ops.ASSIGN):  # outside square brackets, a slice needs np.s_
         inputs = [
             Text(f"np.s_[{given.text}]") if isinstance(inner.value, slice) else given
             for inner, given in zip(term.inputs, inputs, strict=True)
