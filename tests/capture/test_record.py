@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 import tinygrad_lr as tl
+from tests.engine import test_right_or_refused as everyday
+from tests.engine.ways import assert_agrees_with_numpy, by_record, finite_differences
 from tinygrad_lr.capture.record import recording_of
 from tinygrad_lr.engine.graph import ancestors
 
@@ -209,11 +211,6 @@ def test_the_recording_goes_with_the_cost():
         gc.enable()
 
 
-def slopes(f, w):
-    steps = np.eye(w.size).reshape(-1, *w.shape) * 1e-6
-    return np.reshape([(f(w + step) - f(w - step)) / 2e-6 for step in steps], w.shape)
-
-
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 @pytest.mark.parametrize("text", SPELLINGS.values(), ids=SPELLINGS)
 def test_any_spelling_has_numpys_value_and_the_true_gradient(text, tmp_path):
@@ -221,7 +218,7 @@ def test_any_spelling_has_numpys_value_and_the_true_gradient(text, tmp_path):
     f = runpy.run_path(str(tmp_path / "f.py"))["f"]
     J = tl.record(f, W, wrt="w")
     assert J.item() == pytest.approx(f(W.copy()), rel=1e-12)
-    np.testing.assert_allclose(gradients(J)["w"], slopes(f, W), rtol=1e-6, atol=1e-8)
+    np.testing.assert_allclose(gradients(J)["w"], finite_differences(f, W), rtol=1e-6, atol=1e-8)
     assert all(node.line.text for node in ancestors(J.node))
 
 
@@ -275,7 +272,7 @@ def test_layer_objects_give_their_weights():
         net.layers[0].W = W
         return net.loss(NG[2])
 
-    np.testing.assert_allclose(found["layers[0].W"], slopes(loss_at, net.layers[0].W), rtol=1e-6)
+    np.testing.assert_allclose(found["layers[0].W"], finite_differences(loss_at, net.layers[0].W), rtol=1e-6)
 
 
 class Scaled:
@@ -366,3 +363,9 @@ def test_a_loop_over_rows_takes_memory_in_proportion():
         return used
 
     assert peak(1200) < 5 * peak(300)
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize("program", [*everyday.RIGHT, *everyday.REFUSED])
+def test_what_tensors_refuse_is_right_here(program):
+    assert_agrees_with_numpy(by_record(program, everyday.W), program, everyday.W)

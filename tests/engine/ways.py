@@ -3,6 +3,7 @@
 import numpy as np
 
 import tinygrad_lr as tl
+from tinygrad_lr.capture.record import recording_of
 
 
 def by_backward(f, x):
@@ -23,13 +24,10 @@ def by_jit(f, x):
 
 
 def by_record(f, x):
-    from tinygrad_lr.engine.graph import ancestors
-
     name = f.__code__.co_varnames[0]
     cost = tl.record(f, x, wrt=[name])
-    (leaf,) = (tl.Tensor.of(node) for node in ancestors(cost.node) if node.requires_grad and not node.op)
     cost.backward()
-    return cost.item(), leaf.grad
+    return cost.item(), recording_of(cost).wrt[name].grad
 
 
 WAYS = [by_backward, by_grad, by_jit]

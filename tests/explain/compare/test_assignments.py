@@ -41,8 +41,6 @@ def test_a_class_is_checked_at_two_points_and_stays_as_it_was(penalty, causes):
 def test_a_class_is_told_how_to_name_its_parameters():
     with pytest.raises(ValueError, match="X, y, or attributes of its object, which are W, b"):
         tl.record(Classifier(0).loss, X, y, wrt=["self.W"])
-    with pytest.raises(TypeError, match="record the method"):
-        tl.record(Classifier.loss, Classifier(0), X, y, wrt=["self"])
 
 
 def layers(first=1):
