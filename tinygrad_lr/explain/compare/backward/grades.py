@@ -150,11 +150,24 @@ class _Examination:
                 return Grade(name, INHERITED, wrong[0])
         grade = Grade(name, WRONG, wrong[0], factors=wrong[0].factors[name])
         searches = [self._search(name, wrong[::-1] + right, factors) for factors in readings]
-        for attempt, search in product((Search.singles, Search.explanations), searches):
+        attempts = [Search.repeated, Search.singles]
+        if not self._follows_unexplained(name):
+            attempts.append(Search.explanations)
+        for attempt, search in product(attempts, searches):
             if found := attempt(search):
                 grade.explanations, grade.factors = found, sorted({each.factor for each in found})
                 break
         return grade
+
+    def _follows_unexplained(self, name: str) -> bool:
+        """Whether it shares the first step with a gradient that has no cause. Then pairs are in vain."""
+        graph, nodes = self.points[0].graph, self.points[0].nodes
+        later = graph.after(nodes[name])
+        for grade in unexplained(list(self.found.values())):
+            layers = (node for node in graph.between(nodes[grade.name], ())[1:] if node.name)
+            if nodes[grade.name].op is None and next(layers, graph.J) in later:
+                return True
+        return False
 
     def _small_missing_term(self, name: str, points: list[Point]) -> Grade | None:
         """On unscaled data, a forgotten L2 term can be a millionth of the gradient."""
@@ -206,7 +219,7 @@ class _Examination:
         for point in points:
             scene = Scene(point, name, {point.nodes[wall] for wall in walls}, suspects)
             trials.append(Trial(scene, self._given(point, name, factors)))
-        return Search(trials, {each.says for each in known})
+        return Search(trials, list(dict.fromkeys(each.says for each in known)))
 
 
 def _keep_likeliest(grades: list[Grade]) -> None:

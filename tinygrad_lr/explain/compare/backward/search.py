@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations, islice
+from itertools import combinations, islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -83,6 +83,16 @@ class Search:
         self.fixed.sort(key=lambda index: self.lead.is_last_step(self.lead.slips[index]))
         self.evidence = sum(_informative(trial.scene.yours) for trial in self.trials)
         self._singles: list[Explanation] | None = None
+
+    def repeated(self) -> list[Explanation]:
+        """The causes of earlier gradients that give this one too, as a wrong dZ gives both dW and db."""
+        places: dict[str, list[int]] = {}
+        for index in self.fixed:
+            places.setdefault(self.lead.slips[index].says, []).append(index)
+        guesses = (
+            guess for says in self.known for guess in product(*(places.get(each, ()) for each in says))
+        )
+        return self._confirmed(guesses) if self.evidence else []
 
     def singles(self) -> list[Explanation]:
         if self._singles is None:
