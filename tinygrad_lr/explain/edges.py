@@ -5,12 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..engine.core.operation import Operation
 from ..engine.graph import Node
 
 
 class Edge(NamedTuple):
     user: Any
     position: int
+
+
+def op_of(node: Node) -> Operation:
+    """The operation of a node that is no leaf."""
+    assert node.op is not None
+    return node.op
 
 
 def tracked_inputs(node: Any) -> Iterator[tuple[int, Any]]:

@@ -10,7 +10,7 @@ from ...engine import operations as ops
 from ...engine.graph import Node, ancestors
 from ...engine.safe_sweep import SafeSweep
 from ...engine.types import Array
-from ..edges import constant, data_inputs, tracked_inputs
+from ..edges import constant, data_inputs, op_of, tracked_inputs
 from .repair import rebuilt
 
 SATURATED = 4  # roughly the input at which a sigmoid or a tanh goes flat
@@ -62,7 +62,7 @@ class Activation:
         if self.A.op is ops.MAXIMUM:
             return "ReLU" if 0 in (constant(self.A, 0), constant(self.A, 1)) else "activation"
         Z, A = self.Z.value, self.A.value
-        if self.A.op.selects or self.A.op is ops.MULTIPLY:
+        if op_of(self.A).selects or self.A.op is ops.MULTIPLY:
             return "ReLU" if np.array_equal(A, np.maximum(Z, 0)) else "activation"
         if np.allclose(A, sigmoid(Z), atol=1e-5):
             return "sigmoid"

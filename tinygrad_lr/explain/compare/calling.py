@@ -10,22 +10,29 @@ import numpy as np
 
 from ...capture.methods import OnACopy
 from ...capture.names import callers_variables
-from ...engine.trees import map_arrays
+from ...engine.trees import arrays_in, map_arrays
 from ...engine.types import Tree
 from .names import Names, node_in
 
 Backward = Callable[..., Tree]
 
 
-def is_on_recorded_object(function: Backward, names: Names) -> bool:
-    """Whether it is model.backward, where model.forward was recorded."""
-    recorded = names.recording and names.recording.function
-    return isinstance(recorded, OnACopy) and recorded.shares_its_object_with(function)
+def on_recorded_object(function: Backward, names: Names) -> MethodType | None:
+    """If it is model.backward, where model.forward was recorded: the method of a copy of that model.
+
+    The copy is as the forward pass left it, with plain arrays in place of any Tensors.
+    """
+    recording = names.recording
+    if recording is None or not isinstance(recording.function, OnACopy) or not inspect.ismethod(function):
+        return None
+    if not recording.function.shares_its_object_with(function):
+        return None
+    owner = recording.variables[recording.function.first_parameter]
+    return MethodType(function.__func__, copy.deepcopy(_with_plain_attributes(owner)))
 
 
 def call(function: Backward, names: Names) -> Tree:
-    if is_on_recorded_object(function, names):
-        function = MethodType(function.__func__, _recorded_object(names))
+    function = on_recorded_object(function, names) or function
     args, kwargs = [], {}
     bound = function.keywords if isinstance(function, functools.partial) else {}
     for name, parameter in inspect.signature(function).parameters.items():
@@ -37,15 +44,6 @@ def call(function: Backward, names: Names) -> Tree:
         else:
             args.append(value)
     return function(*args, **kwargs)
-
-
-def _recorded_object(names: Names) -> object:
-    """A copy of the object as the forward pass left it, with plain arrays in place of the Tensors."""
-    recording = names.recording
-    owner = recording.variables[recording.function.first_parameter]
-    plain = copy.copy(owner)
-    vars(plain).update({key: map_arrays(_plain, value) for key, value in vars(owner).items()})
-    return copy.deepcopy(plain)
 
 
 def _argument(name: str, default: object, names: Names) -> Tree:
@@ -77,8 +75,15 @@ def _plain(value: Tree) -> Tree:
         value = np.asarray(node.value)
     if isinstance(value, np.ndarray):
         return value.copy("K")
-    attributes = getattr(value, "__dict__", {})
-    if any(map(node_in, attributes.values())) and not (inspect.ismodule(value) or callable(value)):
-        value = copy.copy(value)
-        vars(value).update({key: _plain(x) for key, x in attributes.items() if node_in(x)})
+    holds_tensors = any(map(node_in, getattr(value, "__dict__", {}).values()))
+    if holds_tensors and not (inspect.ismodule(value) or callable(value)):
+        return _with_plain_attributes(value)
     return value
+
+
+def _with_plain_attributes(owner: Tree) -> Tree:
+    plain = copy.copy(owner)
+    for key, value in vars(owner).items():
+        if any(map(node_in, arrays_in(value))):
+            vars(plain)[key] = map_arrays(_plain, value)
+    return plain

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..._text import joined_with_and
 from ...engine.graph import Node, ancestors
-from ...engine.safe_sweep import SafeSweep
 from ...engine.types import Array, Input
 from .finding import Finding
 from .forward.cross_entropy import CrossEntropy
@@ -77,10 +76,9 @@ def _labels_not_binary(J: Node) -> Iterator[Finding]:
 def cut_gradients(sample: Sample) -> dict[str, Finding]:
     """The gradients that would be right, had they not been stored in an array of integers."""
     whole = {name: node for name, node in sample.nodes.items() if _is_whole(sample.gradients[node])}
-    right = SafeSweep().run({sample.J: np.ones_like(sample.J.value)}) if whole else {}
     found = {}
     for name, node in whole.items():
-        yours, true = np.ravel(sample.gradients[node]), np.ravel(right.get(node, 0))
+        yours, true = np.ravel(sample.gradients[node]), np.ravel(sample.right(node))
         if (
             yours.shape == true.shape
             and np.array_equal(yours, np.trunc(true))

@@ -8,11 +8,11 @@ from itertools import combinations
 import numpy as np
 
 from ...engine.graph import Node
-from ...engine.safe_sweep import SafeSweep
 from .backward.grades import Grade, Grading
-from .backward.point import INHERITED, RIGHT, WRONG, aligned
+from .backward.point import INHERITED, RIGHT, WRONG
 from .backward.search import Explanation
 from .data_stage import cut_gradients, data_findings
+from .factor import common_factor
 from .finding import ADVICE, MISTAKE, Finding
 from .forward import near_misses
 from .forward.near_miss import Certainty, NearMiss
@@ -154,7 +154,8 @@ def _likeliest(
     base = min(tried, key=lambda each: each.not_right)
     if base.not_right and len(tried) > 1 and tried[0].not_right == tried[1].not_right:
         base = min(tried, key=lambda each: each.slips)
-    best, others = base, []
+    best = base
+    others: list[Hypothesis] = []
     for count in range(1, len(guesses) + 1):
         for chosen in combinations(guesses, count):
             if not best.not_right:
@@ -188,26 +189,3 @@ def _overflows(samples: Sequence[Sample]) -> Iterator[Finding]:
         if found := unstable_cost(sample.graph):
             yield found
             return
-
-
-def common_factor(samples: Sequence[Sample]) -> float:
-    """The positive factor that most of the gradients have. In a tie, it is the one nearest to 1."""
-    ratios: dict[str, list[float]] = {name: [] for name in samples[0].nodes}
-    for sample in samples:
-        gradients = SafeSweep().run({sample.J: np.ones_like(sample.J.value)})
-        for name, node in sample.nodes.items():
-            right = np.asarray(gradients.get(node, 0.0), float)
-            yours = aligned(np.asarray(sample.gradients[node], float), right.shape)
-            if node.op is None and yours is not None and np.abs(right).max(initial=0) > 1e-13:
-                ratio = float(np.sum(yours * right) / np.sum(right * right))
-                is_a_multiple = np.abs(yours - ratio * right).max() <= 1e-3 * np.abs(yours).max()
-                ratios[name].append(ratio if is_a_multiple else np.nan)
-    steady = [
-        found[0] for found in ratios.values() if found and np.allclose(found, found[0], rtol=1e-3, atol=0)
-    ]
-
-    def rank(factor: float) -> tuple[int, float]:
-        return -int(np.isclose(steady, factor, rtol=1e-3, atol=0).sum()), abs(np.log(factor))
-
-    factor = min((ratio for ratio in steady if 0 < ratio < np.inf), key=rank, default=1)
-    return 1 if abs(factor - 1) < 1e-4 else factor

@@ -4,14 +4,12 @@ import ast
 import inspect
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
 
 import numpy as np
 
 from ..._text import joined_with_and
 from ...engine.arrays import as_floats, as_numbers
 from ...engine.graph import Node
-from ...engine.safe_sweep import SafeSweep
 from ...engine.trees import only_numbers
 from ...engine.types import Array, Tree
 from .calling import Backward, call
@@ -25,8 +23,7 @@ class Answer:
     def __init__(self, names: Names, manual: Tree | Backward, number: int = 0) -> None:
         self.names = names
         self.remarks: list[str] = []
-        self._gradients: dict[Node, Array] = {}
-        self._called: dict[Node, str] = {}
+        self.sample = Sample(names.J, {}, {}, number)
         result = call(manual, names) if callable(manual) else manual
         if result is None:
             raise ValueError(f"there is nothing to compare: got None. Is a return missing? {names.listed()}")
@@ -37,25 +34,20 @@ class Answer:
             self._add_unnamed(result, names.leaves)
         else:
             self._add_keyed(keyed)
-        if not self._gradients:
+        if not self.sample.gradients:
             raise ValueError(f"there is nothing to compare. {names.listed()}")
-        self.sample = Sample(names.J, self._gradients, self._called, number)
-
-    @cached_property
-    def _right(self) -> dict[Node, Array]:
-        return SafeSweep().run({self.names.J: np.ones_like(self.names.J.value)})
 
     def _add(self, name: str, node: Node, given: Tree) -> None:
-        if node in self._gradients or name in self._called.values():
+        if node in self.sample.gradients or name in self.sample.names.values():
             raise ValueError(f"the gradient of {name} was given twice; keep one, or rename a node")
         gradient = _as_gradient(name, given)
         if (earlier := before_mask(node)) and self._angle(gradient, earlier) < self._angle(gradient, node):
             node = earlier
-        self._gradients[node], self._called[node] = gradient, name
+        self.sample.gradients[node], self.sample.names[node] = gradient, name
 
     def _angle(self, gradient: Array, node: Node) -> float:
         """How far the array is from being a multiple of the node's gradient: 0 if it is one."""
-        yours, right = np.ravel(gradient).astype(float), np.ravel(self._right.get(node, 0.0)).astype(float)
+        yours, right = np.ravel(gradient).astype(float), np.ravel(self.sample.right(node)).astype(float)
         if yours.size != right.size or not (yours.any() and right.any()):
             return 1.0
         return round(1 - abs(yours @ right) / float(np.linalg.norm(yours) * np.linalg.norm(right)), 9)
@@ -64,7 +56,7 @@ class Answer:
         names, unchecked = self.names, []
         for key, value in keyed.items():
             name = names.name_for(key)
-            if name == key and names.nodes[name] is names.J and names.J.op:
+            if name and name == key and names.nodes[name] is names.J and names.J.op:
                 continue  # the cost, which is a value and not a gradient
             if names.is_layer_zero(key):
                 unchecked.append(str(key))
@@ -126,7 +118,7 @@ class Answer:
             return gradient.size == leaf.value.size
 
         def is_right(gradient: Array, leaf: Node) -> bool:
-            right = np.ravel(self._right.get(leaf, np.zeros(leaf.shape)))
+            right = np.ravel(self.sample.right(leaf))
             return fits(gradient, leaf) and np.allclose(gradient.ravel(), right, rtol=1e-3, atol=0)
 
         def is_multiple(gradient: Array, leaf: Node) -> bool:

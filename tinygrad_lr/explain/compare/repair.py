@@ -11,6 +11,7 @@ from ...engine.graph import Group, Node, ancestors
 from ...engine.tensor import Tensor
 from ...engine.types import Array, Input
 from ...symbolic.python import Text, literal, write
+from ..edges import op_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ def rebuilt(
             inputs = [constants.get((node, position), x) for position, x in enumerate(inputs)]
         new[node] = node
         if any(now is not before for now, before in zip(inputs, node.inputs, strict=True)):
-            new[node] = _labelled_like(node, DEFAULT.evaluate(node.op, inputs))
+            new[node] = _labelled_like(node, DEFAULT.evaluate(op_of(node), inputs))
             if node.group:
                 around = (new.get(x, x) if isinstance(x, Node) else x for x in node.group.inputs)
                 new[node].group = Group(node.group.label, tuple(around))

@@ -71,21 +71,38 @@ class Report:
         """The stepper, opened at the first mistake, with your numbers beside the right ones."""
         from ..steps import steps
 
-        in_forward = [
-            found for found in self.findings if found.severity == MISTAKE and found.stage != "backward"
-        ]
         grades = {grade.name: grade for grade in self._diagnosis.grades}
         wrong = [grade for grade in grades.values() if grade.status == WRONG]
-        sample = wrong[0].point.sample if wrong and not in_forward else self._first
+        early = [found for found in self.findings if found.severity == MISTAKE and found.stage != "backward"]
+        sample = wrong[0].point.sample if wrong and not early else self._first
         inside = set(ancestors(sample.J))
-        nodes = {name: node for name, node in sample.nodes.items() if node in inside}
+        shown = {name: Tensor.of(node) for name, node in sample.nodes.items() if node in inside}
 
         learner = {}
-        for name, node in nodes.items():
-            fitted = aligned(sample.gradients[node], node.shape)
-            learner[node] = sample.gradients[node] if fitted is None else fitted / grades[name].factor
-        start = nodes.get(self.first_wrong or "")
-        return steps(Tensor.of(sample.J), learner=learner, start_at=start, note=self._paragraphs[0])
+        for tensor in shown.values():
+            given = sample.gradients[tensor.node]
+            fitted = aligned(given, tensor.shape)
+            learner[tensor] = given if fitted is None else fitted
+        per_example = {
+            tensor: grades[name].factor for name, tensor in shown.items() if grades[name].factor != 1
+        }
+
+        notes = {
+            Tensor.of(found.node): summary.about_finding(found)
+            for found in early
+            if found.node and found.node in inside
+        }
+        phase = "forward" if notes else "backward"
+        about = summary.about_wrong_gradients(self._diagnosis)
+        notes |= {shown[name]: text for name, text in about.items() if name in shown}
+        return steps(
+            Tensor.of(sample.J),
+            learner=learner,
+            per_example=per_example,
+            start_at=next(iter(notes), None),
+            start_phase=phase,
+            note=notes or self._paragraphs[0],
+        )
 
     def __bool__(self) -> bool:
         return self.ok  # so that `assert report` cannot pass by accident

@@ -6,7 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from ...engine.graph import Node
+from ...engine.safe_sweep import SafeSweep
 from ...engine.types import Array
 from .repair import Repair, repaired
 from .structure import Structure
@@ -33,6 +36,14 @@ class Sample:
             name = self.names.get(node) or node.name or f"param{number}"
             found[f"{name}_{number}" if name in found else name] = node
         return found
+
+    @cached_property
+    def _right(self) -> dict[Node, Array]:
+        return SafeSweep().run({self.J: np.ones_like(self.J.value)})
+
+    def right(self, node: Node) -> Array:
+        """The node's gradient by autodiff."""
+        return np.asarray(self._right[node]) if node in self._right else np.zeros(node.shape)
 
     def repaired(self, repairs: Iterable[Repair]) -> Sample:
         new = repaired([self.J], repairs)

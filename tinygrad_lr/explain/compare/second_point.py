@@ -16,7 +16,7 @@ from ...engine.types import Array
 from ..edges import data_inputs, tracked_inputs
 from .activations import SATURATED
 from .backward.point import largest
-from .calling import Backward, is_on_recorded_object
+from .calling import Backward, on_recorded_object
 from .diagnosis import Diagnosis, diagnose
 from .matching import Answer
 from .names import Names, node_in
@@ -35,7 +35,8 @@ _LIKE_A_STALE_MASK = {
 
 def diagnose_twice(names: Names, function: Backward) -> tuple[Diagnosis, Answer, str]:
     """The diagnosis, the answer at the first point, and why the second was left out if it was."""
-    code = function.__func__ if is_on_recorded_object(function, names) else function
+    method = on_recorded_object(function, names)
+    code = method.__func__ if method else function
     held = _value_held_outside(code, names)  # before the call, which may store its arguments
     first = Answer(names, function)
 

@@ -12,7 +12,7 @@ from ...engine import operations as ops
 from ...engine.graph import Node, ancestors
 from ...engine.stable import is_on_the_way, route_of
 from ...engine.types import Array
-from ..edges import Edge, constant, tracked_inputs
+from ..edges import Edge, constant, op_of, tracked_inputs
 from .activations import Activation, find_activations
 
 
@@ -92,7 +92,7 @@ class Structure:
                 operands = list(node.operands)
                 for position, source in tracked_inputs(node):
                     operands[position] = plain.get(source, source.value)
-                plain[node] = node.op.forward(*operands)
+                plain[node] = op_of(node).forward(*operands)
         return plain
 
     @cached_property
@@ -174,7 +174,7 @@ def _is_linear(node: Node) -> bool:
     if node.op in (ops.MULTIPLY, ops.MATMUL):
         return len(tracked) == 1
     is_sum = node.op in (ops.ADD, ops.SUBTRACT, ops.NEGATIVE, ops.SUM, ops.WHERE)
-    return is_sum or node.op.moves or (node.op is ops.DIVIDE and 1 not in tracked)
+    return is_sum or op_of(node).moves or (node.op is ops.DIVIDE and 1 not in tracked)
 
 
 def _inside_pattern(routed: Node) -> set[Node]:

@@ -50,7 +50,7 @@ def _about_spoiled(diagnosis: Diagnosis) -> Iterator[str]:
 
 def about_wrong_gradients(diagnosis: Diagnosis) -> dict[str, str]:
     """A paragraph for each wrong gradient. Those with one cause share one."""
-    found = {}
+    found: dict[str, str] = {}
     grades = [grade for grade in diagnosis.grades if grade.causes != ["integer-gradient"]]
     for group in alike(grades):
         grade = group[0]

@@ -42,7 +42,7 @@ def _with_each_label(graph: Structure, node: Node) -> Array | None:
         (user, position): array.ravel()
         for user in later
         for position, array in data_inputs(user)
-        if array.size == m and position < len(user.op.rules)
+        if array.size == m and position < len(user.rules)
     }
     if not labels:
         return None

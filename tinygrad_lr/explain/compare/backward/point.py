@@ -12,6 +12,7 @@ from ....engine.graph import Node
 from ....engine.safe_sweep import SafeSweep
 from ....engine.stable import starts_pattern
 from ....engine.types import Array, Shape
+from ...edges import op_of
 from ..activations import SATURATED
 from ..sample import Sample
 from .conventions import Conventions, guard_removals
@@ -128,7 +129,7 @@ class Point:
                 is_lost = not np.allclose(self.graph.in_plain_numpy[node], node.value, atol=self.tolerance)
             else:
                 is_log = node.op in (ops.LOG, ops.LOG1P)
-                is_lost = is_log and not np.isfinite(node.op.forward(*node.operands)).all()
+                is_lost = is_log and not np.isfinite(op_of(node).forward(*node.operands)).all()
             if is_lost and self.graph.feeds_a_rule(node):
                 return True
         return False
@@ -178,7 +179,7 @@ class Point:
         if not np.isfinite(error).all():
             return UNRELIABLE, "the textbook formulas give NaN or infinity"
         # At an optimum the gradient is all rounding, yet the terms that cancel in it have been checked.
-        terms = max(largest(right), largest(self._term_sizes.get(node, 0)) ** 0.5)
+        terms = max(largest(right), largest(self._term_sizes.get(node, np.zeros(()))) ** 0.5)
         if (error <= allowed + 0.01 * terms).all():
             return RIGHT, ""
         return UNRELIABLE, "rounding, in saturation or at a kink, is as large as the gradient"

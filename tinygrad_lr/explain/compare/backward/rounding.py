@@ -9,18 +9,25 @@ from collections.abc import Mapping
 import numpy as np
 
 from ....engine import operations as ops
+from ....engine.core.operation import Rule
 from ....engine.core.sweep import unbroadcast
 from ....engine.graph import Node
 from ....engine.safe_sweep import SafeSweep
 from ....engine.stable import route_of
 from ....engine.types import Array
-from ...edges import constant, tracked_inputs
+from ...edges import constant, op_of, tracked_inputs
 
 MARGIN = 8  # standard deviations
 
 
 def _squared(values: Array) -> Array:
     return np.square(values, dtype=float)
+
+
+def _rule_of(node: Node, position: int) -> Rule:
+    rule = node.rules[position]
+    assert rule is not None  # a sweep follows no other edge
+    return rule
 
 
 def _growth(terms: int) -> float:
@@ -37,8 +44,8 @@ class Squares(SafeSweep):
     def spread(self, node: Node, position: int, squares: Array) -> Array:
         squares = np.broadcast_to(squares, node.shape)
         if node.op is ops.MATMUL:
-            share = node.op.rules[position](squares, None, *map(_squared, node.operands))
-        elif node.op.elementwise:
+            share = _rule_of(node, position)(squares, None, *map(_squared, node.operands))
+        elif op_of(node).elementwise:
             share = np.where(squares == 0, 0, _squared(self.rule(node, position, np.sqrt(squares))))
         else:
             share = np.abs(self.rule(node, position, squares))
@@ -73,7 +80,7 @@ class Noise(Squares):
         total = np.zeros(())
         for position, source in tracked_inputs(node):
             variance, operands = self.variances[source], list(node.operands)
-            if node.op.elementwise:
+            if op_of(node).elementwise:
                 total = total + np.nan_to_num(_squared(self.rule(node, position, np.sqrt(variance))))
                 continue
             terms = (
@@ -83,18 +90,22 @@ class Noise(Squares):
             )
             if node.op is ops.MATMUL:
                 operands[1 - position] = _squared(operands[1 - position])
-            elif node.op is ops.ASSIGN or node.op.name == "concatenate":  # the other inputs have their turn
-                arrays = len(node.op.rules)
+            elif (
+                node.op is ops.ASSIGN or op_of(node).name == "concatenate"
+            ):  # the other inputs have their turn
+                arrays = len(op_of(node).rules)
                 operands[:arrays] = [np.zeros(np.shape(x)) for x in operands[:arrays]]
-            elif len(node.op.rules) > 1 or node.op.formula is None:  # nothing is known of how it mixes errors
+            elif (
+                len(op_of(node).rules) > 1 or op_of(node).formula is None
+            ):  # nothing is known of how it mixes errors
                 total = total + np.max(variance, initial=0)
                 continue
             operands[position] = variance + _growth(terms) * self._rounded(operands[position])
-            total = total + node.op.forward(*operands)
+            total = total + op_of(node).forward(*operands)
         return total
 
     def send(self, node: Node, position: int, gradient: Array) -> Array:
-        g, op, size = self.right[node], node.op, max(node.operands[position].size, 1)
+        g, op, size = self.right[node], op_of(node), max(node.operands[position].size, 1)
         terms = node.value.size * (node.operands[0].shape[-1] if op is ops.MATMUL else 1) // size
         total = self.spread(node, position, gradient + _growth(max(terms, 1)) * self._rounded(g))
         if op.elementwise:
@@ -106,12 +117,12 @@ class Noise(Squares):
         if op is ops.MATMUL and (other := dict(tracked_inputs(node)).get(1 - position)) is not None:
             operands = list(node.operands)
             operands[1 - position] = self.variances[other]
-            return total + self.gather(node, position, op.rules[position](_squared(g), None, *operands))
+            return total + self.gather(node, position, _rule_of(node, position)(_squared(g), None, *operands))
         return total
 
     def _shaken(self, node: Node, position: int, g: Array) -> Array:
         """The variance that a share gets from the errors in the values that its rule reads."""
-        op, rule = node.op, node.op.rules[position]
+        op, rule = op_of(node), _rule_of(node, position)
         if op in (ops.ADD, ops.SUBTRACT, ops.NEGATIVE):
             return np.zeros(())
         operands = [np.asarray(x, float) if isinstance(x, np.ndarray) else x for x in node.operands]

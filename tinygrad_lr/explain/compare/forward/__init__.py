@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..structure import Structure
 from .activations import activation_misses
-from .cross_entropy import cross_entropy_misses
+from .cross_entropy_misses import cross_entropy_misses
 from .near_miss import NearMiss
 from .other_costs import bias_misses, hinge_misses, penalty_misses, squared_error_misses
 from .shapes import shape_misses

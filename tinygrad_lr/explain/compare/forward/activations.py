@@ -9,7 +9,7 @@ import numpy as np
 from ....engine import operations as ops
 from ....engine.graph import Node, ancestors
 from ....engine.types import Array
-from ...edges import constant, data_inputs
+from ...edges import constant, data_inputs, op_of
 from ..activations import sigmoid
 from ..repair import Repair, rebuilt
 from ..structure import Structure
@@ -262,7 +262,7 @@ def _class_axis(Z: Node, graph: Structure) -> int | None:
     turned = False
     while Z.op is not ops.MATMUL:
         inputs = [source for source in sources(Z) if source in graph.sees_data and source.value.ndim == 2]
-        if not inputs or not (Z.op.elementwise or Z.op in (ops.TRANSPOSE, ops.COPY)):
+        if not inputs or not (op_of(Z).elementwise or Z.op in (ops.TRANSPOSE, ops.COPY)):
             return None
         turned ^= Z.op is ops.TRANSPOSE
         Z = inputs[0]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from ....engine import operations as ops
+from ....engine.core.operation import Operation
 from ....engine.graph import Node
 from ..repair import Repair, rebuilt
 
@@ -38,7 +39,7 @@ def keeping_value(repair: Repair) -> Repair:
     return Repair(repair.node, f"({repair.template}) + {{{len(repair.inputs)}}}", (*repair.inputs, gap))
 
 
-_EDITS = {
+_EDITS: dict[Operation | None, list[str]] = {
     ops.ADD: ["{0} - {1}", "{1} - {0}"],
     ops.SUBTRACT: ["{0} + {1}", "{1} - {0}"],
     ops.NEGATIVE: ["{0}"],

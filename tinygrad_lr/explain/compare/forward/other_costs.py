@@ -74,7 +74,9 @@ def squared_error_misses(graph: Structure) -> Iterator[NearMiss]:
                 yield NearMiss("cost-formula", message, (repair,), certainty, (keeping_value(repair),))
         elif total.op is ops.SUM and before_moves(total.inputs[0]).op is ops.SUBTRACT:
             message = "This squares the sum of the errors, in which they cancel. Square each error, then add."
-            repair = Repair(square, f"np.{'sum' if total is error else 'mean'}({{0}} ** 2)", total.inputs[:1])
+            repair = Repair(
+                square, f"np.{'sum' if total is error else 'mean'}({{0}} ** 2)", (total.inputs[0],)
+            )
             yield NearMiss("cost-formula", message, (repair,), Certainty.POSSIBLE)
     is_only_term = len(squares) == 1 and not any(node.op is ops.LOG for node in graph.written)
     if is_only_term and (weights_of(graph.J, squares)[squares[0]] < 0).all() and not penalties(graph):

@@ -6,10 +6,10 @@ import numpy as np
 
 from ....engine import operations as ops
 from ....engine.graph import Node, ancestors
-from ...edges import constant, data_inputs, grew_square, tracked_inputs
+from ....engine.types import Shape
+from ...edges import constant, data_inputs, grew_square, op_of, tracked_inputs
 from ..repair import Repair, rebuilt
 from ..structure import Structure
-from .cross_entropy import lined_up
 from .near_miss import Certainty, NearMiss
 
 
@@ -56,5 +56,16 @@ def _entry_by_entry(node: Node) -> Repair:
     turned = inputs[side]
     if texts[side].endswith(".T") and isinstance(turned, Node) and turned.op is ops.TRANSPOSE:
         inputs[side], texts[side] = turned.inputs[0], texts[side].removesuffix(".T")  # not Y.T.T
-    formula = ops.MULTIPLY.formula if node.op is ops.MATMUL else node.op.formula
+    formula = "{0} * {1}" if node.op is ops.MATMUL else str(op_of(node).formula)
     return Repair(node, formula.format(*texts), tuple(inputs))
+
+
+def lined_up(text: str, shape: Shape, wanted: Shape, other: str) -> str:
+    """How to write an array of this shape so that it meets `other`, of the wanted shape, entry by entry."""
+    if shape == wanted or (1, *shape) == wanted:
+        return text
+    if shape == wanted[::-1]:
+        return f"{text}.T"
+    if len(wanted) == 1:
+        return f"{text}.ravel()"
+    return f"{text}.reshape(-1, 1)" if wanted[1:] == (1,) else f"{text}.reshape({other}.shape)"
