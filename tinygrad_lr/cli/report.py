@@ -56,16 +56,16 @@ def _stepper_rows(y: np.ndarray) -> np.ndarray:
 def _score_tables(results: Results) -> str:
     rows = f"{results.judged_on} rows"
     scores = _section("Scores", [results.figures])
-    confusion = _section(f"Confusion matrix, {rows}", results.confusion)
+    confusion = _section(f"Confusion matrix, {rows}", results.confusion, "scores confusion")
     if len(results.data.inputs.classes) == 2:
         return f'<div class="pair">{scores}{confusion}</div>'
     by_class = _section(f"By class, {rows}", [results.by_class])
     return f'<div class="pair">{scores}{by_class}</div>{confusion}'
 
 
-def _section(title: str, grids: list[Grid]) -> str:
+def _section(title: str, grids: list[Grid], kind: str = "scores") -> str:
     tables = "".join(table(headings, rows) for headings, *rows in grids)
-    return f'<section class="scores"><h2>{title}</h2>{tables}</section>' if grids else ""
+    return f'<section class="{kind}"><h2>{title}</h2>{tables}</section>' if grids else ""
 
 
 def _figure(chart: Chart) -> str:
