@@ -1,4 +1,5 @@
 import base64
+import subprocess
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -6,6 +7,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
+
+from tests.explain.page.driving import program
+from tinygrad_lr.data.cells import is_number
 
 
 class Page(HTMLParser):
@@ -66,3 +71,69 @@ def test_a_warning_comes_before_the_scores_and_one_test_row_has_no_roc_curve(cli
     page = Page("report.html")
     assert page.text.index(warning) < page.text.index("Accuracy")
     assert "ROC curve" not in page.plots
+
+
+LONG_NAMES = [
+    *(f"How satisfied were you with the {kind} service on your last visit?" for kind in ("dental", "mental")),
+    *(f"客户在过去十二个月内{kind}类业务的平均月收入（人民币元）统计口径" for kind in "甲乙"),
+    'C:\\data\\"it\'s"',
+]
+
+
+def squeezed(text):
+    return "".join(text.split())
+
+
+def write_survey(classes):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        random.normal(size=(40 * len(classes), 5)) * [1, 10, 1e5, 1e6, 1e-4], columns=LONG_NAMES
+    )
+    table.assign(y=classes * 40).to_csv("survey.csv", index=False)
+
+
+def test_long_names_are_shown_whole_and_as_typed(cli):
+    write_survey(["a\\b", 'say "it\'s"'])
+    text = cli.run("train", "survey.csv", "--report", "report.html")
+    page = Page("report.html")
+    for name in LONG_NAMES:
+        assert squeezed(name) in squeezed(page.plots["Largest effects"])
+        assert page.text.count(name) == 2  # among the coefficients, and above the stepper
+    for shown in (text, page.text):
+        assert "class 0 is 'a\\b'" in shown
+        assert "a\\\\b" not in shown
+        assert "it\\'s" not in shown
+
+
+def test_many_classes_get_a_curve_and_a_table_each(cli, loans):
+    result = cli.train("loans.csv", "--target", "home", "--exclude", "repaid", "--report", "report.html")
+    page = Page("report.html")
+    assert f"mean AUC {result['test_auc']:.3f}" in page.plots["ROC curve"]
+    for label in result["classes"]:
+        assert label in page.plots["ROC curve"]
+        assert label in page.plots["Decision line"]
+    assert "shared against own" in page.text
+
+
+@pytest.mark.parametrize("classes", [["no", "yes"], [f"Iris-versicolor-{letter}" for letter in "abcdefghij"]])
+def test_it_prints_whole_and_dark_on_white_from_a_light_and_a_dark_browser(cli, browser, classes):
+    write_survey(classes)
+    text = cli.run("train", "survey.csv", "--report", "report.html")
+    pictures = []
+    for scheme in ("light", "dark"):
+        page = browser.new_page(color_scheme=scheme)
+        page.goto(Path("report.html").resolve().as_uri())
+        page.pdf(path=f"{scheme}.pdf", format="A4")
+        page.close()
+        subprocess.run([program("pdftoppm"), "-r", "40", "-gray", f"{scheme}.pdf", scheme], check=True)
+        pictures.append([np.asarray(Image.open(path)) for path in sorted(Path().glob(f"{scheme}-*.pgm"))])
+    np.testing.assert_array_equal(*pictures)
+    assert all(np.median(sheet) == 255 and sheet.min() < 100 for sheet in pictures[1])
+
+    subprocess.run([program("pdftotext"), "-layout", "dark.pdf"], check=True)
+    printed = Path("dark.txt").read_text("utf-8")
+    numbers = [word for word in text.split() if is_number(word) and not word.endswith((".", ","))]
+    assert len(numbers) > 50
+    assert set(numbers) <= set(printed.split())
+    for label in ("odds ratio", "true positive rate", "change in log-odds"):
+        assert squeezed(label) in squeezed(printed)

@@ -149,6 +149,9 @@ SPELLINGS = {
     "single quotes": spelled(quoting=csv.QUOTE_ALL, quotechar="'"),
     "single quotes around commas": spelled(",", "{:,}".format, quotechar="'"),
     "single quotes and spaces": spelled(" ", quotechar="'"),
+    "single quotes within double ones": spelled(cell="'{}'".format, quoting=csv.QUOTE_ALL),
+    "both kinds of quotes": spelled(number="{:,}".format).replace("Bern", "'Bern'"),
+    "spaces, copied from a web page": SPACED.replace(" ", "\xa0", 2),
     "ARFF": ARFF + spelled(header=False, quotechar="'").replace("São Paulo", "'São Paulo'"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(SPACED.encode()),
@@ -350,7 +353,7 @@ def test_a_cell_that_names_an_encoding_changes_nothing(read):
         ("70 kg\t180 cm\t0\n80 kg\t190 cm\t1\n", "70 kg"),
         ("Mar 1 2024,a,no\nMar 2 2024,a,no\n", "Mar 1 2024"),
         ("1 200,5;0\n2 300,5;1\n", "1 200,5"),
-        ("'tis,1\n'a',0\n", "'tis"),
+        ("'tis,1\nthe Joneses',0\n", "'tis"),
     ],
 )
 def test_spaces_and_apostrophes_within_cells_stay_there(read, text, first):

@@ -35,10 +35,14 @@ _NUMBER = {mark: _number_pattern(mark) for mark in ".,"}
 
 
 def tidy(text: str) -> str:
-    """Remove what a reader cannot see: padding, control characters, and accents stored apart."""
+    """Remove what a reader cannot see: padding, control characters, and accents stored apart.
+
+    Single quotation marks around the whole cell go too: a spreadsheet or pandas leaves Weka's in place.
+    """
     if not (text.isascii() and text.isprintable()):
         text = _INVISIBLE.sub(" ", unicodedata.normalize("NFC", text))
-    return " ".join(text.split())
+    text = " ".join(text.split())
+    return text[1:-1].strip() if text[:1] == text[-1:] == "'" and text.count("'") == 2 else text
 
 
 def is_missing(text: str) -> bool:
@@ -99,9 +103,7 @@ def level_name(text: str, decimal: str = ".") -> str:
 
 def level_key(name: str, keeps_case: bool = False) -> str:
     """Two levels are the same if these match: Yes, YES, Ｙｅｓ, Yes. and 'Yes' are one answer."""
-    key = unicodedata.normalize("NFKC", name)
-    if len(key) > 2 and key[0] == key[-1] == "'":
-        key = key[1:-1]
+    key = unicodedata.normalize("NFKC", tidy(name))
     return (key if keeps_case else key.casefold()).rstrip(".") or name
 
 

@@ -14,7 +14,7 @@ SEPARATORS = "\t;|,"  # a tie goes to the earlier one, since commas also occur i
 SPACES = " "  # any run of spaces and tabs
 
 _SAMPLE_LINES = 100
-_OPENING_QUOTE = re.compile(rb"(?m)(?:^|(?<=[\t;|, ]))'")
+_OPENING_QUOTE = re.compile(rb"""(?m)(?:^|(?<=[\t;|, ]))['"]""")
 _SINGLE_QUOTED = re.compile(rb"(?m)(?:^|(?<=[\t;|, ]))'(?:[^'\n]|'')*+'(?=[\t;|, ]|$)")
 
 Row = list[str]
@@ -39,7 +39,7 @@ def records(content: bytes, dialect: Dialect, offset: int = 0) -> Iterator[tuple
 def find_dialect(content: bytes) -> Dialect:
     """Of the separators that cut most rows into as many cells each, the one that yields the most numbers."""
     head = b"".join(islice((line for line in io.BytesIO(content) if line.strip()), _SAMPLE_LINES))
-    quote = "'" if _has_single_quotes(head) and content.count(b"'") > content.count(b'"') else '"'
+    quote = "'" if _has_single_quotes(head) else '"'
     if _is_parted_by_spaces(head, quote):
         return Dialect(SPACES, quote)
     cuts = {separator: _even_rows(content, Dialect(separator, quote)) for separator in SEPARATORS}
@@ -54,7 +54,7 @@ def find_dialect(content: bytes) -> Dialect:
 
 
 def _has_single_quotes(head: bytes) -> bool:
-    """Whether some cells are in single quotation marks, and none just starts with an apostrophe."""
+    """Whether some cells are in single quotation marks, and no other starts with either kind."""
     rest, count = _SINGLE_QUOTED.subn(b"x", head)
     return count > 0 and not _OPENING_QUOTE.search(rest)
 

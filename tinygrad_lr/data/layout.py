@@ -46,7 +46,7 @@ def find_layout(content: bytes, expected: Expected, dialect: Dialect | None = No
     if not head:
         return None
     places, rows = list(head), list(head.values())
-    names, values = ({level_key(tidy(text)) for text in texts} for texts in expected)
+    names, values = ({level_key(text) for text in texts} for texts in expected)
     if _is_one_column(rows, names, dialect.separator):
         return find_layout(content, expected, dialect._replace(separator=";"))
     short_header = _line_up_top(rows, names, content, dialect.separator)
@@ -89,6 +89,8 @@ def _line_up_top(rows: list[Row], names: set[str], content: bytes, separator: st
         if _lacks_row_names(row, rows[index + 1 :], separator):
             row.insert(0, "")
             return index
+        if separator == SPACES and len(row) < width == len(words := " ".join(row).split()):
+            row[:] = words  # no-break spaces held them together
         if _is_line_of_counts(row, width, content) or (separator == SPACES and _is_prose(row, width)):
             row[:] = ["title"]
         elif any(map(is_number, row)):

@@ -1,13 +1,6 @@
 import pytest
-from playwright.sync_api import sync_playwright
 
-from tests.explain.page.driving import LAPTOP, program
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
+from tests.explain.page.driving import LAPTOP
 
 
 @pytest.fixture
