@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .data.images import images_to_features
     from .explain.check import check
     from .explain.compare import compare
+    from .explain.derive import derive
     from .explain.draw import draw
     from .explain.steps import steps
     from .logistic.estimator import LogisticRegression, load
@@ -32,6 +33,7 @@ __all__ = [
     "check",
     "compare",
     "cross_entropy",
+    "derive",
     "draw",
     "grad",
     "images_to_features",
@@ -54,6 +56,7 @@ _HOMES = {
     "breast_cancer": "data.bundled",
     "check": "explain.check",
     "compare": "explain.compare",
+    "derive": "explain.derive",
     "draw": "explain.draw",
     "images_to_features": "data.images",
     "jit": "compiler.jit",

@@ -25,10 +25,15 @@ class _Conversions(Evaluator):
     def __init__(self) -> None:
         self.start = now()
         self.read: list[Node] = []
+        self.masks: dict[object, Node] = {}
         self.refusals: dict[Node, TypeError] = {}  # .item() is deliberate, and gets none
 
     def compute(self, op: Operation, inputs: Sequence[Input]) -> Node:
+        # A comparison gave the function a plain array. Where that comes back as a mask, it is its node again.
+        inputs = [self.masks.get(_contents(x), x) if _is_mask(x) else x for x in inputs]
         node = super().compute(op, inputs)
+        if _is_mask(node.value) and not op.differentiable:
+            self.masks[_contents(node.value)] = node
         line = line_of(learners_frame())
         node.line = line if line.text else None
         return node
@@ -51,6 +56,14 @@ class _Conversions(Evaluator):
             node for node in reversed(self.read) if np.array_equal(np.ravel(value), node.value.ravel(), True)
         )
         return next(alike, None)
+
+
+def _is_mask(value: Value) -> bool:
+    return isinstance(value, np.ndarray | np.bool_) and value.dtype == bool
+
+
+def _contents(mask: Value) -> object:
+    return mask.shape, mask.tobytes()
 
 
 def run_on_tensors(arguments: Arguments, doubting: bool = True) -> Recorded:

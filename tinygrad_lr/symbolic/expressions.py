@@ -64,7 +64,7 @@ class Expression:
             return Text(f"np.arange({self.size(term.size)})" + (f"[{key}]" if term.shape[1:] else ""))
         if term.shape[1:] == term.shape[:1] and np.array_equal(term.value, np.eye(term.shape[0])):
             return Text(f"np.eye({self.size(term.shape[0])})")
-        return Text(f"np.array({literal(term.value.tolist()).text})")
+        return Text(f"np.array({_nested(term.value.tolist())})")
 
     def arithmetic(self, term: Term) -> Text | None:
         match term:
@@ -172,6 +172,10 @@ def _can_take_minus(product: Input) -> bool:
     if not isinstance(product, Term):
         return product >= 0
     return product.dtype.kind in "fi" and product.op is not ops.NEGATIVE
+
+
+def _nested(entries: Input) -> str:
+    return f"[{', '.join(map(_nested, entries))}]" if isinstance(entries, list) else literal(entries).text
 
 
 def _tuple(parts: list[str]) -> str:

@@ -30,11 +30,17 @@ def sum_of(polynomial: Polynomial) -> Input:
 
 
 def sort_key(product: Product) -> tuple[object, ...]:
-    """The order of a sum: 1 - A, dZ @ X + λ W, X @ w - y and A - y."""
-    has_gradient = any(factor.has_gradient for factor in product)
-    is_gradient = has_gradient and all(isinstance(factor, Symbol) for factor in product)
-    length = sum(factor.length for factor in product)
-    return bool(product), not has_gradient, not is_gradient, -length, [-factor.order for factor in product]
+    """The order of a sum: 1 - A, dZ @ X + λ W, dA - sum(dA * A), A - y, and else the longest first."""
+    gradients = [factor for factor in product if factor.has_gradient]
+    return (
+        bool(product),
+        not any(factor.op is ops.MATMUL for factor in product),
+        not gradients,
+        not any(isinstance(factor, Symbol) for factor in gradients),
+        not any(factor.requires_grad for factor in product),
+        -sum(factor.length for factor in product),
+        [-factor.order for factor in product],
+    )
 
 
 def denominator_of(factor: Term) -> Term | None:
@@ -118,7 +124,7 @@ def _place(factor: Term) -> tuple[object, ...]:
         factor.dtype == bool,
         factor.op is ops.SUM,
         bool(factor.shape),
-        factor.op is not None and not is_bracket,
+        factor.op not in (None, ops.INDEX) and not is_bracket,
         is_bracket,
         factor.order,
     )

@@ -153,7 +153,8 @@ class Maths:
             elif math.prod(shape) > 1 and math.prod(other) > 1:
                 sign = "⊙"
             else:
-                sign = "·" if _needs_dot(before, factor, right) else ""
+                sign = "·" if _needs_dot(before, factor, self.notation.within(right, ENTRYWISE)) else ""
+                sign = "·" if getattr(before, "gradient_of", None) and math.prod(other) == 1 else sign
             formula, shape = self.times(formula, sign, right), np.broadcast_shapes(shape, other)
         return formula
 
@@ -220,14 +221,14 @@ class Maths:
 
     def key(self, key: Key) -> Formula:
         # In A[np.arange(m), y], the two go together: row i, and column y[i].
-        counts = any(isinstance(part, Term) and is_range(behind_unit_axes(part)) for part in key)
+        counts = any(map(_counts_up, key))
         i = self.notation.name("i")
 
         def part_of(part: Input) -> Formula:
             if not (counts and isinstance(part, Term)):
                 return self.write(part)
             whole = self.notation.within(self.write(behind_unit_axes(part)), ATOM)
-            return i if is_range(behind_unit_axes(part)) else self.notation.subscript(whole, i)
+            return i if _counts_up(part) else self.notation.subscript(whole, i)
 
         return self.notation.listed([part_of(part) for part in key], tight=True)
 
@@ -267,6 +268,10 @@ def _seen(term: Input) -> Input:
     ):
         term = term.inputs[0]
     return term
+
+
+def _counts_up(part: Key) -> bool:
+    return isinstance(part, Term) and behind_unit_axes(part).constant and is_range(behind_unit_axes(part))
 
 
 def _shape(term: Input) -> tuple[int, ...]:

@@ -147,8 +147,11 @@ class Simplifier:
         return None if opened is term else Step(opened, ("multiply into the bracket, and cancel",))
 
     def multiply_out(self, term: Term) -> Step | None:
-        opened = self._opened(term, lambda factor: True, deep=True)
-        return None if opened is term else Step(opened, ("multiply out, and collect like terms",))
+        """Only above the line, so that a common denominator stays one."""
+        above, below = term.inputs if term.op is ops.DIVIDE else (term, 1)
+        if not isinstance(above, Term) or (opened := self._opened(above, lambda x: True, deep=True)) is above:
+            return None
+        return Step(self.tidy(ops.DIVIDE(opened, below)), ("multiply out, and collect like terms",))
 
     def common_denominator(self, term: Term) -> Step | None:
         def joined(factor: Term) -> Polynomial:

@@ -134,6 +134,6 @@ def picked_by(key: Key, shape: Shape) -> tuple[Term, Shape] | None:
 
 def is_range(term: Term) -> bool:
     """Whether the term is np.arange(m), in a row or in a column."""
-    if not term.constant or term.dtype.kind not in "iu" or term.size != max(term.shape, default=0):
+    if term.op is not None or term.dtype.kind not in "iu" or term.size != max(term.shape, default=0):
         return False
     return np.array_equal(term.value.ravel(), np.arange(math.prod(term.shape)))
