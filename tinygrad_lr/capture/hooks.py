@@ -110,7 +110,7 @@ class Hooks:
 
     def _whole_number(self, site: Site, node: ast.expr, value: int) -> Entry | int:
         """Python shares its small integers, so a variable that holds one is known by its name."""
-        if not isinstance(node, ast.Name | ast.Attribute):
+        if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
             return value
         call, text = self.recorder.scope.call, _text(node)
         entry = call.whole_numbers.get(text)

@@ -53,7 +53,8 @@ def replay(
     due = _fixes_by_time(tape, fixes or {}, since, end)
     again = _Replay()
     for entry, value in values.items():
-        again.new[entry] = value if isinstance(value, Entry) else again.like(entry, "input", (), {}, value)
+        if value is not entry:  # an entry that stands for itself is held as it was
+            again.new[entry] = value if isinstance(value, Entry) else again.like(entry, "input", (), {}, value)
     # A new statement may read values that the old one did not, so then every entry counts.
     for entry in tape.entries[first:end] if due else sources_of(*wanted, since=first):
         if entry not in values:

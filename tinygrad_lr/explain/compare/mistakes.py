@@ -106,5 +106,31 @@ MISTAKES = [
     Mistake("scaled", slips.scaled,
         "Look for a constant that is in the cost or in your formula, but not in both."),
     Mistake("unexplained", None, ""),  # the gradient is wrong, and none of the above gives its numbers
+    Mistake("wrong-formula", None, ""),  # none of the above, but `check` found an edit of the line that mends it
+
+    # The update. These and the rest are found by `check`, which sees the whole program.
+    Mistake("climbing", None, "", "update"),
+    Mistake("other-gradient", None, "", "update"),
+    Mistake("wrong-update", None, "A step is the old value, minus the learning rate times the gradient.",
+        "update"),
+    Mistake("discarded-update", None, "", "update"),
+    Mistake("never-updated", None, "Update it in the loop, as you do the others.", "update"),
+    Mistake("never-reset", None, "Set it to 0 at the start of each step.", "update"),
+    Mistake("updated-early", None, "Compute every gradient first, and update afterwards.", "update"),
+    Mistake("common-factor", None, "", "update"),
+    Mistake("other-cost", None, "", "update"),
+
+    # The training as a whole.
+    Mistake("learning-rate", None, "", "training"),
+    Mistake("feature-scale", None,
+        "Standardise each feature: subtract its mean, and divide by its standard deviation.", "training"),
+    Mistake("equal-units", None, "Start the weights at random, and not all at one value.", "training"),
+    Mistake("small-weights", None,
+        "Start them at about 1 / sqrt(n), for a layer with n inputs.", "training"),
+    Mistake("dead-units", None,
+        "Use a smaller learning rate, or start the weights on both sides of 0.", "training"),
+    Mistake("vanishing-gradients", None,
+        "Use ReLU or tanh, with weights that start at about 1 / sqrt(n) for n inputs.", "training"),
+    Mistake("one-class", None, "", "training"),
 ]
 # fmt: on

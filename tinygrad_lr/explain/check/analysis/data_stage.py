@@ -1,0 +1,100 @@
+"""Faults in the data that show only on the tape. Those that show in a cost are in compare/data_stage.py."""
+
+import ast
+from collections.abc import Iterator
+
+import numpy as np
+
+from ....capture import Entry, sources_of
+from ...compare.finding import Finding
+from ...compare.mistakes import advice_on, finding
+from .entries import MOVES, name_of, size_of, value_of
+from .statement import Change, Statement, is_simple
+from .trial import Trial
+
+_MAKERS = ("zeros", "zeros_like", "ones", "ones_like", "empty", "empty_like", "array", "full", "matrix")
+
+
+def nan_in_data(trial: Trial) -> Iterator[Finding]:
+    """A NaN in the rows of this step, or in the table that they were picked from."""
+    varying = {*trial.varying, *trial.parameters}
+    given = [source for entry in trial.varying for source in entry.inputs if source not in varying]
+    for data in dict.fromkeys(given):
+        table = _picked_from(data, trial.start)
+        if size_of(table) > 1 and table.index < trial.start and _has_nan(table):
+            missing = np.argwhere(np.isnan(value_of(table)))
+            count = f"{len(missing):,} NaNs, the first" if len(missing) > 1 else "a NaN"
+            origin = _origin_of_nan(table)
+            message = (
+                f"{name_of(table)} has {count} {_place(table, missing[0])}. One NaN makes every weight NaN."
+            )
+            if origin.op == "divide":
+                message += " It comes from 0 / 0 on this line, as when a constant column is scaled."
+            yield finding("nan-in-data", f"{message} {advice_on('nan-in-data')}", origin.site.line)
+            return
+
+
+def _has_nan(entry: Entry) -> bool:
+    value = np.asarray(entry.value)
+    return value.dtype.kind == "f" and bool(np.isnan(value.sum()))
+
+
+def _picked_from(data: Entry, start: int) -> Entry:
+    while data.index >= start and data.inputs and (data.op in MOVES or len(data.inputs) == 1):
+        data = data.inputs[0]
+    return data
+
+
+def _origin_of_nan(entry: Entry) -> Entry:
+    while earlier := [source for source in entry.inputs if _has_nan(source)]:
+        entry = max(earlier, key=size_of)
+    return entry
+
+
+def _place(table: Entry, index: np.ndarray) -> str:
+    if len(index) != 2:
+        return f"at index {', '.join(map(str, index))}"
+    row, column = index
+    labelled = [entry for entry in sources_of(table) if entry.columns and entry.shape[1:] == table.shape[1:]]
+    label = f', "{labelled[-1].columns[column]}"' if labelled and labelled[-1].columns else ""
+    return f"in row {row}, column {column}{label} (counting from 0)"
+
+
+def cut_to_integers(trial: Trial) -> Iterator[Finding]:
+    """A gradient or an update that is stored in an array of integers."""
+    for entry in trial.varying:
+        if entry.op != "assign" or np.asarray(entry.value).dtype.kind not in "iu":
+            continue
+        stored = entry.args[-1]
+        if not isinstance(stored, Entry) or not np.any(value_of(stored) % 1):
+            continue
+        made = entry
+        while made.op in ("assign", "copy") and made.inputs and made.inputs[0].shape == made.shape:
+            made = made.inputs[0]
+        lost = value_of(stored).ravel()[np.argmax(np.abs(np.fmod(value_of(stored), 1)))]
+        message = (
+            f"{name_of(entry)} is an array of integers, so line {entry.site.line.number} stores {lost:.3g} as "
+            f"{int(lost)}."
+        )
+        if made.op.endswith("_like"):
+            message += f" np.{made.op} makes integers when it is given integers."
+        site = made.site.statement
+        statement = Statement(site) if is_simple(site) else None
+        change = statement and _as_floats(statement, made)
+        line, fix = statement.fix(change) if statement and change else (site.line, None)
+        yield finding("integer-gradient", f"{message} {advice_on('integer-gradient')}", line, fix=fix)
+        return
+
+
+def _as_floats(statement: Statement, made: Entry) -> Change | None:
+    call = statement.part_at(made.site)
+    if not isinstance(call, ast.Call) or not call.args or not isinstance(call.func, ast.Attribute):
+        return None
+    if call.func.attr == "astype":
+        return statement.replace(call, statement.source(call.func.value))
+    dtype = next((keyword.value for keyword in call.keywords if keyword.arg == "dtype"), None)
+    if dtype is not None:
+        return statement.replace(dtype, "float")
+    if call.func.attr not in _MAKERS:
+        return None
+    return statement.replace(call, statement.source(call)[:-1].rstrip(" ,") + ", dtype=float)")

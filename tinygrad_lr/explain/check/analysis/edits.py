@@ -1,0 +1,353 @@
+"""Small edits of one statement: the ways back from the slips that people make.
+
+Nothing here knows which edit is right. The search replays each one, and keeps what mends the gradients.
+"""
+
+import ast
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import permutations
+
+from ....engine.types import Shape
+from .statement import Change, Statement, grouped
+
+# How far-fetched an edit is. The search tries the likely ones on every line before the others.
+LIKELY, POSSIBLE, RARE = 1, 2, 3
+
+
+@dataclass(frozen=True)
+class Edit:
+    change: Change
+    kind: str  # "sign", "scale", "variable" and so on
+    says: str  # what was wrong, as a sentence
+    weight: float
+
+
+@dataclass(frozen=True)
+class Names:
+    """What an edit may use, in the learner's spelling."""
+
+    shapes: Mapping[str, Shape]  # every variable that holds numbers
+    counts: list[str]  # the number of examples, and the other sizes
+    constants: list[str]  # such as the learning rate, or the strength of a penalty
+    parameters: list[str]
+    functions: list[str]  # the learner's own, of one argument
+    numpy: str  # usually "np"
+
+
+Edits = Iterator[Edit]
+
+_SYMBOLS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: "@", ast.Pow: "**"}
+_OTHER_OPERATORS = {
+    "+": [("-", 1.0), ("*", 2.2)],
+    "-": [("+", 1.0), ("*", 2.4)],
+    "*": [("@", 1.4), ("/", 1.5), ("+", 2.2), ("-", 2.2), ("**", 2.2)],
+    "/": [("*", 1.5)],
+    "@": [("*", 1.6)],
+    "**": [("*", 2.2)],
+}
+_OTHER_FUNCTIONS = {
+    "sum": ["mean"],
+    "mean": ["sum"],
+    "average": ["sum"],
+    "max": ["sum"],
+    "maximum": ["minimum"],
+    "minimum": ["maximum"],
+    "log2": ["log"],
+    "log10": ["log"],
+    "log1p": ["log"],
+    "multiply": ["dot"],
+    "dot": ["multiply", "outer"],
+    "matmul": ["multiply"],
+    "add": ["subtract"],
+    "subtract": ["add"],
+    "abs": ["sign", "square"],
+    "sqrt": ["square"],
+    "square": ["sqrt"],
+    "sign": ["abs"],
+}
+
+
+def edits_of(statement: Statement, names: Names) -> list[Edit]:
+    """Every edit of the statement, the likeliest first."""
+    found: dict[str, Edit] = {}
+    edits = [edit for way in _WAYS for edit in way(statement, names)]
+    for edit in sorted(edits, key=lambda edit: edit.weight):
+        found.setdefault(statement.changed(edit.change), edit)
+    found.pop(statement.text, None)
+    return list(found.values())
+
+
+def _operators(s: Statement, names: Names) -> Edits:
+    for node in s.walk():
+        if not isinstance(node, ast.BinOp | ast.AugAssign) or type(node.op) not in _SYMBOLS:
+            continue
+        old = _SYMBOLS[type(node.op)]
+        left, right = (node.left, node.right) if isinstance(node, ast.BinOp) else (node.target, node.value)
+        for new, weight in _OTHER_OPERATORS[old]:
+            kind = "sign" if {old, new} == {"+", "-"} else "operator"
+            says = f"`{old}` stands where `{new}` is needed, before `{s.source(right)}`."
+            yield Edit(s.between(left, right, old, new), kind, says, weight)
+        if isinstance(node, ast.AugAssign):
+            says = f"`{s.source(left)}` keeps its old value, where it should start afresh."
+            yield Edit(s.between(left, right, f"{old}=", "="), "accumulate", says, 1.8)
+    if isinstance(s.tree, ast.Assign) and len(s.tree.targets) == 1:
+        target = s.tree.targets[0]
+        says = f"The old value of `{s.source(target)}` is overwritten, where it should be kept."
+        for new in ("+=", "-=", "*="):
+            yield Edit(s.between(target, s.tree.value, "=", new), "accumulate", says, 1.8)
+
+
+def _operands(s: Statement, names: Names) -> Edits:
+    for node in s.expressions():
+        if isinstance(node, ast.BinOp) and type(node.op) in _SYMBOLS:
+            symbol, left, right = _SYMBOLS[type(node.op)], s.source(node.left), s.source(node.right)
+            if symbol in ("-", "/", "@"):
+                text = f"{grouped(right)} {symbol} {grouped(left)}"
+                says = f"`{left}` and `{right}` are the wrong way round."
+                kind, weight = ("sign", 0.9) if symbol == "-" else ("order", 2.0)
+                weight += 0.4 * (left == "1") - 0.2 * (right == "1")  # 1 - A is far more usual than A - 1
+                yield Edit(s.replace(node, text), kind, says, weight)
+            for kept, extra in ((left, right), (right, left)):
+                kind = "scale" if _is_scalar(extra, names) and symbol in "*/" else "extra"
+                yield Edit(s.replace(node, kept), kind, f"`{extra}` does not belong here.", 1.3)
+        elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+            says = f"The minus before `{s.source(node.operand)}` does not belong here."
+            yield Edit(s.replace(node, s.source(node.operand)), "sign", says, 0.8)
+        elif isinstance(node, ast.Call) and len(node.args) == 2 and not _is_reduction(node):
+            first, second = map(s.source, node.args)
+            says = f"`{first}` and `{second}` are the wrong way round."
+            yield Edit(s.replace_run(node.args, f"{second}, {first}"), "order", says, 1.6)
+
+
+def _brackets(s: Statement, names: Names) -> Edits:
+    """a + b * c for (a + b) * c, and the other ways round."""
+    says = "A bracket is in the wrong place."
+    for node in s.expressions():
+        if not isinstance(node, ast.BinOp) or type(node.op) not in _SYMBOLS:
+            continue
+        outer = _SYMBOLS[type(node.op)]
+        left, right = node.left, node.right
+        if isinstance(left, ast.BinOp) and type(left.op) in _SYMBOLS:
+            a, b, c = (grouped(s.source(part)) for part in (left.left, left.right, right))
+            text = f"{a} {_SYMBOLS[type(left.op)]} {grouped(f'{b} {outer} {c}')}"
+            yield Edit(s.replace(node, text), "bracket", says, 1.7)
+        if isinstance(right, ast.BinOp) and type(right.op) in _SYMBOLS:
+            a, b, c = (grouped(s.source(part)) for part in (left, right.left, right.right))
+            text = f"{grouped(f'{a} {outer} {b}')} {_SYMBOLS[type(right.op)]} {c}"
+            yield Edit(s.replace(node, text), "bracket", says, 1.7)
+
+
+def _factors(s: Statement, names: Names) -> Edits:
+    for node, depth in s.terms():
+        text, extra = s.source(node), depth / 10
+        yield Edit(s.replace(node, f"-{grouped(text)}"), "sign", f"`{text}` has lost a minus.", 1.4 + extra)
+        for rank, count in enumerate(names.counts):
+            says = f"`{text}` is not divided by {count}."
+            yield Edit(s.replace(node, f"{grouped(text)} / {count}"), "scale", says, 1.1 + extra + rank / 3)
+        for factor in ["2", "0.5", *names.constants, *names.counts[:1]]:
+            says = f"`{text}` is not multiplied by {factor}."
+            yield Edit(s.replace(node, f"{factor} * {grouped(text)}"), "scale", says, 1.9 + extra)
+
+
+def _variables(s: Statement, names: Names) -> Edits:
+    for node in s.expressions():
+        old = s.source(node)
+        if old in names.shapes:
+            shape = names.shapes[old]
+            others = [
+                new for new in names.shapes if names.shapes[new] == shape or (shape and names.shapes[new])
+            ]
+        elif _is_size(node) or isinstance(node, ast.Constant):
+            others = names.counts
+        else:
+            continue
+        for new in others:
+            alike = _stem(new) == _stem(old) or new in names.counts
+            weight = 1.2 if alike else 1.7 if names.shapes.get(new) == names.shapes.get(old) else 2.8
+            yield Edit(s.replace(node, new), "variable", f"`{old}` stands where `{new}` is needed.", weight)
+
+
+def _numbers(s: Statement, names: Names) -> Edits:
+    """Axes, exponents, indexes and keys."""
+    for node in s.walk():
+        if isinstance(node, ast.Constant) and isinstance(node.value, int | float):
+            others = [not node.value] if isinstance(node.value, bool) else [0, 1, 2]
+            for new in others:
+                says = f"{node.value} stands where {new} is needed."
+                yield Edit(s.replace(node, str(new)), "number", says, 1.5)
+        elif isinstance(node, ast.Subscript):
+            indexes = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+            for index in indexes:
+                if isinstance(index, ast.Name | ast.BinOp | ast.UnaryOp):
+                    old = s.source(index)
+                    for new in [f"{old} + 1", f"{old} - 1", *s.index_names()]:
+                        says = f"The index `{old}` stands where `{new}` is needed."
+                        yield Edit(s.replace(index, new), "index", says, 2.3)
+
+
+def _transposes(s: Statement, names: Names) -> Edits:
+    for node in s.expressions():
+        text = s.source(node)
+        if isinstance(node, ast.Attribute) and node.attr == "T":
+            says = f"`{s.source(node.value)}` should not be transposed."
+            yield Edit(s.replace(node, s.source(node.value)), "transpose", says, 1.3)
+        elif len(names.shapes.get(text, ())) == 2 or node is s.value:
+            yield Edit(s.replace(node, f"{grouped(text)}.T"), "transpose", f"`{text}` needs a `.T`.", 1.4)
+
+
+def _calls(s: Statement, names: Names) -> Edits:
+    for node in s.expressions():
+        if not isinstance(node, ast.Call):
+            continue
+        called = s.source(node.func)
+        prefix, dot, name = called.rpartition(".")
+        others = [prefix + dot + other for other in _OTHER_FUNCTIONS.get(name, [])]
+        if len(node.args) == 1 and (called in names.functions or name in ("tanh", "exp")):
+            others += names.functions
+        for new in others:
+            says = f"`{called}` stands where `{new}` is needed."
+            yield Edit(s.replace(node.func, new), "function", says, 1.2 if name in ("sum", "mean") else 1.5)
+        is_method = isinstance(node.func, ast.Attribute) and prefix not in (names.numpy, "math", "self")
+        inner = prefix if is_method else s.source(node.args[0]) if node.args else None
+        if inner:
+            yield Edit(s.replace(node, inner), "extra", f"`{name}` does not belong here.", 1.9)
+        if inner and _is_reduction(node):
+            for axis in ("", "axis=0", "axis=1", "axis=0, keepdims=True", "axis=1, keepdims=True"):
+                arguments = ", ".join(filter(None, ["" if is_method else inner, axis]))
+                function = f"{names.numpy}.{name}" if called == name else called
+                says = f"`{name}` runs along the wrong axis."
+                yield Edit(s.replace(node, f"{function}({arguments})"), "axis", says, 1.6)
+
+
+def _comparisons(s: Statement, names: Names) -> Edits:
+    symbols = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
+    for node in s.walk():
+        if isinstance(node, ast.Compare) and type(node.ops[0]) in symbols:
+            old = symbols[type(node.ops[0])]
+            for new in (">", "<=", "<", ">="):
+                change = s.between(node.left, node.comparators[0], old, new)
+                yield Edit(change, "comparison", f"`{old}` stands where `{new}` is needed.", 1.2)
+
+
+def _powers(s: Statement, names: Names) -> Edits:
+    for node in s.expressions():
+        text = s.source(node)
+        if text in names.shapes or isinstance(node, ast.Call):
+            yield Edit(s.replace(node, f"{grouped(text)} ** 2"), "formula", f"`{text}` is not squared.", 2.0)
+            says = f"`{text}` stands where `1 - {text}` is needed."
+            yield Edit(s.replace(node, f"1 - {grouped(text)}"), "formula", says, 2.2)
+    if s.value is not None:
+        text = s.source(s.value)
+        for axis in ("", ", axis=0", ", axis=0, keepdims=True", ", axis=1, keepdims=True"):
+            for name in ("sum", "mean"):
+                change = s.replace(s.value, f"{names.numpy}.{name}({text}{axis})")
+                yield Edit(change, "axis", f"`{text}` is not added up over the examples.", 2.5)
+
+
+def _slopes(names: Names, variable: str) -> Iterator[str]:
+    """The derivatives of the usual activations, from their input or their output."""
+    yield from (f"{function}({variable})" for function in names.functions)
+    yield f"{variable} * (1 - {variable})"
+    yield f"1 - {variable} ** 2"
+    yield f"{variable} > 0"
+
+
+def _derivatives(s: Statement, names: Names) -> Edits:
+    """A factor of the chain rule that is missing, or that belongs to another activation."""
+    others = [name for name in names.shapes if name not in names.counts + names.constants]
+    for node, _ in s.terms():
+        text = s.source(node)
+        for variable in others:
+            for factor in (variable, *_slopes(names, variable), f"1 - {variable}"):
+                change = s.replace(node, f"{grouped(text)} * {grouped(factor)}")
+                yield Edit(
+                    change, "factor", f"The factor `{factor}` is missing.", 2.4 if node is s.value else 3
+                )
+    for node in s.expressions():
+        used = [variable for variable in others if variable in s.variables_in(node)]
+        if len(used) == 1 and s.source(node) != used[0] or node is s.value:
+            for variable in used:
+                for slope in _slopes(names, variable):
+                    says = f"`{s.source(node)}` stands where `{slope}` is needed."
+                    yield Edit(s.replace(node, slope), "derivative", says, 2.1)
+        # In g * A * (1 - A), the slope is not one node: Python reads it as (g * A) * (1 - A).
+        if _is_product(node) and _is_product(node.left):
+            rest, variable = s.source(node.left.left), s.source(node.left.right)
+            wrong = f"{variable} * {grouped(s.source(node.right))}"
+            yield Edit(s.replace(node, rest), "extra", "Two factors do not belong here.", 1.6)
+            for slope in _slopes(names, variable) if variable in others else ():
+                says = f"`{s.tidied(wrong)}` stands where `{slope}` is needed."
+                yield Edit(s.replace(node, f"{grouped(rest)} * {grouped(slope)}"), "derivative", says, 2.1)
+
+
+def _terms(s: Statement, names: Names) -> Edits:
+    """A term that is missing, such as a penalty's gradient, or the labels."""
+    if s.value is None:
+        return
+    text = grouped(s.source(s.value))
+    for variable in names.shapes:
+        for sign in "+-":
+            change = s.replace(s.value, f"{text} {sign} {variable}")
+            yield Edit(change, "term", f"The term `{variable}` is missing.", 2.6)
+    for parameter in names.parameters:
+        for strength in names.constants:
+            factors = [strength, f"2 * {strength}", *(f"{strength} / {m}" for m in names.counts[:1])]
+            for factor in factors:
+                for term in (f"{factor} * {parameter}", f"{factor} * {names.numpy}.sign({parameter})"):
+                    change = s.replace(s.value, f"{text} + {term}")
+                    yield Edit(change, "term", f"The term `{term}` is missing.", 2.5)
+    if isinstance(s.tree, ast.Assign):
+        old = s.source(s.tree.targets[0])
+        for kept in {old, *names.parameters}:
+            says = f"The step replaces `{kept}`, where it should be subtracted from it."
+            yield Edit(s.replace(s.value, f"{kept} - {text}"), "term", says, 1.7)
+
+
+def _swaps(s: Statement, names: Names) -> Edits:
+    """Two variables that have changed places, as in dW, db = db, dW."""
+    used = [node for node in s.expressions() if s.source(node) in names.shapes]
+    for first, second in permutations(used, 2) if len(used) < 6 else ():
+        one, other = s.source(first), s.source(second)
+        if change := s.exchange(first, second):
+            yield Edit(change, "order", f"`{one}` and `{other}` have changed places.", 2.7)
+
+
+def _is_product(node: ast.AST) -> bool:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)
+
+
+def _is_reduction(call: ast.Call) -> bool:
+    return ast.unparse(call.func).rpartition(".")[2] in ("sum", "mean", "max", "average")
+
+
+def _is_size(node: ast.expr) -> bool:
+    return bool(re.fullmatch(r"len\(.*\)|[\w.]+\.size|[\w.]+\.shape\[-?\d\]", ast.unparse(node)))
+
+
+def _is_scalar(text: str, names: Names) -> bool:
+    variables = re.findall(r"[A-Za-z_][\w.]*", text)
+    return text.startswith("len(") or all(name in names.counts + names.constants for name in variables)
+
+
+def _stem(name: str) -> str:
+    """What W1 and W2 have in common."""
+    return re.sub(r"\d+", "", name)
+
+
+_WAYS: list[Callable[[Statement, Names], Edits]] = [
+    _operators,
+    _operands,
+    _brackets,
+    _factors,
+    _variables,
+    _numbers,
+    _transposes,
+    _calls,
+    _comparisons,
+    _powers,
+    _derivatives,
+    _terms,
+    _swaps,
+]

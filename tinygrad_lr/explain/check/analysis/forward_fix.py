@@ -1,0 +1,132 @@
+"""A fix for a mistake in the forward pass: a small edit if one will do, or else the diagnosis's own repair."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ....capture import Assignment, Entry, Opaque, ReplayError
+from ....engine.graph import Node
+from ...compare.finding import Finding
+from ...compare.repair import Repair
+from .edits import edits_of
+from .entries import value_of
+from .referee import Referee, Ruling
+from .search import SECONDS, fit_of
+from .statement import Change, Statement
+from .suspects import names_at, runs_behind
+from .trial import Fixes
+
+_LIKELY = 1.75  # the weight up to which an edit is preferred to rewriting the line
+
+
+def fix_forward(referee: Referee, ruling: Ruling, found: Finding, fixes: Fixes) -> tuple[Finding, Fixes]:
+    """The finding, with a fix if a replay shows that it clears it."""
+    for statement, change in _candidates(referee, ruling, found, fixes):
+        more = {statement.site: statement.changed(change)}
+        if _clears(referee, ruling, found, {**fixes, **more}):
+            line, text = statement.fix(change)
+            return replace(found.at(line), fix=text), more
+    return found, {}
+
+
+def _candidates(
+    referee: Referee, ruling: Ruling, found: Finding, fixes: Fixes
+) -> Iterator[tuple[Statement, Change]]:
+    trial = referee.trials[0]
+    entries = [*trial.varying, *(referee.runs[0][0].varying if referee.cost else ())]
+    runs = {run.site: run for run in reversed(runs_behind(trial, entries)) if run.site not in fixes}
+    own = [run for run in runs.values() if _holds_line(run, found)]
+    cost_lines = {node.line for node in ruling.truth}
+    others = [run for run in runs.values() if run not in own and run.site.line in cost_lines]
+    deadline = time.process_time() + SECONDS
+
+    def small_edits(runs: list[Assignment], low: float, high: float) -> Iterator[tuple[Statement, Change]]:
+        for run in runs:
+            statement = Statement(run.site)
+            for edit in edits_of(statement, names_at(trial, run)):
+                if low < edit.weight <= high and time.process_time() < deadline:
+                    if _gives_the_repair(
+                        referee, ruling, {**fixes, run.site: statement.changed(edit.change)}
+                    ):
+                        yield statement, edit.change
+
+    yield from small_edits(own, 0, _LIKELY)
+    for run in own:
+        yield from _repaired(Statement(run.site), run, ruling, found, referee)
+    yield from small_edits(others, 0, _LIKELY)
+    yield from small_edits(own, _LIKELY, 2.3)
+
+
+def _holds_line(run: Assignment, found: Finding) -> bool:
+    node, source = run.site.node, run.site.source
+    is_in_file = (source.file, source.cell) == (found.file, found.cell)
+    return is_in_file and node.lineno <= (found.line or 0) <= (node.end_lineno or 0)
+
+
+def _gives_the_repair(referee: Referee, ruling: Ruling, fixes: Fixes) -> bool:
+    """A quick test: does the edit give the numbers that the repaired graph has?"""
+    trial = referee.trials[0]
+    try:
+        if referee.cost is None:
+            return len(fit_of(trial.gradients(fixes), ruling.target, True).right) == len(trial.readings)
+        run = referee.runs[0][0]
+        cost = value_of(trial.cost(run, fixes)[run.entry]).sum() * (-1 if referee.climbs else 1)
+    except (Opaque, ReplayError, ValueError):
+        return False
+    return bool(np.isclose(cost, ruling.diagnosis.J.value.item(), rtol=1e-7, atol=0))
+
+
+def _clears(referee: Referee, before: Ruling, found: Finding, fixes: Fixes) -> bool:
+    try:
+        after = referee.rule(fixes)
+    except (Opaque, ReplayError, ValueError):
+        return False
+    if after is None:
+        return False
+    others = [(each.code, each.line) for each in before.diagnosis.findings if each is not found]
+    left = [each for each in after.mistakes if each.stage != "backward"]
+    is_no_worse = len(after.mistakes) <= max(len(before.mistakes) - 1, 0) or len(after.wrong) < len(
+        before.wrong
+    )
+    return is_no_worse and all((each.code, each.line) in others for each in left)
+
+
+def _repaired(
+    statement: Statement, run: Assignment, ruling: Ruling, found: Finding, referee: Referee
+) -> Iterator[tuple[Statement, Change]]:
+    """The diagnosis's repair, in the learner's names."""
+    entries = {node: entry for entry, node in ruling.graph.nodes.items()}
+    variables = referee.trials[0].tape.variables(run.scope, run.start)
+
+    def source_of(node: Node) -> str:
+        entry = entries[node]
+        if part := statement.part_at(entry.site):
+            return statement.source(part)
+        names = [
+            name for name, held in variables.items() if isinstance(held, Entry) and _is_same(held, entry)
+        ]
+        names += [name for name in entry.names if name in variables]
+        return min(names, key=lambda name: name not in statement.text)
+
+    changes = {}
+    for repair in _of_first_run(found.repairs):
+        try:
+            part = statement.part_at(entries[repair.node].site)
+            if part is not None:
+                changes[part] = statement.replace(part, repair.text(source_of))
+        except (KeyError, ValueError):  # a value that it needs has no name at this line
+            return
+    if changes:
+        yield statement, statement.together(sorted(changes.values()))
+
+
+def _of_first_run(repairs: tuple[Repair, ...]) -> tuple[Repair, ...]:
+    """A loop over the rows has the same repairs for each row."""
+    return repairs[:2]
+
+
+def _is_same(held: Entry, entry: Entry) -> bool:
+    """Whether they are the same entry, or one is the other in a replay."""
+    return held.index == entry.index and held.site is entry.site

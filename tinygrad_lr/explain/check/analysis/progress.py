@@ -1,0 +1,74 @@
+"""How the cost went over the whole run, from the sampled parameters."""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ....engine.graph import Node, ancestors
+from ....engine.types import Array
+from ...compare.repair import rebuilt
+from .history import Values
+from .referee import true_gradients
+
+_SECONDS = 0.4  # for the curve, and again for trying learning rates
+_TRIAL_STEPS = 25
+
+
+@dataclass(frozen=True)
+class Model:
+    """A cost, as a function of the parameters."""
+
+    J: Node
+    leaves: list[Node]
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return [node for node in ancestors(self.J) if node.requires_grad or node.op]
+
+    def at(self, values: Values) -> dict[Node, Node]:
+        """What each node is at other values of the parameters."""
+        replaced = {}
+        for leaf, value in zip(self.leaves, values, strict=True):
+            replaced[leaf] = Node(np.resize(value, leaf.shape), True)
+            replaced[leaf].name, replaced[leaf].line = leaf.name, leaf.line
+        return rebuilt(self.nodes, replaced=replaced)
+
+    def cost_at(self, values: Values) -> float:
+        return float(self.at(values)[self.J].value.item())
+
+    def slope_at(self, values: Values) -> tuple[float, list[Array]]:
+        new = self.at(values)
+        truth = true_gradients(new[self.J])
+        gradients = [np.asarray(truth.get(new[leaf], np.zeros(leaf.shape))) for leaf in self.leaves]
+        return float(new[self.J].value.item()), gradients
+
+
+def cost_curve(model: Model, samples: dict[int, Values]) -> dict[int, float]:
+    """The cost at as many samples as there is time for: the ends first, and then ever closer together."""
+    updates = sorted(samples)
+    order = [0, len(updates) - 1, *range(1, min(4, len(updates)))]
+    order += sorted(range(len(updates)), key=lambda place: -(place & -place))
+    deadline, curve = time.process_time() + _SECONDS, {}
+    for place in dict.fromkeys(order):
+        if len(curve) < 3 or time.process_time() < deadline:
+            curve[updates[place]] = model.cost_at(samples[updates[place]])
+    return dict(sorted(curve.items()))
+
+
+def rate_that_works(model: Model, start: Values, factor: float, rates: list[float]) -> float | None:
+    """The first of these rates at which the cost falls at every step of a short trial."""
+    deadline = time.process_time() + 5 * _SECONDS
+    for rate in rates:
+        values, last = [np.resize(x, leaf.shape) for x, leaf in zip(start, model.leaves, strict=True)], np.inf
+        for _ in range(_TRIAL_STEPS):
+            cost, gradients = model.slope_at(values)
+            if time.process_time() > deadline:
+                return None
+            if not cost <= last:
+                break
+            values, last = [x - rate * factor * g for x, g in zip(values, gradients, strict=True)], cost
+        else:
+            return rate
+    return None

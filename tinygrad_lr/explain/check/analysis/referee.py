@@ -1,0 +1,110 @@
+"""Asking the diagnosis about some steps: against the learner's cost, or else against the standard costs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ....engine.graph import Node, ancestors
+from ....engine.safe_sweep import SafeSweep
+from ....engine.tensor import Tensor
+from ....engine.types import Array
+from ...compare.diagnosis import Diagnosis, agrees, diagnose
+from ...compare.finding import MISTAKE, Finding
+from ...compare.sample import Sample
+from ...compare.without_cost import diagnose_without_cost
+from .costs import Cost, CostRun
+from .trial import Fixes, Graph, Trial
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What the diagnosis says, with the graph and the gradients of the first step."""
+
+    diagnosis: Diagnosis
+    graph: Graph
+    gradients: list[Array]
+    standard_cost: str | None = None  # its name, if the learner's own cost was not used
+
+    @property
+    def is_right(self) -> bool:
+        return all(self.diagnosis.status.get(leaf) == "right" for leaf in self.graph.leaves)
+
+    @property
+    def is_right_if_repaired(self) -> bool:
+        """Whether the gradients are those of the forward pass that the learner meant."""
+        return all(grade.status == "right" for grade in self.diagnosis.grades)
+
+    @property
+    def mistakes(self) -> list[Finding]:
+        return [each for each in self.diagnosis.findings if each.severity == MISTAKE]
+
+    @cached_property
+    def truth(self) -> dict[Node, Array]:
+        return true_gradients(self.diagnosis.J)
+
+    @property
+    def target(self) -> list[Array]:
+        """What each parameter's gradient should be."""
+        return [np.asarray(self.truth.get(leaf, np.zeros(leaf.shape)), float) for leaf in self.graph.leaves]
+
+    @property
+    def wrong(self) -> list[int]:
+        statuses = [self.diagnosis.status.get(leaf) for leaf in self.graph.leaves]
+        return [place for place, status in enumerate(statuses) if status in ("wrong", "inherited")]
+
+
+@dataclass(frozen=True)
+class Referee:
+    trials: list[Trial]
+    any_factor: bool
+    cost: Cost | None = None
+    climbs: bool = False  # the cost is a log-likelihood, so its negative is what should fall
+
+    @cached_property
+    def runs(self) -> list[tuple[CostRun, bool]]:
+        assert self.cost is not None
+        return [self.cost.run_for(trial.parameters, trial.features) for trial in self.trials]
+
+    @property
+    def has_same_rows(self) -> bool:
+        return all(same for _, same in self.runs)
+
+    def agrees(self, fixes: Fixes) -> bool:
+        if self.cost is None:
+            ruling = self.rule(fixes)
+            return ruling is not None and ruling.is_right
+        return all(
+            agrees(self._sample(place, fixes)[0], self.any_factor) for place in range(len(self.trials))
+        )
+
+    def rule(self, fixes: Fixes) -> Ruling | None:
+        """None if there is no cost, and no standard one is near."""
+        if self.cost is not None:
+            samples, graphs = zip(
+                *(self._sample(place, fixes) for place in range(len(self.trials))), strict=True
+            )
+            diagnosis = diagnose(samples, any_factor=self.any_factor)
+            return Ruling(diagnosis, graphs[0], list(samples[0].gradients.values()))
+        steps = [trial.step_graph(fixes) for trial in self.trials]
+        given = [
+            (dict(zip(graph.leaves, gradients, strict=True)), ancestors(*graph.nodes.values()))
+            for gradients, graph in steps
+        ]
+        found = diagnose_without_cost(given)
+        return found and Ruling(found[1], steps[0][1], steps[0][0], found[0].name)
+
+    def cost_graph(self, place: int, fixes: Fixes) -> tuple[Node, Graph]:
+        J, graph = self.trials[place].cost_graph(self.runs[place][0], fixes)
+        total = Tensor.of(J).sum() if J.value.size > 1 else Tensor.of(J)
+        root = (-total if self.climbs else total).node
+        root.line = J.line
+        return root, graph
+
+    def _sample(self, place: int, fixes: Fixes) -> tuple[Sample, Graph]:
+        J, graph = self.cost_graph(place, fixes)
+        return Sample(J, dict(zip(graph.leaves, self.trials[place].gradients(fixes), strict=True))), graph
+
+
+def true_gradients(J: Node) -> dict[Node, Array]:
+    return SafeSweep().run({J: np.ones_like(J.value)})

@@ -1,0 +1,172 @@
+"""Programs with no training loop of their own: an exercise that computes the gradients once, or SciPy."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....capture import Call, Entry, Opaque, Tape, entries_in, graph_of, sources_of
+from .costs import COST, Cost, CostRun, find_costs
+from .entries import PRODUCTS, RESHAPES, is_named, last_word, name_of, size_of, value_of
+from .readings import Reading
+from .referee import true_gradients
+from .search import fit_of
+from .trial import Trial
+from .update_stage import BIASES, WEIGHTS
+
+GRADIENT = re.compile(r"(?i)grad|deriv|backward|backprop|nabla|jac|slope")
+_OF_SOMETHING = re.compile(
+    r"(?i)^(?:d\w*?_?d|d|grad(?:ient)?s?|delta|nabla)_?(\w+)$|^(\w+?)_?grad(?:ient)?s?$"
+)
+_PARAMETERS = re.compile(rf"{WEIGHTS.pattern}|{BIASES.pattern[4:]}|^(params?|coef\w*|θ)$")
+_MOST_PASSES = 3
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Gradients that were computed at some values of the parameters, and the costs that they may be of."""
+
+    trials: list[Trial]
+    costs: list[Cost]
+    where: str  # completes "Checked W and b, ..."
+    missing: list[str]  # parameters that have no gradient
+
+
+def optimiser_passes(tape: Tape) -> Iterator[Pass]:
+    """SciPy calls the cost and the gradient with the parameters as their first argument."""
+    seen = set()
+    for library in (call for call in tape.calls if call.kind == "library" and call.site not in seen):
+        seen.add(library.site)
+        runs, trials = [], []
+        for call in (call for call in tape.calls if call.parent is library and call.stop is not None):
+            given = next(iter(entries_in(list(call.arguments.values()))), None)
+            for result in entries_in(call.result) if given else ():
+                assert given is not None
+                is_first = result is entries_in(call.result)[0] and not GRADIENT.search(call.function_name)
+                if size_of(result) == 1 and (
+                    size_of(given) > 1 or is_first or COST.search(call.function_name)
+                ):
+                    runs.append(CostRun(result, {given: 0}))
+                elif size_of(result) == size_of(given):
+                    trials.append(Trial(tape, [given], [name_of(given)], [Reading(entry=result)], call.start))
+        if runs and library.site:
+            where = f"where line {library.site.line.number} hands them to {library.function_name}"
+            away_from_zero = sorted(trials, key=lambda trial: not np.all(trial.point[0]))
+            yield Pass(away_from_zero[:_MOST_PASSES], [Cost(runs[::-1], "cost")], where, [])
+
+
+def single_passes(tape: Tape) -> Iterator[Pass]:
+    """Match results to parameters: by value if there is a cost to take the gradients of, or else by name."""
+    results = _results(tape)
+    found: dict[Entry, Entry] = {}  # each result, and the parameter that it is the gradient of
+    for result in results:
+        if parameter := _by_name(result):
+            found[result] = parameter
+    found |= _by_value(tape, [result for result in results if result not in found], set(found))
+
+    # dZ is a gradient too, but Z is computed from the parameters.
+    leaves = {p for p in set(found.values()) if len(set(sources_of(p)) & set(found.values())) == 1}
+    seen = set()
+    for group in _grouped({result: p for result, p in found.items() if p in leaves}):
+        key = frozenset(result.site for result in group.values()), any(np.any(p.value) for p in group)
+        if key not in seen and len(seen) < _MOST_PASSES:
+            seen.add(key)
+            yield _pass(tape, group)
+
+
+def _results(tape: Tape) -> list[Entry]:
+    """The last value of each variable in each call, and all that is returned."""
+    last: dict[tuple[Call, str], list[Entry]] = {}
+    for run in tape.assignments:
+        if run.target:
+            last[run.scope.call, run.target] = entries_in(run.value)
+    entries = (entry for given in last.values() for entry in given if entry.inputs)
+    return sorted({_latest(entry) for entry in entries}, key=lambda entry: entry.index)[-300:]
+
+
+def _latest(entry: Entry) -> Entry:
+    while entry.next is not None:
+        entry = entry.next
+    return entry
+
+
+def _by_name(result: Entry) -> Entry | None:
+    stems = [match[1] or match[2] for name in result.names if (match := _OF_SOMETHING.match(last_word(name)))]
+    call = result.scope.call
+    is_returned = result in entries_in(call.result) and GRADIENT.search(call.function_name)
+    if not (stems or is_returned or is_named(result, GRADIENT)):
+        return None
+    named = [entry for entry in sources_of(result)[:-1] if entry.names and entry.next is not result]
+    for entry in named:
+        if any(last_word(name).lower() == stem.lower() for name in entry.names for stem in stems):
+            return entry
+    if not (is_returned or is_named(result, GRADIENT)):
+        return None
+    fitting = [entry for entry in named if is_named(entry, _PARAMETERS) and size_of(entry) == size_of(result)]
+    return fitting[0] if fitting and not is_named(result, COST) else None
+
+
+def _by_value(tape: Tape, results: list[Entry], gradients: set[Entry]) -> dict[Entry, Entry]:
+    found = {}
+    costs = [entry for entry in results if size_of(entry) == 1 and _is_called_a_cost(entry)]
+    for cost in costs[-_MOST_PASSES:]:
+        behind = sources_of(cost)
+        givens = [
+            entry for entry in behind if entry.names and not _is_computed(entry) and size_of(entry) < 1e6
+        ]
+        try:
+            nodes = graph_of([cost], givens)
+        except Opaque:
+            continue
+        truth = true_gradients(nodes[cost]) if nodes[cost].requires_grad else {}
+        for result in (entry for entry in results if entry not in behind):
+            for given in (given for given in givens if nodes.get(given) in truth):
+                true = np.asarray(truth[nodes[given]], float)
+                if np.any(true) and fit_of([value_of(result)], [true], size_of(given) > 1).right:
+                    found[result] = given
+    return found
+
+
+def _is_called_a_cost(entry: Entry) -> bool:
+    return is_named(entry, COST) or bool(COST.search(entry.scope.call.function_name))
+
+
+def _is_computed(entry: Entry) -> bool:
+    """Whether it comes from other named arrays. W = 0.01 * np.random.randn(3) does not."""
+    return any(source.names and source.shape for source in sources_of(entry)[:-1])
+
+
+def _grouped(found: dict[Entry, Entry]) -> list[dict[Entry, Entry]]:
+    """The gradients of each pass, by parameter. A pass is known by its first product with a parameter."""
+    groups: list[tuple[set[Entry], dict[Entry, Entry]]] = []
+    for result, parameter in sorted(found.items(), key=lambda item: item[0].index):
+        products = {
+            entry for entry in sources_of(result) if entry.op in PRODUCTS and entry.index > parameter.index
+        }
+        group = next((group for group in groups if group[0] & products), None)
+        if group is None:
+            groups.append(group := (set(), {}))
+        group[0].update(products)
+        group[1][parameter] = result  # a later one is the finished one, as after dW = dW / m
+    return [gradients for _, gradients in groups]
+
+
+def _pass(tape: Tape, gradients: dict[Entry, Entry]) -> Pass:
+    parameters, results = list(gradients), list(gradients.values())
+    used = sources_of(*results)
+    start = min(entry.scope.start for entry in used if not set(entry.inputs).isdisjoint(parameters))
+    readings = [Reading(entry=result) for result in results]
+    trial = Trial(tape, parameters, [name_of(entry) for entry in parameters], readings, start)
+
+    # The cost may have been computed from other entries of the same names.
+    versions = {entry: (1, place) for place, entry in enumerate(parameters)}
+    for entry in (entry for entry in tape.entries if type(entry.kept) is int):
+        for place, parameter in enumerate(parameters):
+            if entry.name == parameter.name and np.array_equal(entry.kept, parameter.value):
+                versions[entry] = (1, place)
+    costs = find_costs(tape.entries, versions, {}, set(used))
+    forward = {source for entry in trial.varying if entry.op not in RESHAPES for source in entry.inputs}
+    others = [entry for entry in forward - {*parameters, *trial.varying} if is_named(entry, _PARAMETERS)]
+    missing = [name_of(entry) for entry in others if not _is_computed(entry)]
+    return Pass([trial], costs, f"where line {results[-1].site.line.number} computes the gradients", missing)

@@ -1,0 +1,146 @@
+"""One step of the program, which can be replayed at other values, or with some lines fixed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ....capture import Entry, Site, Tape, dependents, graph_of, replay, sources_of
+from ....engine.graph import Node
+from ....engine.types import Array
+from .costs import CostRun, features_in
+from .entries import SUMS, value_of
+from .readings import Reading, all_at_once
+
+Fixes = Mapping[Site, str]  # the new text of some statements
+
+_SQUASHING = {"exp", "expit", "tanh", "softmax"}
+_SATURATED = 15  # past this, a sigmoid's slope is under a millionth, and rounding hides mistakes
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Part of a replay, in the engine."""
+
+    nodes: dict[Entry, Node]
+    leaves: list[Node]  # one for each parameter
+
+
+@dataclass(frozen=True)
+class Trial:
+    tape: Tape
+    parameters: list[Entry]
+    names: list[str]
+    readings: list[Reading]
+    start: int  # on the tape
+    values: Mapping[Entry, Array] = field(default_factory=dict)  # in place of those that the program had
+    held: tuple[Entry, ...] = ()  # what else the step took over from the one before
+    reads_early: bool = False  # whether a gradient reads a parameter that has already moved
+
+    @cached_property
+    def window(self) -> list[Entry]:
+        """All that went into the gradients in this step, oldest first."""
+        needed = [entry for reading in self.readings for entry in reading.needs]
+        given = {*self.parameters, *self.held}
+        return sources_of(*needed, since=self.start, follow=lambda entry: entry not in given)
+
+    @cached_property
+    def varying(self) -> list[Entry]:
+        """Those of the window's entries that depend on the parameters."""
+        found = dependents(self.window, self.parameters)
+        return [entry for entry in self.window if entry in found]
+
+    @cached_property
+    def features(self) -> frozenset[float]:
+        return features_in(self.varying, self.parameters)
+
+    @property
+    def point(self) -> list[Array]:
+        return [self.values[entry] if entry in self.values else value_of(entry) for entry in self.parameters]
+
+    def at(self, point: list[Array]) -> "Trial":
+        return replace(self, values={**self.values, **dict(zip(self.parameters, point, strict=True))})
+
+    def replay(self, entries: list[Entry], fixes: Fixes) -> dict[Entry, Entry]:
+        if not (entries and (self.values or fixes)):
+            return {}
+        unchanged = {entry: entry for entry in (*self.parameters, *self.held)} if self.values else {}
+        return replay(self.tape, entries, unchanged | dict(self.values), fixes, self.start)
+
+    def replayed(self, fixes: Fixes) -> tuple[dict[Entry, Entry], list[Reading]]:
+        needed = [entry for reading in self.readings for entry in reading.needs]
+        new = self.replay(needed, fixes)
+        readings = [reading.after(new) for reading in self.readings]
+        if self.reads_early:
+            unmoved = all_at_once(self.tape, [reading.update for reading in readings if reading.update])
+            readings = [reading.after(unmoved) for reading in readings]
+        return new, readings
+
+    def gradients(self, fixes: Fixes) -> list[Array]:
+        return [reading.gradient() for reading in self.replayed(fixes)[1]]
+
+    def cost(self, run: CostRun, fixes: Fixes) -> dict[Entry, Entry]:
+        """Replay a computation of the cost, at this step's parameters."""
+        point = self.point
+        values = {entry: _fitted(point[place], entry) for entry, place in run.parameters.items()}
+        since = min(run.varying[0].scope.start, run.varying[0].index)
+        return replay(self.tape, [run.entry, *values], values, fixes, since)
+
+    def cost_graph(self, run: CostRun, fixes: Fixes) -> tuple[Node, Graph]:
+        new = self.cost(run, fixes)
+        read = {place: new[entry] for entry, place in run.parameters.items()}
+        nodes = graph_of([new[run.entry]], list(read.values()))
+        leaves = [
+            nodes[read[place]] if place in read and read[place] in nodes else Node(value, True)
+            for place, value in enumerate(self.point)
+        ]
+        return nodes[new[run.entry]], self._named(nodes, leaves)
+
+    def step_graph(self, fixes: Fixes) -> tuple[list[Array], Graph]:
+        """The gradients, and all that they were computed from."""
+        new, readings = self.replayed(fixes)
+        parameters = [new.get(entry, entry) for entry in self.parameters]
+        roots = [entry for reading in readings for entry in reading.roots(set(parameters))]
+        # One row's label is a plain number, which the graph would not tell from the 1 of 1 - A.
+        varying = {*self.varying, *self.parameters}
+        differences = [entry for entry in self.varying if entry.op in SUMS and not entry.shape]
+        labels = {source for entry in differences for source in entry.inputs if source not in varying}
+        nodes = graph_of(roots, parameters, labels - set(self.held) - new.keys())
+        leaves = [nodes.get(entry) or Node(value_of(entry), True) for entry in parameters]
+        return [reading.gradient() for reading in readings], self._named(nodes, leaves)
+
+    def _named(self, nodes: dict[Entry, Node], leaves: list[Node]) -> Graph:
+        for leaf, name in zip(leaves, self.names, strict=True):
+            leaf.name = name
+        return Graph(nodes, leaves)
+
+    def is_calm(self) -> bool:
+        """Whether no number here is so large that rounding could hide a mistake, or pass for one."""
+        if not all(np.abs(value).max(initial=0) < 1e12 for value in self.point):
+            return False
+        squashed = [entry.inputs[-1] for entry in self.varying if _squashes(entry)]
+        new = self.replay(squashed, {})
+        return all(np.abs(value_of(new.get(entry, entry))).max(initial=0) < _SATURATED for entry in squashed)
+
+    def calmed(self) -> "Trial":
+        """The same step at smaller parameters, if that is needed."""
+        if self.is_calm():
+            return self
+        return self.nudged()
+
+    def nudged(self) -> "Trial":
+        """The same step at parameters that are neither large nor zero."""
+        random = np.random.default_rng(0)
+        point = [random.normal(size=value.shape) for value in self.point]
+        trials = (self.at([value * 0.3**power for value in point]) for power in range(1, 24, 2))
+        return next((trial for trial in trials if trial.is_calm()), self)
+
+
+def _squashes(entry: Entry) -> bool:
+    return entry.op in _SQUASHING or (entry.op == "power" and not isinstance(entry.args[0], Entry))
+
+
+def _fitted(value: Array, entry: Entry) -> Array:
+    """A parameter may start as a plain 0, or as a column, and take another shape in the loop."""
+    return value.reshape(entry.shape) if value.size == np.prod(entry.shape) else value
