@@ -1,6 +1,8 @@
 """Finite differences: a third opinion that uses the forward pass alone, and none of the gradient rules."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,8 +22,22 @@ class Entry:
     index: tuple[int, ...]
     yours: float | None  # None if the learner's array has another shape
     autodiff: float
-    finite_difference: float
-    reliable: bool  # whether the finite difference can be trusted
+    measure: Callable[[], tuple[float, float]] = field(repr=False)  # the slope, and the doubt about it
+
+    @cached_property
+    def _measured(self) -> tuple[float, float]:
+        with np.errstate(all="ignore"):  # only once it is asked for, as it runs the forward pass again
+            return self.measure()
+
+    @property
+    def finite_difference(self) -> float:
+        return self._measured[0]
+
+    @property
+    def reliable(self) -> bool:
+        """Whether the finite difference can be trusted."""
+        slope, doubt = self._measured
+        return bool(doubt <= _PRECISION * abs(slope) or (slope == self.autodiff == 0 and doubt < np.inf))
 
 
 def worst_entries(point: Point, name: str, factor: float) -> list[Entry]:
@@ -35,14 +51,12 @@ def worst_entries(point: Point, name: str, factor: float) -> list[Entry]:
     entries = []
     for spot in sorted(spots, key=lambda spot: (ranks[spot], spot)):
         index = tuple(map(int, np.unravel_index(spot, right.shape)))
-        slope, doubt = _slope(point, node, index)
-        reliable = doubt <= _PRECISION * abs(slope) or (slope == right[index] == 0 and doubt < np.inf)
         own = None if yours is None else float(yours[index])
-        entries.append(Entry(index, own, float(right[index]), slope * factor, bool(reliable)))
+        entries.append(Entry(index, own, float(right[index]), partial(_slope, point, node, index, factor)))
     return entries
 
 
-def _slope(point: Point, node: Node, index: tuple[int, ...]) -> tuple[float, float]:
+def _slope(point: Point, node: Node, index: tuple[int, ...], factor: float) -> tuple[float, float]:
     """The central difference in float64, and how far rounding may have moved it: infinitely, at a kink."""
     if node not in point.graph.uses:
         return 0.0, 0.0
@@ -52,7 +66,7 @@ def _slope(point: Point, node: Node, index: tuple[int, ...]) -> tuple[float, flo
 
     def cost(step: float) -> float:
         values[index] = middle + step
-        return float(rebuilt(later, replaced={node: Node(values, requires_grad=True)})[J].value.item())
+        return factor * float(rebuilt(later, replaced={node: Node(values, requires_grad=True)})[J].value.item())
 
     here, step = cost(0), 1e-5 * max(abs(middle), 1)
     for _ in range(3):  # a column in large units, or a probability near 0 or 1, needs a smaller step

@@ -23,7 +23,8 @@ Misread = Callable[[Array, str], Slip]
 
 
 def penalty_not_derivative(scene: Scene) -> Iterator[Slip]:
-    for penalty in penalties(scene.graph):
+    has_two_uses = scene.node.op is None and len(scene.graph.uses.get(scene.node, ())) > 1
+    for penalty in penalties(scene.graph) if has_two_uses else ():
         if penalty.parameter is not scene.node:
             continue
         edges = tuple(Edge(penalty.node, position) for position, _ in tracked_inputs(penalty.node))
