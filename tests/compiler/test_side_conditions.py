@@ -54,6 +54,18 @@ NEAR_MISSES = {
         "x[:0] + x[:0] * np.ones((0, 3))",
         "v[:, None] * square - v * square + square + square",
     ],
+    "subtract_largest_once": [
+        "(u := square - square.max(1)) - u.max(1, keepdims=True)",
+        "(u := square - square.max(0)) - u.max(1, keepdims=True)",
+        "(u := x - x.max(1, keepdims=True)) - u.max()",
+        "(u := x - y.max()) - u.max()",
+    ],
+    "nothing_through_largest": ["np.where(x == x.max(), (y / y.sum(0)).sum() - 1, 0)"],
+    "needless_guard": [
+        "np.where(np.isnan(u := (k - 1.0) * np.exp(huge)) & (k - 1.0 == 0), 0, u)",
+        "np.where(np.isnan(u := (k - 1.0) / np.exp(-huge).sum()) & (k - 1.0 == 0), 0, u)",
+    ],
+    "scatter_everywhere": ["tl.grad(lambda u: (u[::-1] * v).sum())(v)"],
     "plain_arithmetic": ["0.123456 * x", "np.broadcast_to(v, (2, 3))"],
     "share_exponential": ["np.logaddexp(0, half)", "np.logaddexp(0, v[:0])"],
     "implicit_conversions": ["x.astype(np.float32) * single", "single.astype(float) * s", "k * single"],
@@ -66,7 +78,7 @@ NEAR_MISSES = {
 
 
 def function(code):
-    return eval(f"lambda {', '.join(GIVEN)}: {code}", {"np": np})
+    return eval(f"lambda {', '.join(GIVEN)}: {code}", {"np": np, "tl": tl})
 
 
 @pytest.mark.parametrize("code", [code for cases in NEAR_MISSES.values() for code in cases])

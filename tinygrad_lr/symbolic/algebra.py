@@ -4,7 +4,7 @@ Brackets stay closed. (1 - A) is one factor, and so is 1 / (1 - A), which lets t
 """
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from ..engine import operations as ops
 from .layout import as_floats, as_term, denominator_of, in_shape, is_number, sort_key, sum_of
 from .loops import LOOP_SUM, STACK, free_indices
 from .polynomials import Polynomial, Product, common_factors, plus, polynomial_of, scaled, times, without
-from .rewrites import TIDYING
+from .reshaping import summed_axes_go
 from .terms import Input, Rewrite, Term, only_adds_unit_axes, summed_axes
-from .textbook import keep_summed_axes, summed_axes_stay
+from .textbook import TIDYING, keep_summed_axes, one_axis_first, summed_axes_stay
 
 _LARGEST_POWER = 4  # a higher power stays whole
 _MOST_PRODUCTS = 200  # multiplying out stops here
@@ -190,9 +190,9 @@ class Algebra:
 class MultiplyingOut(Algebra):
     """Opens every bracket, and splits every sum over entries. It finds out whether a term is 0."""
 
-    def __init__(self) -> None:
-        rewrites = [keep_summed_axes if each is summed_axes_stay else each for each in TIDYING]
-        super().__init__(rewrites=rewrites)
+    def __init__(self, first_axis: int) -> None:
+        rewrites = [each for each in TIDYING if each not in (summed_axes_stay, summed_axes_go)]
+        super().__init__(rewrites=[*rewrites, keep_summed_axes, partial(one_axis_first, first_axis)])
 
     def pieces(self, polynomial: Polynomial) -> Polynomial:
         return polynomial if len(polynomial) ** 2 <= _MOST_PRODUCTS else self.factored(polynomial)

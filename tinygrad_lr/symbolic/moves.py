@@ -176,13 +176,16 @@ class Simplifier:
 
     def prove_zero(self, term: Term) -> Step | None:
         """Put in the definitions and multiply everything out, to see whether anything is left."""
-        algebra = MultiplyingOut()
-        left = algebra.tidy(self.tidy(self.written_out(term)))
-        sums = [x for x in ancestors(left) if x.op is ops.SUM and not x.requires_grad and symbols_in(x)]
-        ones = {total: 1 for total in sums if all(map(_is_one, values_taken(total)))}
-        if algebra.polynomial(substitute(left, ones)):
-            return None
-        return Step(term.graph.like(term, 0), (), tuple(_adds_up_to(1, total) for total in ones))
+        whole = self.tidy(self.written_out(term))
+        sums_a_matrix = any(x.op is ops.SUM and len(summed_axes(x)) == 2 for x in ancestors(whole))
+        for first_axis in (1, 0) if sums_a_matrix else (1,):
+            algebra = MultiplyingOut(first_axis)
+            left = algebra.tidy(whole)
+            sums = [x for x in ancestors(left) if x.op is ops.SUM and not x.requires_grad and symbols_in(x)]
+            ones = {total: 1 for total in sums if all(map(_is_one, values_taken(total)))}
+            if not algebra.polynomial(substitute(left, ones)):
+                return Step(term.graph.like(term, 0), (), tuple(_adds_up_to(1, total) for total in ones))
+        return None
 
     def written_out(self, term: Term) -> Term:
         """The term with definitions in place of its symbols, back to the nearest matrix products."""

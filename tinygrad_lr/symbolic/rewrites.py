@@ -1,18 +1,26 @@
 """The named rewrites. Each holds for any graph, and none knows about logistic regression.
 
-There are two lists of them at the end. TIDYING is for formulas that people read. REWRITES is for code that
-must give NumPy's own digits. It leaves arithmetic in one form: a - b is a + (-1.0 * b), a number comes first,
-and numeric factors and broadcasts move outwards. That is how 1/m ends up outside the product with X.
+REWRITES lists those that keep NumPy's own digits, as compiled code must. They leave arithmetic in one form:
+a - b is a + (-1.0 * b), a number comes first, and numeric factors and broadcasts move outwards. That is how
+1/m ends up outside the product with X. textbook.py lists those for formulas that people read.
 """
 
 import math
-from functools import reduce, wraps
+from functools import wraps
 
 from ..engine import operations as ops
 from ..engine.types import Input
-from .loops import fill_in_turn, whole_array
-from .terms import Rewrite, Term, factors, only_adds_unit_axes, summed_axes, values_of
-from .textbook import masks, one_hot, plain_sums, single_numbers, summed_axes_stay, transposes
+from .maxima import needless_guard, nothing_through_largest, subtract_largest_once
+from .reshaping import (
+    delay_broadcasts,
+    merge_moves,
+    plain_sums,
+    reductions,
+    scatter_everywhere,
+    sum_of_copies,
+    summed_axes_go,
+)
+from .terms import Rewrite, Term, factors, values_of
 
 LINEAR = (ops.MULTIPLY, ops.MATMUL, ops.DIVIDE, ops.SUM, ops.RESHAPE, ops.TRANSPOSE, ops.INDEX)
 
@@ -29,40 +37,6 @@ def inline_numbers(term: Term) -> Input:
         plain = {x: float(x.value) for x in term.sources if x.constant and not x.shape and x.dtype in carried}
         if plain:
             return term.op(*(plain.get(x, x) if isinstance(x, Term) else x for x in term.inputs))
-
-
-def delay_broadcasts(term: Term) -> Input:
-    """Elementwise work broadcasts by itself, and one number spread out looks the same from every side."""
-    narrow = [x.inputs[0] if isinstance(x, Term) and x.op is ops.BROADCAST_TO else x for x in term.inputs]
-    if term.op.elementwise and narrow != list(term.inputs):
-        return term.op(*narrow)
-    if term.op.moves and len(term.sources) == 1 and narrow[0] is not term.inputs[0] and not narrow[0].shape:
-        return narrow[0]
-
-
-def merge_moves(term: Term) -> Input:
-    """x.T.T is x, and a chain of reshapes is one."""
-    match term:
-        case Term(ops.COPY, (x,)) | Term(ops.TRANSPOSE, (Term(ops.TRANSPOSE, (x, None)), None)):
-            return x
-        case Term(ops.ASTYPE, (x, _)) if x.dtype == term.dtype:
-            return x
-        case Term(ops.TRANSPOSE, (x, (1, 0))):
-            return ops.TRANSPOSE(x, None)
-    x = term
-    while only_adds_unit_axes(x) or x.op is ops.RESHAPE:
-        x = x.inputs[0]
-    if x is term:
-        return None
-    if x.shape == term.shape:
-        return x
-    if term.shape == (1,) * (len(term.shape) - len(x.shape)) + x.shape:
-        simplest = (ops.BROADCAST_TO, x, term.shape)
-    elif x.size in x.shape and term.shape == x.shape[::-1]:
-        simplest = (ops.TRANSPOSE, x, None)
-    else:
-        simplest = (ops.RESHAPE, x, term.shape)
-    return None if simplest == (term.op, *term.inputs) else term.graph.build(*simplest)
 
 
 def convert_first(term: Term) -> Input:
@@ -123,26 +97,6 @@ def arithmetic(term: Term) -> Input:
                 return ops.MULTIPLY(-number, ops.ADD(ops.NEGATIVE(a), ops.NEGATIVE(b)))
 
 
-def reductions(term: Term) -> Input:
-    """A sum or a product over one entry adds nothing up, and a sum of everything ignores the arrangement."""
-    match term:
-        case Term(ops.MATMUL, (a, b)) if a.shape[-1] == 1 and min(len(a.shape), len(b.shape)) > 1:
-            return ops.MULTIPLY(a, b)
-        case Term(ops.SUM, (x, _, _)) if x.size == term.size:
-            return ops.RESHAPE(x, term.shape)
-        case Term(ops.SUM, (x, axis, keepdims)) if term.size == 1:
-            if only_adds_unit_axes(x) or axis is not None or keepdims:
-                return ops.SUM(x.inputs[0] if only_adds_unit_axes(x) else x, None, False)
-
-
-def sum_of_copies(term: Term) -> Input:
-    """m copies of x add up to m x."""
-    match term:
-        case Term(ops.SUM, (Term(ops.BROADCAST_TO, (x, shape)), _, _)) if not x.shape and x.dtype.kind == "f":
-            counts = [term.graph.count(shape[at]) for at in summed_axes(term) if shape[at] != 1]
-            return reduce(lambda total, count: ops.MULTIPLY(count, total), counts, x)
-
-
 def numbers_first(term: Term) -> Input:
     match term:
         case Term(ops.ADD | ops.MULTIPLY as op, (Term() as x, float(number))):
@@ -194,17 +148,8 @@ REWRITES: list[Rewrite] = [
     delay_broadcasts,
     inline_numbers,
     convert_first,
-    *map(_on_floats, (numbers_first, stable_routes, factor_out, arithmetic, sum_of_copies, reductions)),
-]
-TIDYING: list[Rewrite] = [
-    merge_moves,
-    single_numbers,
-    sum_of_copies,
-    plain_sums,
-    summed_axes_stay,
-    transposes,
-    masks,
-    one_hot,
-    fill_in_turn,
-    whole_array,
+    scatter_everywhere,
+    *map(_on_floats, (numbers_first, stable_routes, factor_out, arithmetic)),
+    *map(_on_floats, (sum_of_copies, reductions, plain_sums, summed_axes_go)),
+    *map(_on_floats, (subtract_largest_once, nothing_through_largest, needless_guard)),
 ]

@@ -8,8 +8,9 @@ from ..engine import operations as ops
 from ..engine.core.operation import Operation
 from ..engine.types import Input, Key, Shape
 from .layout import is_number
-from .loops import Index
-from .terms import Term, behind_unit_axes, only_adds_unit_axes, summed_axes
+from .loops import Index, fill_in_turn, whole_array
+from .reshaping import merge_moves, plain_sums, scatter_everywhere, sum_of_copies, summed_axes_go
+from .terms import Rewrite, Term, behind_unit_axes, summed_axes
 
 # fmt: off
 ONE_HOT = Operation("onehot", lambda labels, classes: np.eye(classes)[labels], "np.eye({1})[{0}]", None,
@@ -71,23 +72,6 @@ def single_numbers(term: Term) -> Input:
                 return ops.MULTIPLY(a, b)
         case Term(ops.SUM, (x, _, _)) if x.size == term.size and (x.size > 1 or not x.shape):
             return ops.RESHAPE(x, term.shape)
-        case Term(ops.SCATTER, (x, shape, *key)) if x.size == term.size and all(map(_is_whole_axis, key)):
-            return ops.RESHAPE(x, shape)
-
-
-def _is_whole_axis(part: Key) -> bool:
-    return part is None or part is ... or isinstance(part, int) or part == slice(None)
-
-
-def plain_sums(term: Term) -> Input:
-    """One spelling for each sum, so that equal sums are the same term."""
-    match term:
-        case Term(ops.SUM, (x, None, False)) if only_adds_unit_axes(x):
-            return ops.SUM(x.inputs[0], None, False)
-        case Term(ops.SUM, (x, axis, keepdims)) if axis is not None:
-            axes = summed_axes(term)
-            plain = None if len(axes) == len(x.shape) else axes[0] if len(axes) == 1 else axes
-            return None if repr(plain) == repr(axis) else ops.SUM(x, plain, keepdims)
 
 
 def summed_axes_stay(term: Term) -> Input:
@@ -103,6 +87,15 @@ def keep_summed_axes(term: Term) -> Input:
     match term:
         case Term(ops.SUM, (x, axis, False)) if x.shape:
             return ops.RESHAPE(ops.SUM(x, axis, True), term.shape)
+        case Term(ops.RESHAPE, (x, _)) if x.shape == (*term.shape, 1) and len(term.shape) == 1:
+            return ops.TRANSPOSE(x, None)  # a row, which broadcasts as the vector does
+
+
+def one_axis_first(axis: int, term: Term) -> Input:
+    """The sum of a whole matrix is the sum of the sums of its rows, or of its columns."""
+    match term:
+        case Term(ops.SUM, (x, None, True)) if len(x.shape) == 2 and min(x.shape) > 1:
+            return ops.SUM(ops.SUM(x, axis, True), 1 - axis, True)
 
 
 def one_hot(term: Term) -> Input:
@@ -111,6 +104,11 @@ def one_hot(term: Term) -> Input:
         case Term(ops.SCATTER, (values, shape, *key)) if found := picked_by(key, shape):
             mask, spread = found
             return ops.MULTIPLY(ops.RESHAPE(values, spread), mask)
+
+
+def sum_of_one_hot(term: Term) -> Input:
+    """Each row of a one-hot matrix adds up to 1."""
+    match term:
         case Term(ops.SUM, (Term(op, (labels, _)), _, _)) if op is ONE_HOT:
             return 1.0 if summed_axes(term) == (len(labels.shape),) else None
 
@@ -137,3 +135,20 @@ def is_range(term: Term) -> bool:
     if term.op is not None or term.dtype.kind not in "iu" or term.size != max(term.shape, default=0):
         return False
     return np.array_equal(term.value.ravel(), np.arange(math.prod(term.shape)))
+
+
+TIDYING: list[Rewrite] = [
+    merge_moves,
+    scatter_everywhere,
+    single_numbers,
+    sum_of_copies,
+    plain_sums,
+    summed_axes_stay,
+    summed_axes_go,
+    transposes,
+    masks,
+    one_hot,
+    sum_of_one_hot,
+    fill_in_turn,
+    whole_array,
+]

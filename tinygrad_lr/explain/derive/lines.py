@@ -45,6 +45,7 @@ class Line:
     latex: str
     text: str
     code: str
+    term: Term = field(repr=False)  # the right side
     row: Row = field(repr=False)
     node: Node | None = field(repr=False)
 
@@ -99,10 +100,13 @@ class Writer:
             latex, text = (_chain_rule(maths, working, self.forward.cost).text for maths in self.notations)
             reason = "chain rule" if len(working.users) == 1 else "chain rule: the paths add up"
             rows.insert(0, Row(left, Written(latex, text, rows[0].right.code), (reason,)))
-        for row in rows:
+        terms = [step.term for step in working.steps]
+        for row, term in zip(rows, terms[:1] * bool(working.users) + terms, strict=True):
             right = row.right
             latex, text = f"{left.latex} = {right.latex}", f"{left.text} = {right.text}"
-            yield Line(symbol.name, as_text(row.reason), latex, text, right.code, row, origin_of(symbol).node)
+            yield Line(
+                symbol.name, as_text(row.reason), latex, text, right.code, term, row, origin_of(symbol).node
+            )
 
     def page(self, lines: Sequence[Line]) -> Page:
         definitions = []

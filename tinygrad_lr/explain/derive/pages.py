@@ -125,7 +125,8 @@ def html(page: Page) -> str:
             kind = "result" if row is rows[-1] and row.reason else "step"
             cells.append(
                 f'<tr class="{kind}"><td class="left">{left}</td><td>{_display("=")}</td>'
-                f'<td class="right">{_display(row.right.latex)}</td><td class="reason">{_html(row.reason)}</td></tr>'
+                f'<td class="right">{_display(row.right.latex)}</td>'
+                f'<td class="reason">{_html(row.reason)}</td></tr>'
             )
         sections.append("<tbody>\n" + "\n".join(cells) + "\n</tbody>")
     return Template(files(__package__).joinpath("page.html").read_text(encoding="utf-8")).substitute(

@@ -28,7 +28,7 @@ class Probe:
         self._twins: dict[Node, Node] = {}
         if [node.op.name for node in nodes] == [node.op.name for node in others]:
             self._twins = dict(zip(nodes, others, strict=True))
-        # A loop over rows makes graphs of different lengths. There, any number in a like place may be the one.
+        # A loop over rows makes graphs of different lengths. There, any number in a like place may be it.
         self._by_place: dict[tuple[str, int], dict[float, None]] = defaultdict(dict)
         for node in others:
             for position, source in enumerate(node.inputs):
