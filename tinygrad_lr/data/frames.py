@@ -46,7 +46,7 @@ def learn_frame(frame: pd.DataFrame) -> Encoded:
                 left_out.append(f"{quoted(column.name)} ({reason})")
                 continue
         chosen.append(column)
-    advice = f"Turn it into plain numbers, or {_AS_CATEGORIES} to keep it."
+    advice = f"To keep one, turn it into plain numbers or {_AS_CATEGORIES}."
     warnings = [f"Left out {', '.join(left_out)}. {advice}"] if left_out else []
     if not chosen:
         raise ValueError(f"no column of X is fit to be a feature. {warnings[0]}")

@@ -96,7 +96,9 @@ class Summary:
             remarks.append(f"The estimates are log-odds of the class {quoted(str(self.classes[1]))}.")
         else:
             remarks = [f"... and {hidden:,} more terms for each class."] if hidden else []
-            remarks.append(f"The estimates are log-odds of each class against {quoted(str(self.classes[0]))}.")
+            remarks.append(
+                f"The estimates are log-odds of each class against {quoted(str(self.classes[0]))}."
+            )
         if not math.isnan(self.deviance):
             deviance = f"{self.deviance:.4f}" if self.deviance >= 0.1 else f"{self.deviance:.4g}"
             remarks[-1] += f" The deviance is {deviance} on {self.rows:,} rows."

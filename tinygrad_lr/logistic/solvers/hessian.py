@@ -9,7 +9,8 @@ With a `basis`, theta moves only along its columns, and the Hessian is for those
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache
+from itertools import combinations
 
 import numpy as np
 
@@ -17,14 +18,15 @@ from .design import Design, contrasts
 
 NO_CURVATURE = 1e-280  # any less has lost digits to underflow
 SINGULAR = 1e14  # an inflation past this leaves no digit that can be trusted
+FEW_PRODUCTS = 1 << 15  # up to here, the calls to NumPy take longer than the arithmetic
 MOST_PRODUCTS = 300  # with the Hessian, for one step by conjugate gradients
 
 
-@cache
-def pairs_of(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The first and the second of each pair: (0, 1), (0, 2) and so on, then (1, 2)."""
-    first, second = np.triu_indices(count, 1)
-    return first, second
+@lru_cache(4)
+def _pair_products(k: int) -> np.ndarray:
+    """For each pair of classes, a column: the outer product of its difference with itself, laid out flat."""
+    differences = np.array([second - first for first, second in combinations(contrasts(k).T, 2)]).T
+    return (differences[:, None] * differences).reshape((k - 1) ** 2, -1)
 
 
 class OuterProducts:
@@ -39,7 +41,10 @@ class OuterProducts:
     def add(self, X: np.ndarray, curvatures: np.ndarray) -> None:
         """`curvatures` has one row for each sum, and one column for each row of X."""
         count, size, _ = self._sums.shape
-        if count > 1 and (curvatures == curvatures[:, :1]).all():  # as at the start, with only intercepts
+        if count > 1 and curvatures.size * size <= FEW_PRODUCTS:
+            terms = self._terms(X)
+            self._sums += (curvatures[:, None] * terms.T) @ terms
+        elif count > 1 and (curvatures == curvatures[:, :1]).all():  # as at the start, with only intercepts
             terms = self._terms(X)
             self._sums += curvatures[:, :1, None] * (terms.T @ terms)
         elif size < 2 * (count - 2):
@@ -85,13 +90,7 @@ def hessian_of_pairs(k: int, by_pair: np.ndarray) -> np.ndarray:
     if k == 2:
         return by_pair[0]
     size = by_pair.shape[1]
-    C = contrasts(k)
-    first, second = pairs_of(k)
-    by_class = np.zeros((k, k, size * size))
-    by_class[first, second] = by_class[second, first] = -by_pair.reshape(len(first), -1)
-    by_class[range(k), range(k)] = -by_class.sum(axis=0)
-    by_class = C @ by_class
-    hessian = (C @ by_class.reshape(k, -1)).reshape(k - 1, k - 1, size, size)
+    hessian = (_pair_products(k) @ by_pair.reshape(len(by_pair), -1)).reshape(k - 1, k - 1, size, size)
     return hessian.swapaxes(1, 2).reshape((k - 1) * size, -1)
 
 

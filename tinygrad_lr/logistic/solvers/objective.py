@@ -14,7 +14,7 @@ from .hessian import ConjugateGradients, InverseHessian, OuterProducts, hessian_
 # With many classes, the most entries of theta whose Hessian is held: 32 MB a copy.
 MAX_HESSIAN_SIDE = 2_000
 QUICK_HESSIAN_SIDE = 600  # past this, conjugate gradients are quicker
-MAX_HESSIAN_CLASSES = 100  # each row has a curvature for each pair of classes
+MAX_HESSIAN_CLASSES = 50  # each row has a curvature for each pair of classes
 
 Inverse = InverseHessian | ConjugateGradients
 

@@ -8,13 +8,13 @@ stands apart from two that overlap.
 
 import math
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from ..._text import joined_with_and
 from .collinearity import factor, relations, triangle
 from .design import Columns, Design, contrasts
-from .hessian import pairs_of
 from .newton import State, minimise
 from .objective import Objective, hessian_fits
 from .settings import Settings, Terms
@@ -77,7 +77,7 @@ def _triangle_of_margins(design: Design, chosen: np.ndarray) -> np.ndarray:
     """R for the matrix that turns theta into the chosen margins, with a term's columns side by side."""
     y, C = design.of_rows(design.y), contrasts(design.k)
     stack: list[np.ndarray] = []
-    for first, second in zip(*pairs_of(design.k), strict=True):
+    for first, second in combinations(range(design.k), 2):
         rows = np.flatnonzero((y == first) & chosen[second] | (y == second) & chosen[first])
         stack.append(np.kron(triangle(design.subset(rows)), C[:, second] - C[:, first]))
         if sum(map(len, stack)) > 3 * stack[0].shape[1]:
