@@ -18,6 +18,7 @@ from tests.logistic.tables import (
     by_statsmodels,
     fit_quietly,
     fit_with_one_warning,
+    random_classes,
     random_table,
 )
 from tinygrad_lr.data.bundled import breast_cancer
@@ -219,3 +220,21 @@ def test_a_huge_cell_gives_the_right_fit_or_is_named(size, shape, l2):
     X[7, 1] *= -1
     with pytest.raises(ValueError, match=re.escape(f"{size:g} at row 7, column 'x1'")):
         fit_quietly(X, y, np.arange(len(y)) != 3, l2=l2)
+
+
+@pytest.mark.parametrize("k", [2, 3])
+def test_several_huge_cells_of_different_sizes(k):
+    X, y = random_classes(k=k)
+    expected = fit_quietly(X[4:], y[4:])
+    X[:4, 0] = [1e6, 1e11, -1e16, 1e21]
+    y[:4] = expected.predict(X[:4])
+    assert_allclose(fit_quietly(X, y).coef_, expected.coef_, atol=1e-7)
+
+
+def test_ones_among_rounded_zeros_are_not_huge_cells():
+    X, y = random_table()
+    X[:, 2] = 1
+    is_one = np.arange(len(y)) % 9 == 0
+    rounded = np.column_stack([np.where(is_one, 1, 1e-17 * X[:, 0]), X[:, 1:]])
+    X[:, 0] = is_one
+    assert_allclose(fit_quietly(rounded, y).coef_, fit_quietly(X, y).coef_)

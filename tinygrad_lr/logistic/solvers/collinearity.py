@@ -17,12 +17,12 @@ ALIKE = 1e-9  # a term is a combination of others if it differs from one by less
 PANEL = 64  # terms that are worked on together, as one matrix product beats many with vectors
 
 
-def is_far_from_collinear(design: Design) -> bool:
-    """Whether XᵀX is far from singular. It is quicker to find than R, which is then needless."""
+def triangle_if_needed(design: Design) -> np.ndarray | None:
+    """R, unless XᵀX, which is quicker to find, shows that no term is anywhere near collinear."""
     products = OuterProducts(design, None, 1)
     for X, y, weights in design.blocks():
         products.add(X, np.ones((1, len(y))) if weights is None else weights[None])
-    return InverseHessian(products.means()[0], None).inflation <= 1e4
+    return None if InverseHessian(products.means()[0], None).inflation <= 1e4 else triangle(design)
 
 
 def triangle(design: Design) -> np.ndarray:
@@ -105,8 +105,10 @@ class _Span:
         return rows
 
 
-def whitening(R: np.ndarray, kept: list[int], strength: np.ndarray | None) -> np.ndarray:
+def whitening(R: np.ndarray | None, kept: list[int], strength: np.ndarray | None) -> np.ndarray | None:
     """A basis that moves the kept terms alone, and in which the Hessian starts as about the identity."""
+    if R is None:
+        return None
     stack = [R] if strength is None else [R, np.diag(np.sqrt(strength))]
     basis = np.zeros((R.shape[1], len(kept)))
     basis[kept] = inverse_of_triangle(factor([part[:, kept] for part in stack]))

@@ -10,7 +10,7 @@ import numpy as np
 from ...compiler.jit import jit
 from ...engine.grad import grad, value_and_grad
 from ...engine.types import Value
-from ..model import log_likelihood, sigmoid
+from ..model import log_likelihood, logsumexp, sigmoid
 
 # A row that is sure and wrong has a slope, but a curvature that rounds to 0, and Newton's method would
 # never come back for it. This share of the slope is too little to show in a standard error.
@@ -52,24 +52,13 @@ def binary_curvature(W: Value, b: Value, X: Value, y: Value, weights: Value) -> 
 
 
 def _softmax_loss(Z: Value, Y: Value, weights: Value) -> Value:
-    """The largest logit in each column of Z must be 0, so that exp cannot overflow."""
-    return _total(np.log(np.exp(Z).sum(axis=0)) - (Y * Z).sum(axis=0), weights)
-
-
-def _largest_is_zero(W: Value, b: Value, X: Value) -> Callable[[Value, Value], Value]:
-    """The logits as a function of W and b, less the largest that each row has now.
-
-    Taking one number from all of a row's logits changes nothing, so that number needs no gradient.
-    """
-    largest = (W @ X.T + b).max(axis=0)
-    return lambda W, b: W @ X.T + b - largest
+    return _total(logsumexp(Z, axis=0) - (Y * Z).sum(axis=0), weights)
 
 
 @jit
 def softmax_gradient(W: Value, b: Value, X: Value, Y: Value, weights: Value) -> tuple[Value, ...]:
     """The loss, dW and db."""
-    logits = _largest_is_zero(W, b, X)
-    loss, (dW, db) = value_and_grad(lambda W, b: _softmax_loss(logits(W, b), Y, weights), (0, 1))(W, b)
+    loss, (dW, db) = value_and_grad(lambda W, b: _softmax_loss(W @ X.T + b, Y, weights), (0, 1))(W, b)
     return loss, dW, db
 
 
@@ -87,7 +76,7 @@ def softmax_curvature(W: Value, b: Value, X: Value, Y: Value, weights: Value) ->
     These are the entries above the diagonal of each row's Hessian in its logits, negated. They are all
     that there is to know, since each line of that Hessian adds up to 0.
     """
-    Z = _largest_is_zero(W, b, X)(W, b)
+    Z = W @ X.T + b
     least = LEAST_CURVATURE * abs(grad(_softmax_loss)(Z, Y, weights))
     pairs = []
     for first, V in enumerate(-np.eye(len(Z))[:-1, :, None]):
@@ -99,7 +88,7 @@ def softmax_curvature(W: Value, b: Value, X: Value, Y: Value, weights: Value) ->
 @jit
 def softmax_rough_curvature(W: Value, b: Value, X: Value, Y: Value, weights: Value) -> tuple[Value, ...]:
     """The loss, dW and db, and about the mean curvature of each row, from that in its largest logit."""
-    Z = _largest_is_zero(W, b, X)(W, b)
+    Z = W @ X.T + b
     least = LEAST_CURVATURE * abs(grad(_softmax_loss)(Z, Y, weights)).max(axis=0)
     k, m = Z.shape
     without_ties = Z - np.linspace(0, 1e-9, k)[:, None]

@@ -73,6 +73,10 @@ class Design:
     def n(self) -> int:
         return self.X.shape[1]
 
+    @property
+    def terms(self) -> list[int]:
+        return list(range(0 if self.has_intercept else 1, self.n + 1))
+
     @cached_property
     def class_totals(self) -> np.ndarray:
         """The weight of each class."""

@@ -2,7 +2,8 @@
 
 It starts from a rough fit to a sample of the rows, and it reuses a Hessian, corrected as in L-BFGS, for
 as long as that makes good progress. It always ends on the exact Hessian of all rows, which proves that
-the optimum was reached and gives the standard errors.
+the optimum was reached and gives the standard errors. Where no Hessian is held, each step comes from
+conjugate gradients instead.
 """
 
 from collections.abc import Callable
@@ -75,14 +76,14 @@ def minimise(objective: Objective, settings: Settings, interrupts: Callable[[Sta
         settings.progress.note_step(costs, point.cost)
         rate = decrement / previous if previous else 1.0
         is_nearly_there = decrement <= goal or (previous < np.inf and decrement * rate <= goal / 2)
+        is_hurried = len(costs) > settings.steps / 2
         with_hessian = (
             is_small
             or not objective.holds_hessian  # conjugate gradients do their own correcting
             or is_nearly_there
             or len(costs) >= settings.steps
-            or _is_worth_renewing(
-                design, len(history), rate, decrement / goal, len(costs) > settings.steps / 2
-            )
+            or (is_hurried and rate > 0.25)
+            or _is_worth_renewing(design, len(history), rate, decrement / goal)
         )
         reached = _line_search(objective, point, step, with_hessian)
         if reached.inverse is None:
@@ -90,15 +91,13 @@ def minimise(objective: Objective, settings: Settings, interrupts: Callable[[Sta
         point, previous = reached, decrement
 
 
-def _is_worth_renewing(design: Design, age: int, rate: float, remaining: float, is_hurried: bool) -> bool:
+def _is_worth_renewing(design: Design, age: int, rate: float, remaining: float) -> bool:
     """Whether a new Hessian would save more steps than it costs.
 
     The old one has served for `age` steps. Each multiplies the decrement by `rate`, and it must still fall
     by the factor `remaining`.
     """
     price = 2 + design.n * (design.k - 1) / 20  # of a Hessian, in gradients
-    if is_hurried:
-        return rate > 0.25
     if age < min(price // 2, MOST_SLOW_STEPS):  # the first steps are slow with any Hessian
         return False
     return not (rate < 1 and remaining * rate ** (price + 3) <= 1)
@@ -116,9 +115,8 @@ def _start(objective: Objective) -> tuple[Point, Inverse]:
         for _ in range(8):
             assert rough.inverse is not None
             step = -rough.inverse.solve(rough.gradient)
-            if (
-                not -np.vdot(rough.gradient, step) > rough.cost * weights / size
-            ):  # the rest is the sample's noise
+            noise = rough.cost * weights / size  # what a fit to the sample gains by chance
+            if not -np.vdot(rough.gradient, step) > noise:
                 break
             rough = _line_search(on_sample, rough, step, with_hessian=True)
         assert rough.inverse is not None
@@ -151,9 +149,8 @@ def _line_search(objective: Objective, start: Point, step: np.ndarray, with_hess
     point = objective.at(start.theta + step, with_hessian)
     for _ in range(30):
         # Near the optimum, costs differ by rounding alone, but the slope still shows an overshoot.
-        if point.cost <= start.cost or (
-            np.vdot(point.gradient, step) <= -0.5 * np.vdot(start.gradient, step) <= FLAT * 100
-        ):
+        is_gentle = np.vdot(point.gradient, step) <= -0.5 * np.vdot(start.gradient, step) <= FLAT * 100
+        if point.cost <= start.cost or is_gentle:
             return objective.at(point.theta, True) if with_hessian and point.inverse is None else point
         if start.inverse is None:  # an old Hessian has misled us, so even part of its step could do harm
             break

@@ -113,7 +113,7 @@ class Objective:
         inverse = InverseHessian(hessian, self.basis)
         if self.holds_hessian:
             return inverse
-        logits = [Z - Z.max(axis=0) for Z, _ in self._logits(theta)]
+        logits = [Z for Z, _ in self._logits(theta)]
         return ConjugateGradients(partial(self._hessian_times, logits, of_penalty), inverse)
 
     def _logits(self, theta: np.ndarray) -> Iterator[tuple[np.ndarray, Block]]:

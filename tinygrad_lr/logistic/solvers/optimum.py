@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from . import outliers, separation
-from .collinearity import collinearity_notes, is_far_from_collinear, relations, triangle, whitening
+from .collinearity import collinearity_notes, relations, triangle_if_needed, whitening
 from .design import Columns, Design, measure
 from .hessian import InverseHessian
 from .newton import WELL_CONDITIONED, Outcome, State, minimise
@@ -37,9 +37,9 @@ def find_optimum(design: Design, settings: Settings, terms: Terms) -> Solution:
     columns = measure(design)
     if solution := _fit_without_far_rows(design, columns, settings, terms):
         return solution
-    return (
-        _fit_wide(design, columns, settings) if is_wide else _fit_with_care(design, columns, settings, terms)
-    )
+    if is_wide:
+        return _fit_wide(design, columns, settings)
+    return _fit_with_care(design, columns, settings, terms)
 
 
 def _fit_as_it_is(design: Design, settings: Settings) -> Solution | None:
@@ -88,29 +88,47 @@ def _fit_without_far_rows(
 def _fit_with_care(unscaled: Design, columns: Columns, settings: Settings, terms: Terms) -> Solution:
     scaling = columns.scaling(least_scale=np.sqrt((settings.l2 or 0) / unscaled.total))
     design = replace(unscaled, scaling=scaling)
-    all_terms = list(range(0 if design.has_intercept else 1, design.n + 1))
-    separating = set() if settings.l2 else separation.lone_terms(design, columns)
-    # Without a Hessian there is no telling which other terms are to blame as well.
-    penalises_all = bool(separating) and settings.l2 is None and not hessian_fits(design)
-    if penalises_all:
-        separating = set(all_terms)
-    R = None if penalises_all or is_far_from_collinear(design) else triangle(design)
-
     if settings.l2:  # the penalty leaves one finite optimum, whatever the columns are
         strength = uniform_strength(design, settings.l2)
-        objective = Objective(design, strength, None if R is None else whitening(R, all_terms, strength))
+        R = triangle_if_needed(design)
+        objective = Objective(design, strength, whitening(R, design.terms, strength))
         outcome = minimise(objective, settings, lambda state: False)
         return _solution(objective, outcome, settings).unscaled(*scaling)
 
+    solution, separating, collinear = _fit_and_diagnose(design, columns, settings)
+    solution = solution.unscaled(*scaling)
+    # A term that stands in for one that was left out has no effect of its own to test.
+    entangled = set(collinear).union(*(others for others in collinear.values() if others != [0]))
+    solution.std_errors[:, list(separating | entangled)] = np.nan
+    if separating:
+        is_every_term = separating >= set(design.terms) - {0, *collinear}
+        if settings.l2 == 0 or is_every_term:
+            solution.std_errors[:] = np.nan
+        warning = separation.name_the_cause(unscaled, separating - {0}, is_every_term, terms, settings)
+        solution.warnings.append(warning)
+    solution.notes.extend(collinearity_notes(collinear, terms))
+    return solution
+
+
+def _fit_and_diagnose(
+    design: Design, columns: Columns, settings: Settings
+) -> tuple[Solution, set[int], dict[int, list[int]]]:
+    """Fit a standardised design. Also return the terms that separate the classes, and the collinear ones."""
+    separating = separation.lone_terms(design, columns)
+    if separating and settings.l2 is None and not hessian_fits(design):
+        # There is no telling which other terms are to blame as well, and a penalty on all needs no R.
+        separating, R = set(design.terms), None
+    else:
+        R = triangle_if_needed(design)
     may_narrow = design.k == 2
     while True:  # penalise the terms found so far, until a fit finds no more
         penalised = separating - {0} if settings.l2 is None else set()
         # Of terms that repeat each other the last is left out, and that should not be the one to blame.
-        order = sorted(all_terms, key=lambda term: term != 0 and term not in separating)
+        order = sorted(design.terms, key=lambda term: term != 0 and term not in separating)
         collinear = {} if R is None else relations(design, R, order)
-        kept = [term for term in all_terms if term not in collinear]
+        kept = [term for term in design.terms if term not in collinear]
         strength = _rescue_strength(design, penalised) if penalised else None
-        objective = Objective(design, strength, None if R is None else whitening(R, kept, strength))
+        objective = Objective(design, strength, whitening(R, kept, strength))
         free = [term for term in kept if term not in penalised]
         outcome, runaways = _minimise_or_blame(objective, settings, free)
         # A complete separation blames every term. Narrow that down once; a second time, all are to blame.
@@ -121,20 +139,7 @@ def _fit_with_care(unscaled: Design, columns: Columns, settings: Settings, terms
             may_narrow = False
         separating |= runaways
         if settings.l2 == 0 or runaways - {0} <= penalised:
-            break
-
-    solution = _solution(objective, outcome, settings).unscaled(*scaling)
-    # A term that stands in for one that was left out has no effect of its own to test.
-    entangled = set(collinear).union(*(others for others in collinear.values() if others != [0]))
-    solution.std_errors[:, list(separating | entangled)] = np.nan
-    if separating:
-        is_every_term = separating >= set(kept) - {0}
-        if settings.l2 == 0 or is_every_term:
-            solution.std_errors[:] = np.nan
-        blamed = separating.intersection(kept) - {0} if design.k > 2 else separating - {0}
-        solution.warnings.append(separation.name_the_cause(unscaled, blamed, is_every_term, terms, settings))
-    solution.notes.extend(collinearity_notes(collinear, terms))
-    return solution
+            return _solution(objective, outcome, settings), separating, collinear
 
 
 def _minimise_or_blame(objective: Objective, settings: Settings, free: list[int]) -> tuple[Outcome, set[int]]:
@@ -145,7 +150,7 @@ def _minimise_or_blame(objective: Objective, settings: Settings, free: list[int]
     blames_all = settings.l2 is None and (objective.strength is None or design.k > 2)
 
     def finds_runaways(state: State) -> bool:
-        if free == [0] or not free:
+        if free in ([], [0]):  # every weight has a penalty
             return False
         if blames_all and separation.is_complete(design, state):
             runaways.update(free)

@@ -8,6 +8,7 @@ from .design import Columns, Design, middle_values
 
 FAR = 1e7  # times the column's typical distance from its middle
 TOO_FAR = 1e13  # from here on, Newton's method cannot weigh such a row against the others
+LARGE = 1e6  # a 1 among cells of 1e-17 is not far: they are zeros that were rounded
 
 
 class FarCell(NamedTuple):
@@ -29,16 +30,12 @@ def far_cells(design: Design, columns: Columns) -> list[FarCell]:
     """Those of an unscaled design, with the farthest first."""
     middle = middle_values(design)
     reach = np.maximum(columns.high.max(axis=0) - middle, middle - columns.low.min(axis=0))
-    # One pass finds the few columns whose median is worth working out: most of their cells are near.
-    near_less_far = np.zeros(design.n, int)
-    for X, _, _ in design.blocks():
-        distances = abs(X - middle)
-        near_less_far += np.count_nonzero(distances, axis=0) - 2 * (distances > reach / FAR).sum(axis=0)
     found = []
-    for column in np.flatnonzero(near_less_far > 0).tolist():
+    for column in np.flatnonzero(reach > LARGE).tolist():
         distances = abs(design.of_rows(design.X[:, column]) - middle[column])
-        typical = np.median(distances[distances > 0])
-        if typical > 1e-14 * abs(middle[column]):  # less is rounding, as between 0.1 + 0.2 and 0.3
+        differing = distances[distances > 1e-14 * abs(middle[column])]  # any less is only rounding
+        if len(differing):
+            typical = np.quantile(differing, 0.5, method="lower")
             positions = np.flatnonzero(distances > FAR * typical).tolist()
             found += [FarCell(at, column, distances[at] / typical) for at in positions]
     return sorted(found, key=lambda cell: -cell.ratio)
