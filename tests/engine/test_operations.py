@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 import tinygrad_lr as tl
+from tests.engine.ways import finite_differences
 from tests.random_graphs import arguments, assert_close, formulas, function
 from tinygrad_lr.engine.operations import OPERATIONS, concatenation
 from tinygrad_lr.engine.shapes import result_like
@@ -43,11 +44,6 @@ CASES = {
 }  # fmt: skip
 POSITIVE_ONLY = {"power", "log", "sqrt", "root", "log1p"}
 ROWS = [*OPERATIONS.values(), concatenation(3)]
-
-
-def finite_differences(f, x, step=1e-6):
-    nudges = np.eye(x.size).reshape(x.size, *x.shape) * step
-    return np.array([(f(x + nudge) - f(x - nudge)) / (2 * step) for nudge in nudges]).reshape(x.shape)
 
 
 @pytest.mark.parametrize("op", [op for op in ROWS if op.differentiable], ids=str)

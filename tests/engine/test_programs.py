@@ -20,19 +20,22 @@ DATA = np.random.default_rng(0).normal(size=(3, 3))
 # A, B and C stand for matrices, u and v for vectors, and s for a number. i and j are positions.
 USUAL = """
     {A} = {B}; {A} = {B}.T; {A} = {B}[::-1]; {A} = {B}.copy(); {A} = copy.deepcopy({B}); {A} = np.copy({B})
-    {A} = {B}.reshape(9).reshape(3, 3); {A} = {B}.ravel()[::-1].reshape(3, 3); {A} = {B}[[2, 0, 0]]; {A} = +{B}
-    {A} = {B}.reshape(3, 3, order='F'); {A} = np.flip({B}, 1); {A} = np.split({B}, 1)[0]; {A} = {B}.astype(float)
-    {A} = np.tanh({B} @ {C}); {A} = {B} * DATA + {u}; {A} = np.stack([{u}, {v}, {B}[{i}]]); {A} = np.outer({u}, {v})
-    {A} = np.vstack([row * {s} for row in {B}]); {A} = np.zeros_like({B}) + {C}; {A} = np.where(DATA > 0, {B}, {C})
-    {A} += {B}; {A} *= 0.5; {A} -= {u}; {A} *= np.cos({B}); {A} /= 1 + {B} ** 2; {A} += DATA; {A} @= DATA / 3
-    np.tanh({A}, out={A}); np.add({B}, {u}, out={A}); np.multiply({B}, 0.7, out={A}.T); np.sum({B}, 0, out={u})
-    {A}[{i}] = {u}; {A}[:, {j}] += {u}; {A}[{i}, {j}] = {s}; {A}[{i}][{j}] *= {s}; {A}[[0, 0], [1, 1]] = {u}[:2]
-    {A}[DATA > 0] = {s}; {A}[{A} < -0.123] = 0.2; {A}[1:] = {B}[:-1]; {A}.T[{i}] -= 0.3; {A}.ravel()[{i}] = 0.4
-    {A}[[0, 2]] += 1; for row in {A}: row /= 1 + row @ row; for row, x in zip({A}, DATA): row += x * {s}
-    {u} = {v}; {u} = {A}[{i}]; {u} = {A}[:, {j}]; {u} = {A}.mean(axis=0); {u} = {A}.flatten()[:3]; {u} = DATA @ {v}
+    {A} = {B}.reshape(9).reshape(3, 3); {A} = {B}.ravel()[::-1].reshape(3, 3); {A} = {B}[[2, 0, 0]]
+    {A} = +{B}; {A} = {B}.reshape(3, 3, order='F'); {A} = np.flip({B}, 1); {A} = np.split({B}, 1)[0]
+    {A} = {B}.astype(float); {A} = np.tanh({B} @ {C}); {A} = {B} * DATA + {u}
+    {A} = np.stack([{u}, {v}, {B}[{i}]]); {A} = np.outer({u}, {v})
+    {A} = np.vstack([row * {s} for row in {B}]); {A} = np.zeros_like({B}) + {C}
+    {A} = np.where(DATA > 0, {B}, {C}); {A} += {B}; {A} *= 0.5; {A} -= {u}; {A} *= np.cos({B})
+    {A} /= 1 + {B} ** 2; {A} += DATA; {A} @= DATA / 3; np.tanh({A}, out={A}); np.add({B}, {u}, out={A})
+    np.multiply({B}, 0.7, out={A}.T); np.sum({B}, 0, out={u}); {A}[{i}] = {u}; {A}[:, {j}] += {u}
+    {A}[{i}, {j}] = {s}; {A}[{i}][{j}] *= {s}; {A}[[0, 0], [1, 1]] = {u}[:2]; {A}[DATA > 0] = {s}
+    {A}[{A} < -0.123] = 0.2; {A}[1:] = {B}[:-1]; {A}.T[{i}] -= 0.3; {A}.ravel()[{i}] = 0.4; {A}[[0, 2]] += 1
+    for row in {A}: row /= 1 + row @ row; for row, x in zip({A}, DATA): row += x * {s}; {u} = {v}
+    {u} = {A}[{i}]; {u} = {A}[:, {j}]; {u} = {A}.mean(axis=0); {u} = {A}.flatten()[:3]; {u} = DATA @ {v}
     {u} += {v}; {u} *= {s}; {u}[{i}] = {s} ** 2; {u}[::-1] = {v}; {u} = {v} * [{s}, 1.0, {A}[{i}, {j}]]
     {u} = np.append({v}[1:], {s}); {u} = np.cumsum({v}) / 3; {u}.fill(0.25); {u} = np.diag({A}).copy()
-    s = {A}[{i}, {j}]; s = np.sin({u} @ {v}); s += {u}.sum(); s *= 0.5; s = sum([{u}[0], {v}[1], s]); log.append(f'{{s!r}}')
+    s = {A}[{i}, {j}]; s = np.sin({u} @ {v}); s += {u}.sum(); s *= 0.5; s = sum([{u}[0], {v}[1], s])
+    log.append(f'{{s!r}}')
 """
 # These leave the graph, and so may be refused.
 RISKY = """
@@ -41,7 +44,8 @@ RISKY = """
 """
 START = ["A = w * 1.5", "B = np.sin(w)", "C = w @ DATA", "u = w[0] * 2", "v = w[:, 1] + 1", "s = np.sum(w)"]
 START += ["plain = np.ones(3)", "same = np.ones(3)", "log = []"]
-END = "return np.sum(np.sin(A + DATA) + B * DATA - np.cos(C)) + u @ DATA[0] + np.sum(np.sin(v + same + plain)) + s"
+END = "return np.sum(np.sin(A + DATA) + B * DATA - np.cos(C))"
+END += " + u @ DATA[0] + np.sum(np.sin(v + same + plain)) + s"
 
 
 def templates(text):

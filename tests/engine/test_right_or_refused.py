@@ -199,8 +199,9 @@ def a_frame(w):
 
 
 REFUSED = [
-    a_list_of_tensors, a_list_before_the_rest, a_list_of_floats, into_a_plain_array, through_math, through_item,
-    the_same_cost_as_a_scale,
+    a_list_of_tensors, a_list_before_the_rest, a_list_of_floats, into_a_plain_array, through_math,
+    the_same_cost_as_a_scale, through_item,
+
     through_item_and_math, through_item_and_an_array, through_tolist, an_array_with_two_names,
     out_is_a_plain_array, a_row_of_a_plain_array, a_matrix, a_method_of_plain_data,
     a_method_of_plain_data_and_one_weight,

@@ -4,20 +4,20 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from . import conversions, stable
+from . import conversions
 from .arrays import as_numbers
 from .core.node import Node
 from .core.tensor import hand_out
 from .evaluator import current
-from .graph import ancestors
-from .safe_sweep import Bypassed, SafeSweep
-from .types import Array, ArrayLike, Input
+from .safe_sweep import Bypassed, QuickSweep, SafeSweep
+from .stable import StableNode, starts_pattern
+from .types import Array, ArrayLike
 
 
 def backward(root: Node, gradient: ArrayLike | None) -> None:
     current().look(root, "backward(), unlike tl.grad,")
     seed = seed_for(root, gradient)
-    sweep = SafeSweep(keeps_all=False)
+    sweep = QuickSweep()
     gradients = sweep.run({root: seed})
     if conversions.PENDING:
         conversions.check(root, gradients)
@@ -63,12 +63,19 @@ class _Textbook:
 
 
 def _promise_bypassed(textbook: _Textbook, routed: list[Node]) -> None:
-    def in_pattern(node: Node) -> list[Input]:
-        return (
-            list(node.inputs) if type(node) is stable.StableNode and not stable.starts_pattern(node) else []
-        )
-
-    for node in ancestors(*routed, inputs=in_pattern):
-        tensor: Input = node.tensor() if node.tensor and node.op and node.requires_grad else None
-        if tensor is not None and tensor._node is node:
-            tensor.receive_later(partial(textbook.of, node))
+    """Tell the Tensors between each route's two ends where to get their gradients."""
+    pending, seen = list(routed), set()
+    while pending:
+        for source in pending.pop().inputs:
+            if (
+                type(source) in (Node, StableNode)
+                and source.op
+                and source.requires_grad
+                and source not in seen
+            ):
+                seen.add(source)
+                tensor = source.tensor() if source.tensor else None
+                if tensor is not None and tensor._node is source:
+                    tensor.receive_later(partial(textbook.of, source))
+                if type(source) is StableNode and not starts_pattern(source):
+                    pending.append(source)

@@ -9,13 +9,14 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Self
 
 from . import operations as ops
 from . import stable
 from .core import tensor as core
 from .core.node import Node
 from .core.operation import Operation
+from .stable import STARTS, StableNode
 from .types import Input, Value
 
 if TYPE_CHECKING:
@@ -31,10 +32,12 @@ class Evaluator(core.Evaluator):
 
     def evaluate(self, op: Operation, inputs: Sequence[Input]) -> Node:
         try:
-            if op in stable.STARTS or stable.StableNode in map(type, inputs):
-                node = stable.evaluate(self, op, inputs)
+            for source in inputs:
+                if type(source) is StableNode and source.form:
+                    node = stable.evaluate(self, op, inputs)
+                    break
             else:
-                node = self.compute(op, inputs)
+                node = stable.start(self, op, inputs) if op in STARTS else self.compute(op, inputs)
         except ValueError as error:
             raise ValueError(_explained(op, inputs, error)) from None
         return node if self.tracks else self.cut(node)
@@ -76,7 +79,7 @@ DEFAULT = Evaluator()
 
 
 def current() -> Evaluator:
-    return cast(Evaluator, core.EVALUATOR.get(DEFAULT))
+    return core.EVALUATOR.get(DEFAULT)  # type: ignore[return-value]
 
 
 @contextmanager

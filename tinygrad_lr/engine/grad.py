@@ -12,7 +12,7 @@ from .core.node import Node
 from .evaluator import current, using
 from .graph import now
 from .lines import refusal
-from .safe_sweep import SafeSweep
+from .safe_sweep import QuickSweep, SafeSweep
 from .stable import PRECISE_RULES
 from .tensor import Tensor, leaf
 from .trees import arrays_in, map_arrays
@@ -72,7 +72,7 @@ def _differentiate(
         if conversions.PENDING:
             conversions.check(result, before, in_grad=True)
         one = np.ones_like(result.value)[()]
-        sweep = _GraphSweep(start) if as_graph else SafeSweep(start, keeps_all=False)
+        sweep = _GraphSweep(start) if as_graph else QuickSweep(start)
         found = sweep.run({result: leaf(one) if as_graph else one}) if result.order > start else {}
     outer.differentiated(found)
 

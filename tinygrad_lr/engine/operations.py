@@ -12,6 +12,7 @@ import numpy as np
 from .core.operation import Operation
 from .core.table import (
     ADD,
+    BROADCAST_TO,
     DIVIDE,
     EXP,
     LOG,
@@ -74,8 +75,6 @@ SOLVE: Operation = Operation("solve", np.linalg.solve, "np.linalg.solve({0}, {1}
 # Moving entries around. Each part of an index is one setting.
 RESHAPE = Operation("reshape", lambda x, shape: x.reshape(shape), "{0}.reshape({1})",
     lambda g, out, x, shape: g.reshape(x.shape), settings=("shape",), moves=True)
-BROADCAST_TO = Operation("broadcast_to", np.broadcast_to, "np.broadcast_to({0}, {1})",
-    lambda g, out, x, shape: g, settings=("shape",), moves=True)
 INDEX = Operation("index", lambda x, *key: x[key], "{0}[{rest}]",
     lambda g, out, x, *key: SCATTER(g, x.shape, *key), moves=True, selects=True)
 SCATTER: Operation = Operation("scatter", lambda values, shape, *key: _scatter(values, shape, key),
@@ -107,7 +106,7 @@ ISNAN = Operation("isnan", np.isnan, "np.isnan({0})", None)
 ISFINITE = Operation("isfinite", np.isfinite, "np.isfinite({0})", None)
 # fmt: on
 
-_FIRST_ROWS = (ADD, DIVIDE, EXP, LOG, MATMUL, MULTIPLY, NEGATIVE, SUBTRACT, SUM, TRANSPOSE)
+_FIRST_ROWS = (ADD, BROADCAST_TO, DIVIDE, EXP, LOG, MATMUL, MULTIPLY, NEGATIVE, SUBTRACT, SUM, TRANSPOSE)
 OPERATIONS = {op.name: op for op in (*_FIRST_ROWS, *globals().values()) if isinstance(op, Operation)}
 
 

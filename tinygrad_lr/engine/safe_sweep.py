@@ -73,6 +73,26 @@ class SafeSweep(Sweep):
         return unbroadcast(share, node.operands[position].shape)
 
 
+class QuickSweep(SafeSweep):
+    """A SafeSweep that nobody watches. It leaves each node that needs no safeguard to the core alone."""
+
+    def __init__(self, start: int = -1) -> None:
+        super().__init__(start, keeps_all=False)
+
+    def pass_back(self, node: Node, gradient: Value) -> Sequence[tuple[Node, Value]]:
+        op = node.op
+        if op is None or node.order < self.start:
+            return ()
+        if op.selects or type(node) is StableNode or node in self.gated or op in stable.PRECISE_RULES:
+            return super().pass_back(node, gradient)
+        if node.tensor is None or node.tensor() is None:
+            del self.gradients[node]
+        return _CORE.pass_back(node, gradient)
+
+
+_CORE = Sweep()
+
+
 def _keep_zeros(share: Value, gradient: Value) -> Value:
     """An entry that was ignored has no gradient, even where its derivative is infinite or NaN."""
     undefined = np.isnan(share)

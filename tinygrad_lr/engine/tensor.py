@@ -25,6 +25,11 @@ from .types import Array, ArrayLike, Input, Key, Shape, Value
 from .views import View, is_view
 
 
+def _straight(op: Operation) -> tuple[Callable[..., Value], Callable[..., Value]]:
+    apply = core.Tensor.apply
+    return lambda self, other: apply(self, op, self, other), lambda self, other: apply(self, op, other, self)
+
+
 class Tensor(Readable, ArrayAPI, core.Tensor):
     """An array whose operations build a graph, so that `backward()` can find gradients.
 
@@ -100,6 +105,13 @@ class Tensor(Readable, ArrayAPI, core.Tensor):
         elif not op.differentiable and op is not ops.DETACH and current().knows(result._node):
             return result._node.value  # a comparison, say
         return result
+
+    # Arithmetic gives neither a view nor a plain array, so it goes straight to the core.
+    __add__, __radd__ = _straight(ops.ADD)
+    __sub__, __rsub__ = _straight(ops.SUBTRACT)
+    __mul__, __rmul__ = _straight(ops.MULTIPLY)
+    __truediv__, __rtruediv__ = _straight(ops.DIVIDE)
+    __matmul__, __rmatmul__ = _straight(ops.MATMUL)
 
     def constant(self, array: Value) -> Input:
         if type(array) is not np.ndarray:
@@ -192,7 +204,7 @@ class Tensor(Readable, ArrayAPI, core.Tensor):
 
     def receive(self, node: Node, gradient: Array) -> None:
         if node.op is None and self._node.op is None:  # a parameter's leaf from before an update counts too
-            super().receive(node, gradient)
+            core.Tensor.receive(self, node, gradient)
             self._had_gradient = True
         elif node is self._node:
             self.receive_later(partial(np.array, gradient, node.value.dtype))

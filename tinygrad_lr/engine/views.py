@@ -22,7 +22,7 @@ class Move(NamedTuple):
     """One step from a base to its view, with the steps before it."""
 
     op: Operation
-    settings: list[Input]
+    settings: Sequence[Input]
     before: Move | None
 
 
@@ -37,7 +37,7 @@ class View:
     @classmethod
     def of(cls, source: Tensor, op: Operation, settings: Sequence[Value]) -> View:
         """The view that this step takes of the source, which may be a view itself."""
-        inputs = [getattr(setting, "node", setting) for setting in settings]
+        inputs = [getattr(part, "node", part) for part in settings] if op is ops.INDEX else settings
         earlier, evaluator = source._view, current()
         if earlier is None:
             return cls(source, source._node, Move(op, inputs, None), evaluator)

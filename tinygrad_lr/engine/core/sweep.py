@@ -32,8 +32,7 @@ class Sweep:
         shares = []
         for position, source in enumerate(node.inputs):
             if isinstance(source, Node) and source.requires_grad and self.follows(node, position, source):
-                share = self.send(node, position, gradient)
-                shares.append((source, share))
+                shares.append((source, self.send(node, position, gradient)))
         return shares
 
     def follows(self, node: Node, position: int, source: Node) -> bool:
@@ -44,7 +43,8 @@ class Sweep:
         """Run the rule from the table, and give its result the shape of the input."""
         rule = node.rules[position]
         share = rule(gradient, node.value, *node.operands)
-        return unbroadcast(share, node.operands[position].shape)
+        shape = node.operands[position].shape
+        return share if share.shape == shape else unbroadcast(share, shape)
 
 
 def unbroadcast(gradient: Value, shape: Shape) -> Value:

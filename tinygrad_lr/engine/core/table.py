@@ -9,7 +9,7 @@ import operator
 
 import numpy as np
 
-from .node import Shape, Value
+from .node import Array, Shape, Value
 from .operation import Operation
 
 # fmt: off
@@ -42,8 +42,12 @@ TRANSPOSE = Operation("transpose", lambda x, axes: x.transpose(axes), "{0}.trans
 # Each entry adds to the sum in the same way, so each gets the same gradient.
 SUM = Operation("sum", lambda x, axis, keepdims: np.add.reduce(x, axis, keepdims=keepdims),
     "{0}.sum(axis={1}, keepdims={2})",
-    lambda g, out, x, axis, keepdims: np.broadcast_to(with_axis(g, axis, keepdims), x.shape),
+    lambda g, out, x, axis, keepdims: BROADCAST_TO(with_axis(g, axis, keepdims), x.shape),
     settings=("axis", "keepdims"), shape=lambda x, axis, keepdims: reduced_shape(x, axis, keepdims))
+BROADCAST_TO: Operation = Operation("broadcast_to", lambda x, shape: _repeated(x, shape),
+    "np.broadcast_to({0}, {1})",
+    lambda g, out, x, shape: g,  # the sweep adds up the repeats
+    settings=("shape",), moves=True)
 # fmt: on
 
 
@@ -61,6 +65,13 @@ def reduced_shape(shape: Shape, axis: int | Shape | None, keepdims: bool) -> Sha
     if keepdims:
         return tuple(1 if at in summed else length for at, length in enumerate(shape))
     return tuple(length for at, length in enumerate(shape) if at not in summed)
+
+
+def _repeated(x: Array, shape: Shape) -> Array:
+    """np.broadcast_to, which is slow for one number. With strides of 0, every entry is that number."""
+    if isinstance(x, np.generic):
+        return np.ndarray(shape, x.dtype, x, strides=(0,) * len(shape))
+    return np.broadcast_to(x, shape)
 
 
 def _left_of_vectors(g: Value, a: Value, b: Value) -> Value:

@@ -61,9 +61,11 @@ class Tensor(Arithmetic):
         """Every operation on Tensors comes here: Tensors in, a new Tensor out."""
         inputs = []
         for value in given:
-            if isinstance(value, Tensor):
+            if type(value) is int or type(value) is float:
+                inputs.append(value)
+            elif isinstance(value, Tensor):
                 inputs.append(value.node)
-            elif type(value) in (int, float) or len(inputs) >= len(op.rules):  # a number, or a setting
+            elif len(inputs) >= len(op.rules):  # a setting, such as an axis
                 inputs.append(value)
             else:
                 inputs.append(self.constant(value))

@@ -9,7 +9,7 @@ The rest of the library needs only the names below.
 """
 
 from .forms import StableNode, as_leaf, is_on_the_way, is_probability, is_saturated, route_of, starts_pattern
-from .routes import STARTS, evaluate
+from .routes import STARTS, evaluate, start
 from .rules import PRECISE_RULES
 
 __all__ = [
@@ -22,5 +22,6 @@ __all__ = [
     "is_probability",
     "is_saturated",
     "route_of",
+    "start",
     "starts_pattern",
 ]

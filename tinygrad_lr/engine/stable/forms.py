@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from .. import operations as ops
 from ..core.node import Node
 from ..core.operation import Operation
 from ..types import Input
+
+if TYPE_CHECKING:
+    from ..evaluator import Evaluator
 
 Compute = Callable[[Operation, Sequence[Input]], Node]  # makes one node, with no route of its own
 Kinds = tuple[str | float | None, ...]  # for each input, the kind of its form, or the number that it is
@@ -50,6 +55,12 @@ class StableNode(Node):
     route: Node | None = None
 
 
+def log_step(evaluator: Evaluator, exponent: Exponent, route: Node) -> Step:
+    """A log ends a pattern, unless it is infinite: then a label of 0 may still have to switch it off."""
+    is_infinite = evaluator.knows(route) and np.count_nonzero(np.isinf(route.value))
+    return Step(Form("infinite log", exponent) if is_infinite else None, route, takes_value=True)
+
+
 def with_route(node: Node, form: Form | None, route: Node | None = None) -> StableNode:
     """The node again, with a form and a route. It is newer than its route, as the sweep needs."""
     stable = StableNode(node.value, node.requires_grad, node.op, node.inputs, node.operands)
@@ -69,7 +80,7 @@ def route_of(node: Node) -> Node | None:
 def is_saturated(node: Node) -> bool:
     """Whether the node is an exponential that may overflow, or a step of a sigmoid or softmax after one."""
     form = form_of(node)
-    return form is not None and form.kind != "log"
+    return form is not None and form.kind != "infinite log"
 
 
 def starts_pattern(node: Node) -> bool:

@@ -11,7 +11,7 @@ from .. import operations as ops
 from ..core.node import Node
 from ..core.operation import Operation
 from ..types import Input
-from .forms import Form, Kinds, Step, form_of
+from .forms import Form, Kinds, Step, form_of, log_step
 
 if TYPE_CHECKING:
     from ..evaluator import Evaluator
@@ -44,16 +44,17 @@ def step(evaluator: Evaluator, op: Operation, inputs: Sequence[Input], kinds: Ki
     result = _RESULTS.get((op, *kinds))
     if result is None:
         return None
-    exponents = [form.exponent for form in map(form_of, inputs) if form]
-    exponent, compute = exponents[-1], evaluator.compute
-    if not _same(evaluator, exponents[0].u, exponent.u):
+    first, last = form_of(inputs[0]), form_of(inputs[-1])
+    if first and last and first is not last and not _same(evaluator, first.exponent.u, last.exponent.u):
         return None
+    form: Input = last or first
+    exponent, compute = form.exponent, evaluator.compute
     if "log" not in result and "1+e^u" not in kinds:  # a step on the way, which is right as it is
         return Step(Form(result, exponent))
     log = exponent.log_sigmoid(compute, -1 if "-u" in result else 1)
     if "log" in result:
         route = compute(ops.NEGATIVE, [log]) if result.startswith("-") else log
-        return Step(Form("log", exponent), route, takes_value=True)
+        return log_step(evaluator, exponent, route)
     # 1 / (1 + e^u) has the right value, and only its gradient overflows. e^u / (1 + e^u) is inf / inf.
     return Step(Form(result, exponent), compute(ops.EXP, [log]), takes_value=result == "σ(u)")
 

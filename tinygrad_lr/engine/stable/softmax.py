@@ -15,7 +15,7 @@ from .. import operations as ops
 from ..core.node import Node
 from ..core.operation import Operation
 from ..types import Axis, Input
-from .forms import Compute, Exponent, Form, Kinds, Step, form_of
+from .forms import Compute, Exponent, Form, Kinds, Step, form_of, log_step
 
 if TYPE_CHECKING:
     from ..evaluator import Evaluator
@@ -27,9 +27,7 @@ def step(evaluator: Evaluator, op: Operation, inputs: Sequence[Input], kinds: Ki
     if _EXPONENTIALS.isdisjoint(kinds):
         return None
     if op is ops.LOG and (form := form_of(inputs[0])):
-        return Step(
-            Form("log", form.exponent), evaluator.compute(ops.COPY, [form.exponent.u]), takes_value=True
-        )
+        return log_step(evaluator, form.exponent, evaluator.compute(ops.COPY, [form.exponent.u]))
     if op not in (ops.SUM, ops.ADD, ops.DIVIDE, ops.MULTIPLY):
         return None
     compute, logs = evaluator.compute, [_log_of(evaluator, source) for source in inputs[: len(kinds)]]
