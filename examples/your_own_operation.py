@@ -24,7 +24,9 @@ y = np.array([1.0, -1.0, 1.0])
 
 
 def cost(w, activation):
-    return np.mean((activation(X @ w) - y) ** 2)
+    z = X @ w
+    a = activation(z)
+    return np.mean((a - y) ** 2)
 
 
 def main():
@@ -33,7 +35,7 @@ def main():
     print("with your rule: ", tl.grad(cost)(w, softsign))
     print("by the engine:  ", tl.grad(cost)(w, softsign_forward))
     print()
-    print(tl.steps(cost(tl.Tensor(w, requires_grad=True, name="w"), softsign)))
+    print(tl.steps(tl.record(cost, w, softsign, wrt=["w"])))
 
 
 if __name__ == "__main__":

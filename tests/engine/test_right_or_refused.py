@@ -52,6 +52,14 @@ def a_view_follows_its_base(w):
     return np.sum(column**2)
 
 
+def a_diagonal_is_a_view(w):
+    Z = X * w
+    diagonal = np.diag(Z)
+    Z *= 2
+    np.einsum("ii->i", Z[1:])[0] = 5
+    return np.sum(diagonal**2) + np.sum((Z % 0.7) ** 2)
+
+
 def a_copy_does_not_follow(w):
     Z = X * w
     copies = [Z[[0, 1]], Z.T.ravel(), Z.flatten(), Z.T.reshape(-1), +Z, Z.astype(float), np.tile(Z, 1)]
@@ -96,7 +104,7 @@ def fortran_order(w):
 RIGHT = [
     an_alias, an_alias_of_one_number, out_is_the_input, rows_are_views, a_view_follows_its_base,
     a_copy_does_not_follow, entries_are_assigned, a_deep_copy, an_array_accumulates, a_tensor_of_tensors,
-    fortran_order,
+    fortran_order, a_diagonal_is_a_view,
 ]  # fmt: skip
 
 

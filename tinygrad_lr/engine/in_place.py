@@ -34,7 +34,7 @@ _ARRAY_HAS_OTHER_NAMES = (
 )
 
 
-def augmented(op: ops.Operation) -> Callable[[Tensor, Value], Value]:
+def augmented(op: Callable[[Value, Value], Value]) -> Callable[[Tensor, Value], Value]:
     """The method for `a += b`, or for another operator."""
 
     def method(target: Tensor, other: Value) -> Value:

@@ -28,15 +28,21 @@ class Look(Conversion):
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        self.numbers: weakref.WeakValueDictionary[int, Item] = weakref.WeakValueDictionary()
+        self.is_held: Callable[[], Value] = lambda: None  # true while one of its numbers is alive
         self.was_seen = False  # printed or compared
         self.joined_an_array = False
         self.returned: list[float] = []  # the constants that its numbers became, in a graph
 
-    def number(self, value: float) -> Item:
-        item = Item(value)
-        item.look, self.numbers[id(item)] = self, item
-        return item
+    def numbers(self) -> Callable[[float], Item]:
+        """A function that marks a float as coming from here. Each such float keeps the function alive."""
+
+        def marked(value: float) -> Item:
+            item = Item(value)
+            item.look, item.mark = self, self.is_held()
+            return item
+
+        self.is_held = weakref.ref(marked)
+        return marked
 
     def spoils(self, nodes: list[Node], in_grad: bool) -> bool:
         returned = set(map(id, self.returned))
@@ -44,7 +50,7 @@ class Look(Conversion):
             return True
         if self.joined_an_array:
             return super().spoils(nodes, in_grad)
-        if self.numbers or self.was_seen or not super().spoils(nodes, in_grad):
+        if self.is_held() or self.was_seen or not super().spoils(nodes, in_grad):
             return False
         # Nobody kept the number or saw it, so it went where we cannot follow, such as into math.exp.
         first = min(node.order for node in nodes if node.order > self.time or node is nodes[-1])
@@ -59,8 +65,8 @@ def _arithmetic(name: str) -> Callable[..., Value]:
         if type(result) is not float:
             return result
         # A running total remembers only its newest term, so that it takes no more room as it grows.
-        looks = [number.look for number in (self, *others) if type(number) is Item]
-        return max(looks, key=lambda look: look.time).number(result)
+        items = [number for number in (self, *others) if type(number) is Item]
+        return max(items, key=lambda item: item.look.time).mark(result)
 
     return method
 
@@ -77,6 +83,7 @@ class Item(float):
     """A float in every way, but for remembering its Look."""
 
     look: Look
+    mark: Callable[[float], Item]
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Value, **options: Value) -> Value:
         if any(isinstance(value, Operand) for value in inputs):
@@ -84,7 +91,7 @@ class Item(float):
         plain = [float.__float__(value) if type(value) is Item else value for value in inputs]
         result = getattr(ufunc, method)(*plain, **options)
         if type(result) is np.float64:
-            return self.look.number(float(result))
+            return self.mark(float(result))
         if np.asarray(result).dtype.kind == "f":
             self.look.joined_an_array = True
         return result

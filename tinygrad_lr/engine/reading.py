@@ -47,14 +47,14 @@ class Readable:
         node = self.node
         current().look(node, ".item()")
         number = node.value.item(*position)
-        return Look(node).number(number) if self._matters(node) else number
+        return Look(node).numbers()(number) if self._matters(node) else number
 
     def tolist(self) -> Value:
         """The values as nested lists."""
         values = self.read(".tolist()")
         if not self._matters(self.node):
             return values.tolist()
-        return np.asarray(np.frompyfunc(Look(self.node).number, 1, 1)(values), object).tolist()
+        return np.asarray(np.frompyfunc(Look(self.node).numbers(), 1, 1)(values), object).tolist()
 
     def numpy(self) -> Array:
         """The same as `.data`, for people who come from PyTorch."""

@@ -119,6 +119,8 @@ class Tensor(Readable, ArrayAPI, core.Tensor):
                 return array.as_constant()
             if holds_operand(array):
                 return as_operand(array).node
+        elif array.dtype == object and holds_operand(array.tolist()):
+            return as_operand(array.tolist()).node
         return owned(array)
 
     def __setitem__(self, key: Key, values: ArrayLike) -> None:
@@ -136,8 +138,15 @@ class Tensor(Readable, ArrayAPI, core.Tensor):
     __itruediv__ = in_place.augmented(ops.DIVIDE)
     __ipow__ = in_place.augmented(ops.POWER)
     __imatmul__ = in_place.augmented(ops.MATMUL)
+    __ifloordiv__ = in_place.augmented(np.floor_divide)
+    __imod__ = in_place.augmented(np.remainder)
     __iand__ = in_place.augmented(ops.AND)
     __ior__ = in_place.augmented(ops.OR)
+
+    def view_of_entries(self, *parts: Key) -> Value:
+        entries = self[parts]
+        entries._view = View.of(self, ops.INDEX, parts)
+        return entries
 
     def like(self, array: Array) -> Value:
         # In a function of arrays, np.zeros_like(W) is often filled with tracked values next.

@@ -59,7 +59,7 @@ class Tensor(Arithmetic):
 
     def apply(self, op: Operation, *given: Value) -> Value:
         """Every operation on Tensors comes here: Tensors in, a new Tensor out."""
-        inputs = []
+        inputs: list[Input] = []
         for value in given:
             if type(value) is int or type(value) is float:
                 inputs.append(value)

@@ -29,9 +29,9 @@ def _as_in_numpy(function: Callable[..., Value]) -> Callable[..., Value]:
     return lambda self, *args, **options: function(self, *args, **options)
 
 
-def _from_pytorch(name: str, ours: str) -> property:
+def _missing(name: str, ours: str) -> property:
     def refuse(self: object) -> None:
-        raise AttributeError(f"a Tensor has no .{name}, as it follows NumPy: write {ours}")
+        raise AttributeError(f"a Tensor has no .{name}; write {ours}")
 
     return property(refuse)
 
@@ -57,6 +57,7 @@ class ArrayAPI(Arithmetic):
     __abs__ = abs = _unary(ops.ABSOLUTE)
     __pos__ = _as_in_numpy(np.copy)
     __floordiv__ = _as_in_numpy(np.floor_divide)
+    __mod__ = _as_in_numpy(np.remainder)
 
     log1p = _unary(ops.LOG1P)
     sqrt = _unary(ops.SQRT)
@@ -94,25 +95,28 @@ class ArrayAPI(Arithmetic):
     all = _as_in_numpy(np.all)
     any = _as_in_numpy(np.any)
 
-    view = _from_pytorch("view", "x.reshape(shape)")
-    unsqueeze = _from_pytorch("unsqueeze", "np.expand_dims(x, axis)")
-    permute = _from_pytorch("permute", "x.transpose(axes)")
-    t = _from_pytorch("t()", "x.T")
-    mm = _from_pytorch("mm", "a @ b")
-    matmul = _from_pytorch("matmul", "a @ b")
-    pow = _from_pytorch("pow", "x ** p")
-    clamp = _from_pytorch("clamp", "x.clip(low, high)")
-    clone = _from_pytorch("clone", "x.copy()")
-    dim = _from_pytorch("dim()", "x.ndim")
-    numel = _from_pytorch("numel()", "x.size")
-    norm = _from_pytorch("norm", "np.linalg.norm(x)")
-    softmax = _from_pytorch("softmax", "tl.softmax(x, axis)")
-    log_softmax = _from_pytorch("log_softmax", "np.log(tl.softmax(x, axis))")
-    requires_grad_ = _from_pytorch("requires_grad_()", "x.requires_grad = True")
-    retain_grad = _from_pytorch("retain_grad()", "nothing, as every Tensor keeps its gradient")
-    zero_ = _from_pytorch("zero_()", "x.zero_grad() for a gradient, or x[...] = 0")
-    sub_ = _from_pytorch("sub_", "x -= step")
-    add_ = _from_pytorch("add_", "x += step")
+    flat = _missing("flat", "x.ravel()")
+    sort = _missing("sort()", "x = np.sort(x)")
+    # These are PyTorch's.
+    view = _missing("view", "x.reshape(shape)")
+    unsqueeze = _missing("unsqueeze", "np.expand_dims(x, axis)")
+    permute = _missing("permute", "x.transpose(axes)")
+    t = _missing("t()", "x.T")
+    mm = _missing("mm", "a @ b")
+    matmul = _missing("matmul", "a @ b")
+    pow = _missing("pow", "x ** p")
+    clamp = _missing("clamp", "x.clip(low, high)")
+    clone = _missing("clone", "x.copy()")
+    dim = _missing("dim()", "x.ndim")
+    numel = _missing("numel()", "x.size")
+    norm = _missing("norm", "np.linalg.norm(x)")
+    softmax = _missing("softmax", "tl.softmax(x, axis)")
+    log_softmax = _missing("log_softmax", "np.log(tl.softmax(x, axis))")
+    requires_grad_ = _missing("requires_grad_()", "x.requires_grad = True")
+    retain_grad = _missing("retain_grad()", "nothing, as every Tensor keeps its gradient")
+    zero_ = _missing("zero_()", "x.zero_grad() for a gradient, or x[...] = 0")
+    sub_ = _missing("sub_", "x -= step")
+    add_ = _missing("add_", "x += step")
 
     @property
     def shape(self) -> Shape:
@@ -129,6 +133,10 @@ class ArrayAPI(Arithmetic):
     @property
     def dtype(self) -> np.dtype:
         return self.value.dtype
+
+    @property
+    def real(self) -> Value:
+        return self
 
     @property
     def mT(self) -> Value:
@@ -165,6 +173,10 @@ class ArrayAPI(Arithmetic):
         # Whole numbers are steps, like comparisons.
         steps = self.apply(ops.ASTYPE, self.apply(ops.DETACH, self), dtype.name)
         return steps.value if hasattr(steps, "node") and current().knows(steps.node) else steps
+
+    def view_of_entries(self, *parts: Key) -> Value:
+        """Indexing with arrays, where NumPy gives a view all the same."""
+        return self[parts]
 
     def like(self, array: Array) -> Value:
         """What np.zeros_like gives, given the plain array."""

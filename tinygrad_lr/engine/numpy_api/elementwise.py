@@ -80,6 +80,7 @@ UFUNCS: dict[str, Callable[..., Value]] = {
     "log2": lambda x: np.log(x) / math.log(2),
     "log10": lambda x: np.log(x) / math.log(10),
     "exp2": lambda x: 2.0**x,
+    "remainder": lambda a, b: a - b * np.floor_divide(a, b),
     "tan": lambda x: np.sin(x) / np.cos(x),
     "cosh": lambda x: (np.exp(x) + np.exp(-x)) / 2,
     "sinh": lambda x: (np.expm1(x) - np.expm1(-x)) / 2,

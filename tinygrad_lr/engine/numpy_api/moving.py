@@ -106,13 +106,18 @@ def sort(a: Value, axis: int | None = -1) -> Value:
 
 @implements(np.diagonal)
 def diagonal(a: Value, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Value:
-    return gather(a, np.diagonal(positions(a), offset, axis1, axis2))
+    at = np.arange(np.diagonal(placeholder(a.shape, bool), offset, axis1, axis2).shape[-1])
+    if (a.ndim, axis1, axis2) != (2, 0, 1):
+        a = moveaxis(a, (axis1, axis2), (-2, -1))
+    return a.view_of_entries(..., at + max(-offset, 0), at + max(offset, 0))
 
 
 @implements(np.diag)
 def diag(v: Value, k: int = 0) -> Value:
+    if v.ndim == 2:
+        return diagonal(v, k)
     if v.ndim != 1:
-        return gather(v, np.diag(positions(v), k))
+        raise ValueError(f"np.diag needs a vector or a matrix, not shape {v.shape}")
     at = np.arange(len(v))
     return ops.SCATTER(v, (len(v) + abs(k),) * 2, at + max(-k, 0), at + max(k, 0))
 

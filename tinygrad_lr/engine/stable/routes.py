@@ -58,9 +58,9 @@ def evaluate(evaluator: Evaluator, op: Operation, inputs: Sequence[Input]) -> No
     if takes_value and route is not None:
         # The written operation is not even run.
         operands = [source.value if isinstance(source, Node) else source for source in inputs]
-        node = StableNode(route.value, route.requires_grad, op, inputs, operands)
-        node.form, node.route = form, route
-        return node
+        routed = StableNode(route.value, route.requires_grad, op, inputs, operands)
+        routed.form, routed.route = form, route
+        return routed
     node = compute(op, inputs)
     stretched = form is not None and node.value.shape != form.exponent.u.value.shape  # by an array of ones
     return node if stretched else with_route(node, form, route)

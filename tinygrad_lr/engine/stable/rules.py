@@ -26,7 +26,7 @@ def _sigmoid(u: Value) -> Value:
 
 def _tanh(g: Value, out: Value, x: Value) -> Value:
     """1 - tanh(x)**2 cancels to 0 where the slope is small. The same slope is 4 σ(2x) σ(-2x)."""
-    if not is_large(getattr(x, "value", x), 2):
+    if not is_large(x.value if hasattr(x, "node") else x, 2):
         return g * (1 - out**2)
     return g * 4 * _sigmoid(2 * x) * _sigmoid(-2 * x)
 
