@@ -57,7 +57,7 @@ def a_diagonal_is_a_view(w):
     diagonal = np.diag(Z)
     Z *= 2
     np.einsum("ii->i", Z[1:])[0] = 5
-    return np.sum(diagonal**2) + np.sum((Z % 0.7) ** 2)
+    return np.sum(diagonal**2) + np.sum(Z**2)
 
 
 def a_copy_does_not_follow(w):
@@ -90,11 +90,8 @@ def an_array_accumulates(w):
 
 
 def a_tensor_of_tensors(w):
-    return np.sum(
-        np.asarray([w[0] * w[0], w[1] * w[1]])
-        if type(w) is np.ndarray
-        else tl.Tensor([w[0] * w[0], w[1] * w[1]])
-    )
+    squares = [w[0] * w[0], w[1] * w[1]]
+    return np.sum(tl.Tensor(squares) if isinstance(w, tl.Tensor) else squares)
 
 
 def fortran_order(w):
@@ -121,6 +118,24 @@ def test_a_type_test_takes_numpy_s_branch(way):
         return total**2 if np.isscalar(total) and isinstance(total, float) else total
 
     assert_agrees_with_numpy(way(cost, W * 2), cost, W * 2)
+
+
+def test_a_test_of_the_exact_type_is_refused():
+    def cost(w):
+        return np.sum(w**2) if type(w) is np.ndarray else np.sum(w)  # here
+
+    with pytest.raises(TypeError, match=r"# here`.*isinstance"):
+        tl.grad(cost)(W)
+
+
+@pytest.mark.parametrize("way", [by_backward, by_grad])
+def test_steps_in_place_reach_every_name(way):
+    def cost(w):
+        Z = same = X * w * 1.1
+        Z //= 0.7
+        return np.sum(same * (w % 0.9))
+
+    assert_agrees_with_numpy(way(cost, W), cost, W)
 
 
 def a_list_of_tensors(w):

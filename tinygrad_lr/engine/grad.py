@@ -1,5 +1,7 @@
 """Gradients of plain functions of arrays, in the manner of JAX."""
 
+import linecache
+import re
 from collections.abc import Callable, Sequence
 from functools import wraps
 
@@ -8,10 +10,10 @@ import numpy as np
 from . import conversions
 from . import operations as ops
 from .arrays import as_floats, refuse_matrix
-from .core.node import Node
+from .core.node import Line, Node
 from .evaluator import current, using
 from .graph import now
-from .lines import refusal
+from .lines import described, refusal
 from .safe_sweep import QuickSweep, SafeSweep
 from .stable import PRECISE_RULES
 from .tensor import Tensor, leaf
@@ -27,6 +29,7 @@ def value_and_grad(
     An argument may be an array, a number, or a dict, list or tuple of them.
     """
     positions = np.ravel(argnums).tolist()
+    _refuse_type_tests(f)
 
     @wraps(f)
     def with_gradient(*args: Tree, **kwargs: Tree) -> tuple[Value, Tree]:
@@ -102,6 +105,17 @@ def _watched(argument: Value) -> Node:
     node = Node(source.value, True, ops.COPY, [source], [source.value])
     conversions.ARGUMENTS.add(node)
     return node
+
+
+def _refuse_type_tests(f: Callable[..., Value]) -> None:
+    """A Tensor can pass isinstance(W, np.ndarray), but not type(W) is np.ndarray: f would go another way."""
+    code = getattr(f, "__code__", None)
+    if code is None or not {"type", "ndarray"} <= set(code.co_names):
+        return
+    for number in sorted({number for _, _, number in code.co_lines() if number}):
+        line = Line(code.co_filename, number, linecache.getline(code.co_filename, number).strip())
+        if re.search(r"\btype\(.*\bndarray\b", line.text):
+            raise TypeError(f"{described(line)} tests an exact type. Write isinstance(x, np.ndarray)")
 
 
 def _one_number(result: Value) -> Node:
