@@ -26,7 +26,7 @@ SPELLINGS = {
     "add.at": "z = np.zeros(2); np.add.at(z, [0, 0, 1], w); J = z @ z",
     "matrix": "h = 1 / (1 + np.exp(-np.matrix(X) * np.matrix(w).T)); J = (np.matrix(y) * np.log(h))[0, 0]",
     "matrix sums": "M = np.multiply(np.matrix(X), w); J = float((M.sum(axis=1).T * M[:, 0]).A1[0])",
-    "matrix entries": "M = np.matrix(np.zeros((1, 3)))\nfor j in range(3): M[0, j] = w[j]\nJ = (M * M.T)[0, 0]",
+    "matrix entries": "M = np.matrix(np.zeros(3))\nfor j in range(3): M[0, j] = w[j]\nJ = (M * M.T)[0, 0]",
     "frame": "p = np.exp(frame @ w); J = (p * y).mean() + p.std() + p[5] * p.iloc[0]",
     "frame columns": "frame['p'] = frame.dot(w); frame['t'] = 'x'; J = (frame.p * frame['a']).sum()",
     "frame sums": "J = (frame.mul(X @ w, axis=0).drop(columns='b').sum() ** 2).values.sum()",

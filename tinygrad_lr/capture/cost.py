@@ -21,7 +21,7 @@ def find_cost(
     """The number that is named like a cost, or else the last that is not named like a gradient."""
     numbers, arrays = [], []
     for position, (depth, key, value) in enumerate(_values_in(result)):
-        names = [*names_of(value), *[key] * isinstance(key, str)]
+        names = [*names_of(value), key] if isinstance(key, str) else names_of(value)
         exact = [name in map(str.lower, names) for name in _COST_NAMES]
         is_gradient = any(map(_GRADIENT.search, names))
         is_cost = any(exact) or (not is_gradient and any(map(_COST_WORD.search, names)))

@@ -6,12 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..engine.types import Tree, Value
 from .source import Site
-from .values import agree, sample_of
+from .values import Function, agree, sample_of
 
 if TYPE_CHECKING:
     from .tape import Scope
@@ -39,11 +40,11 @@ class Entry:
         site: Site,
         scope: Scope,
         op: str,
-        function: Callable[..., Any] | None,
-        args: tuple[Any, ...],
-        kwargs: Mapping[str, Any],
+        function: Function | None,
+        args: tuple[Value, ...],
+        kwargs: Mapping[str, Value],
         inputs: tuple[Entry, ...],
-        kept: Any,
+        kept: Value,
     ) -> None:
         self.index = index
         self.order: float = index  # a replay puts new entries between the old ones
@@ -55,7 +56,7 @@ class Entry:
         self.kwargs = kwargs
         self.inputs = inputs
         self.kept = kept  # the value, or a Dropped
-        self.make: Callable[[np.ndarray], Any] | None = None  # see values.maker_of
+        self.make: Callable[[np.ndarray], Value] | None = None  # see values.maker_of
         self.previous: Entry | None = None  # the same array, before it was changed in place
         self.next: Entry | None = None
         self.depths: dict[str, int] | None = None  # each name, and how many calls deep it was given
@@ -63,7 +64,7 @@ class Entry:
         self._opaque: bool | None = None
 
     @property
-    def value(self) -> Any:
+    def value(self) -> Value:
         """A number, or a plain array that the program cannot reach."""
         kept = self.kept
         return _computed_again(self) if type(kept) is Dropped else kept
@@ -73,7 +74,7 @@ class Entry:
         return getattr(self.kept, "shape", ())
 
     @property
-    def columns(self) -> list[Any] | None:
+    def columns(self) -> list[Value] | None:
         labels = getattr(self.make, "keywords", None)
         return (
             None if labels is None else list(labels["columns"]) if "columns" in labels else [labels["name"]]
@@ -98,15 +99,15 @@ class Entry:
         elif self.depths.get(text, depth) >= depth:
             self.depths[text] = depth
 
-    def redo(self, values: Mapping[Entry, Any]) -> Any:
+    def redo(self, values: Mapping[Entry, Value]) -> Value:
         """Compute the entry again, with other values for some of its inputs."""
         assert self.function is not None
 
-        def value_of(entry: Entry) -> Any:
+        def value_of(entry: Entry) -> Value:
             return values[entry] if entry in values else entry.value  # noqa: SIM401 (a value may be costly)
 
-        kwargs = with_entries(value_of, self.kwargs) if self.kwargs else self.kwargs
-        return self.function(*with_entries(value_of, self.args), **kwargs)
+        args = [value_of(part) if type(part) is Entry else with_entries(value_of, part) for part in self.args]
+        return self.function(*args, **with_entries(value_of, self.kwargs))
 
     @property
     def opaque(self) -> bool:
@@ -137,7 +138,7 @@ class Dropped:
     __slots__ = ("recent", "sample", "shape", "still_there")
 
     def __init__(
-        self, array: np.ndarray, recent: RecentValues, still_there: Callable[[], Any] | None
+        self, array: np.ndarray, recent: RecentValues, still_there: Callable[[], Value] | None
     ) -> None:
         self.shape = array.shape
         self.sample = sample_of(array).copy()
@@ -171,7 +172,7 @@ class RecentValues:
 def _computed_again(wanted: Entry) -> np.ndarray:
     if (value := wanted.kept.at_hand(wanted)) is not None:
         return value
-    values: dict[Entry, Any] = {}
+    values: dict[Entry, Value] = {}
 
     def is_missing(entry: Entry) -> bool:
         if type(entry.kept) is not Dropped:
@@ -191,7 +192,7 @@ def _computed_again(wanted: Entry) -> np.ndarray:
     return values[wanted]
 
 
-def with_entries(function: Callable[[Entry], Any], nested: Any) -> Any:
+def with_entries(function: Callable[[Entry], Value], nested: Tree) -> Value:
     """Rebuild lists, tuples and dicts with function(entry) in place of each entry."""
     kind = type(nested)
     if kind is Entry:
@@ -203,7 +204,7 @@ def with_entries(function: Callable[[Entry], Any], nested: Any) -> Any:
     return nested
 
 
-def entries_in(nested: Any) -> list[Entry]:
+def entries_in(nested: Tree) -> list[Entry]:
     found: list[Entry] = []
     with_entries(found.append, nested)
     return found

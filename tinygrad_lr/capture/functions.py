@@ -1,6 +1,7 @@
 """Telling the learner's functions from libraries', and finding their source."""
 
 import ast
+import copy
 import dis
 import linecache
 import os
@@ -68,7 +69,7 @@ def _functions_in(text: str) -> dict[tuple[str, int], list[ast.FunctionDef | ast
         if isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
         elif isinstance(node, ast.FunctionDef):
-            first = min(part.lineno for part in (node, *node.decorator_list))
+            first = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)])
             found.setdefault((node.name, first), []).append(node)
     return found
 
@@ -85,10 +86,10 @@ def _class_of(code: CodeType) -> str | None:
 def _module_around(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> ast.Module:
     """Variables from outside must stay free variables, and private names must keep their class."""
     # A decorator or a default would be more code beside the function's own, and both have been applied.
-    arguments = ast.arguments(
-        **vars(node.args) | {"defaults": [], "kw_defaults": [None] * len(node.args.kwonlyargs)}
-    )
-    bare = type(node)(**vars(node) | {"args": arguments})
+    bare = copy.copy(node)
+    bare.args = copy.copy(node.args)
+    bare.args.defaults = []
+    bare.args.kw_defaults = [None] * len(node.args.kwonlyargs)
     if isinstance(bare, ast.FunctionDef):
         bare.decorator_list = []
     inner = ast.copy_location(ast.Expr(bare), node) if isinstance(bare, ast.Lambda) else bare

@@ -2,10 +2,12 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from types import MethodType
-from typing import Any
+
+from ..engine.types import Tree, Value
+from .values import Function
 
 
 class OnACopy:
@@ -24,23 +26,23 @@ class OnACopy:
         parameters = sorted([*signature.parameters.values(), *added], key=lambda parameter: parameter.kind)
         self.__signature__ = signature.replace(parameters=parameters)
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Tree, **kwargs: Tree) -> Value:
         return self.calling(self.__wrapped__.__func__)(*args, **kwargs)
 
-    def calling(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def calling(self, function: Function) -> Function:
         """The same, with this function in place of the method's own."""
         return partial(self._call, function)
 
-    def _call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    def _call(self, function: Function, /, *args: Tree, **kwargs: Tree) -> Value:
         owner = copy.deepcopy(self.owner)
         vars(owner).update({name: kwargs.pop(name) for name in self.attributes})
         return function(owner, *args, **kwargs)
 
-    def shares_its_object_with(self, function: Any) -> bool:
+    def shares_its_object_with(self, function: Function) -> bool:
         return inspect.ismethod(function) and function.__self__ is self.__wrapped__.__self__
 
 
-def attributes_of(function: Any) -> list[str]:
+def attributes_of(function: Function) -> list[str]:
     """Those of a method's object that could be parameters. An argument of the same name hides one."""
     held = getattr(function.__self__, "__dict__", {}) if inspect.ismethod(function) else {}
     return [name for name in held if name not in inspect.signature(function).parameters]

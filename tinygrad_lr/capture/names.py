@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import FrameType
 from typing import Protocol, TypeVar
@@ -66,7 +66,7 @@ def watching_locals(on_return: Callable[[FrameType], None] | None = None) -> Ite
     held: dict[Node, Holders] = {}
     depth = 0
 
-    def look_at(variables: Mapping[Hashable, object], pattern: str = "{}") -> None:
+    def look_at(variables: Mapping[str, object], pattern: str = "{}") -> None:
         for name, value in variables.items():
             if type(value) is Tensor and isinstance(name, str):
                 holders, text = held.setdefault(value._node, {}), pattern.format(name)

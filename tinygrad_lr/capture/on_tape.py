@@ -16,11 +16,12 @@ from .arguments import Arguments, as_parameter, for_the_function
 from .cost import find_cost
 from .entry import Entry, dependents, sources_of
 from .graph import graph_of
+from .hooks.scopes import Listener
 from .methods import OnACopy
 from .source import Site, site_of_arguments
 from .tape import Call
 from .values import is_array
-from .watcher import Listener, Watcher
+from .watcher import Watcher
 
 Recorded = tuple[Tensor, dict[str, Tensor], dict[str, Tree]]  # the cost, its leaves, the function's variables
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ..engine.evaluator import DEFAULT, using
 from ..engine.operations import COPY
 from ..engine.tensor import Tensor
@@ -14,6 +16,7 @@ from .cost import before_moves
 from .on_tape import NeedsTensors, RecordingWatcher, run_on_tape
 from .on_tensors import run_on_tensors
 from .replay import Opaque
+from .tape import fewer_collections
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,6 @@ def record(fn: Callable[..., Tree], /, *args: Tree, wrt: str | Iterable[str], **
     `wrt` names the arguments to differentiate by. The keys of a dict among them name its leaves.
     For a method it may name attributes, such as W for self.W; the object stays as it is.
 
-    >>> import numpy as np
     >>> def forward(w, x):
     ...     z = w @ x
     ...     return np.log(1 + np.exp(z))
@@ -84,7 +86,8 @@ def recording_of(J: Tensor) -> Recording | None:
 
 
 def _record(arguments: Arguments, watcher: RecordingWatcher | None) -> Tensor:
-    with using(DEFAULT):
+    # The stable routes mend an overflow, so NumPy need not warn of it.
+    with using(DEFAULT), np.errstate(all="ignore"), fewer_collections():
         try:
             cost, leaves, variables = (
                 run_on_tape(arguments, watcher) if watcher else run_on_tensors(arguments)

@@ -9,18 +9,17 @@ from __future__ import annotations
 import operator
 import weakref
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 
+from ..engine.types import Tree, Value
 from . import translate
 from .entry import Dropped, Entry, entries_in, with_entries
 from .source import Site
 from .tape import Scope, Tape
-from .translate import Function
-from .values import NUMBERS, fingerprint, is_array, maker_of, snapshot
+from .values import NUMBERS, Function, fingerprint, is_array, maker_of, snapshot
 
-_NO_KEYWORDS: Mapping[str, Any] = {}
+_NO_KEYWORDS: Mapping[str, Value] = {}
 _SMALL = 256  # an array with no more entries than this is always kept
 _HUGE = 8_000_000  # bytes; an array this large is kept only if it cannot be computed again
 _BUDGET = 200_000_000  # bytes; after this much, the same goes for all that are not small
@@ -31,11 +30,11 @@ class Held:
     """What is known of one of the program's arrays."""
 
     __slots__ = ("base", "entry", "fingerprint", "pauses", "reference", "view")
-    reference: weakref.ref[Any]
+    reference: weakref.ref[Value]
     entry: Entry
     fingerprint: object
     pauses: int  # how often the tape had been paused when the entry was last known to be right
-    base: Any  # the array that this one is a view of, or None
+    base: Value  # the array that this one is a view of, or None
     view: Entry  # how it came from the base
 
 
@@ -53,9 +52,9 @@ class Recorder:
         site: Site,
         op: str,
         function: Function | None,
-        args: tuple[Any, ...],
-        kept: Any,
-        kwargs: Mapping[str, Any] = _NO_KEYWORDS,
+        args: tuple[Value, ...],
+        kept: Value,
+        kwargs: Mapping[str, Value] = _NO_KEYWORDS,
     ) -> Entry:
         inputs: list[Entry] = []
         for part in (*args, *kwargs.values()) if kwargs else args:
@@ -75,10 +74,10 @@ class Recorder:
         site: Site,
         op: str,
         function: Function | None,
-        args: tuple[Any, ...],
-        result: Any,
-        kwargs: Mapping[str, Any] = _NO_KEYWORDS,
-        source: Any = None,
+        args: tuple[Value, ...],
+        result: Value,
+        kwargs: Mapping[str, Value] = _NO_KEYWORDS,
+        source: Value = None,
     ) -> Entry:
         """Put a new number or array on the tape. `source` is an object that it may be a view of."""
         entry = self.add(site, op, function, args, result, kwargs)
@@ -95,14 +94,14 @@ class Recorder:
             held.base, held.view = source, entry
         return entry
 
-    def _hold(self, array: Any) -> Held:
+    def _hold(self, array: Value) -> Held:
         key, arrays = id(array), self.arrays
         held = arrays[key] = Held()
         held.reference = weakref.ref(array, lambda _: arrays.pop(key, None))
         held.base = None
         return held
 
-    def _keep(self, entry: Entry, array: Any, cheap: bool) -> None:
+    def _keep(self, entry: Entry, array: Value, cheap: bool) -> None:
         """Copy the array, unless it is better to compute it again if it is ever needed."""
         if type(array) is not np.ndarray:
             entry.make = maker_of(array)
@@ -120,7 +119,7 @@ class Recorder:
         held = self.arrays.get(id(value))
         return held.entry if held else self.numbers.get(id(value))
 
-    def entry_for(self, value: Any, site: Site) -> Any:
+    def entry_for(self, value: Value, site: Site) -> Value:
         """The entry of a number or an array; a new one is an input. Other objects stay themselves."""
         if entry := self.numbers.get(id(value)):
             return entry
@@ -130,7 +129,7 @@ class Recorder:
             return self.note(site, "input", None, (), value)
         return value
 
-    def entries_for(self, nested: Any, site: Site, room: int = _LONG) -> Any:
+    def entries_for(self, nested: Tree, site: Site, room: int = _LONG) -> Value:
         """The same, inside lists, tuples and dicts."""
         if isinstance(nested, list | tuple):
             room //= len(nested) or 1
@@ -142,7 +141,7 @@ class Recorder:
             return self.numbers.get(id(nested), nested)
         return self.entry_for(nested, site)
 
-    def _up_to_date(self, held: Held, array: Any, site: Site) -> Entry:
+    def _up_to_date(self, held: Held, array: Value, site: Site) -> Entry:
         old = held.entry
         if held.base is not None:
             base = self.entry_for(held.base, site)
@@ -165,9 +164,9 @@ class Recorder:
         site: Site,
         op: str,
         function: Function | None,
-        args: tuple[Any, ...],
-        array: Any,
-        kwargs: Mapping[str, Any] = _NO_KEYWORDS,
+        args: tuple[Value, ...],
+        array: Value,
+        kwargs: Mapping[str, Value] = _NO_KEYWORDS,
     ) -> Entry:
         """Note an array's new values. Its entry must have been asked for just before they changed."""
         held = self.arrays[id(array)]
@@ -195,10 +194,10 @@ class Recorder:
             )
         return new
 
-    def real_values(self, nested: Any) -> Any:
+    def real_values(self, nested: Tree) -> Value:
         """New objects for the program to use, each of which stands for its entry."""
 
-        def real(entry: Entry) -> Any:
+        def real(entry: Entry) -> Value:
             value = entry.value
             if isinstance(value, np.ndarray):
                 value = entry.make(value.copy()) if entry.make else value.copy()
@@ -218,17 +217,17 @@ def _follows(old: Entry, new: Entry) -> Entry:
     return new
 
 
-def _is_view(array: Any, source: Any) -> bool:
+def _is_view(array: Value, source: Value) -> bool:
     if not isinstance(array, np.ndarray) or not isinstance(source, np.ndarray) or array is source:
         return False
     return array.base is not None and (array.base is source or np.may_share_memory(array, source))
 
 
-def _holds_numbers(array: Any) -> bool:
+def _holds_numbers(array: Value) -> bool:
     return isinstance(array, np.ndarray) and array.dtype != object
 
 
-def _table_differs(array: Any, entry: Entry) -> bool:
+def _table_differs(array: Value, entry: Entry) -> bool:
     """A table has no fingerprint, as reading one takes too long to do at each use."""
     return not isinstance(array, np.ndarray) and not np.array_equal(
         snapshot(array), entry.value, equal_nan=True

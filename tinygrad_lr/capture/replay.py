@@ -7,14 +7,13 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
 
 import numpy as np
 
+from ..engine.types import Tree, Value
 from .entry import Entry, entries_in, sources_of, with_entries
-from .hooks import Long
 from .source import Site, Source
-from .tape import Assignment, Tape
+from .tape import Assignment, Long, Tape
 
 
 class Opaque(TypeError):
@@ -35,7 +34,7 @@ class ReplayError(ValueError):
 def replay(
     tape: Tape,
     entries: Iterable[Entry],
-    values: Mapping[Entry, Any] | None = None,
+    values: Mapping[Entry, Value] | None = None,
     fixes: Mapping[Site, str] | None = None,
     since: int | None = None,
 ) -> dict[Entry, Entry]:
@@ -54,7 +53,9 @@ def replay(
     again = _Replay()
     for entry, value in values.items():
         if value is not entry:  # an entry that stands for itself is held as it was
-            again.new[entry] = value if isinstance(value, Entry) else again.like(entry, "input", (), {}, value)
+            again.new[entry] = (
+                value if isinstance(value, Entry) else again.like(entry, "input", (), {}, value)
+            )
     # A new statement may read values that the old one did not, so then every entry counts.
     for entry in tape.entries[first:end] if due else sources_of(*wanted, since=first):
         if entry not in values:
@@ -91,7 +92,7 @@ class _Replay:
             raise self.errors[entry]
         return self.new.get(entry, entry)
 
-    def like(self, old: Entry, op: str, args: Any, kwargs: Any, value: Any) -> Entry:
+    def like(self, old: Entry, op: str, args: Tree, kwargs: Tree, value: Value) -> Entry:
         inputs = tuple(entries_in((args, kwargs)))
         new = Entry(
             old.index, old.site, old.scope, op, old.function if inputs else None, args, kwargs, inputs, value
@@ -135,7 +136,7 @@ class _Statement:
         places = [node for node in nodes if isinstance(node, ast.Name | ast.Attribute | ast.Subscript)]
         self.reads = {ast.unparse(node) for node in places if not own & _names_in(node)}
         self.writes = set(map(ast.unparse, self.targets))
-        self.codes: dict[frozenset[str], Any] = {}
+        self.codes: dict[frozenset[str], Value] = {}
 
     def run_instead_of(self, runs: list[Assignment], again: _Replay, time: int) -> None:
         variables = self.tape.variables(runs[0].scope, runs[0].start, self.reads | self.writes)
@@ -153,7 +154,7 @@ class _Statement:
                     again.errors.pop(before, None)
                     again.new[before] = after
 
-    def _evaluate(self, run: Assignment, variables: dict[str, Any], again: _Replay, time: int) -> Any:
+    def _evaluate(self, run: Assignment, variables: dict[str, Value], again: _Replay, time: int) -> Value:
         watcher = self.tape.watcher
         known = frozenset(self.reads & variables.keys())
         with watcher.aside(run.scope) as recorder:
@@ -185,7 +186,7 @@ class _AsNames(ast.NodeTransformer):
     def __init__(self, known: frozenset[str]) -> None:
         self.known = known
 
-    def visit(self, node: ast.AST) -> Any:
+    def visit(self, node: ast.AST) -> Value:
         if isinstance(node, ast.Attribute | ast.Subscript) and ast.unparse(node) in self.known:
             return ast.Name(ast.unparse(node), ast.Load())
         return self.generic_visit(node)
@@ -210,7 +211,7 @@ def _parts_of(node: ast.stmt) -> tuple[list[ast.expr], ast.expr]:
     raise ReplayError("only an assignment or a return can be replayed")
 
 
-def _unpacked(target: ast.expr, value: Any) -> list[tuple[str, Any]]:
+def _unpacked(target: ast.expr, value: Value) -> list[tuple[str, Value]]:
     if isinstance(target, ast.Tuple | ast.List) and isinstance(value, tuple | list):
         return [
             pair for inner, part in zip(target.elts, value, strict=False) for pair in _unpacked(inner, part)

@@ -5,8 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any, TypeAlias
 
 from ..engine.graph import Line
+
+Syntax: TypeAlias = Any  # a node of the kind that the hook was written for
 
 
 class Source:
@@ -38,7 +41,7 @@ class Site:
 
     def __init__(self, source: Source, node: ast.expr | ast.stmt, statement: Site | None = None) -> None:
         self.source = source
-        self.node = node
+        self.node: Syntax = node
         self.statement = statement or self
         self.live = False  # whether this statement runs in its rewritten form, or as it was written
         self.open_calls = 0  # of a function: how many of its calls are on the tape and have not returned
@@ -52,6 +55,17 @@ class Site:
     @cached_property
     def text(self) -> str:
         return self.source.text_of(self.node)
+
+    @cached_property
+    def operands(self) -> list[ast.expr]:
+        match self.node:
+            case ast.BinOp(left, _, right) | ast.Compare(left, _, [right]) | ast.AugAssign(left, _, right):
+                return [left, right]
+            case ast.UnaryOp(_, operand):
+                return [operand]
+            case ast.Call(_, args):
+                return args
+        return []
 
     def __repr__(self) -> str:
         return f"<line {self.node.lineno}: {self.text.splitlines()[0]}>"

@@ -2,14 +2,30 @@
 
 from __future__ import annotations
 
+import gc
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from operator import itemgetter
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ..engine.types import Value
 from .entry import Entry, RecentValues, with_entries
 from .source import Site
+from .values import Function
+
+
+@contextmanager
+def fewer_collections() -> Iterator[None]:
+    """A tape is many small objects that all stay alive. Searching them for garbage doubles the time."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        if before[0] != 100_000:  # else another thread got here first, and puts it back
+            gc.set_threshold(*before)
 
 
 class Scope:
@@ -43,18 +59,18 @@ class Call(Scope):
         self.call = self
         self.depth: int = parent.call.depth + 1 if parent else 0
         self.called_from: Site | None = parent.call.statement if parent else None
-        self.function: Callable[..., Any] | None = None  # of a library
+        self.function: Function | None = None  # of a library
         self.function_name = ""
-        self.arguments: dict[str | int, Any] = {}
-        self.result: Any = None
+        self.arguments: dict[str | int, Value] = {}
+        self.result: Value = None
         self.frame: FrameType | None = None  # until it returns
-        self.globals: dict[str, Any] = {}
-        self.history: dict[str, list[tuple[int, Any]]] = {}  # what each variable held, and since when
+        self.globals: dict[str, Value] = {}
+        self.history: dict[str, list[tuple[int, Value]]] = {}  # what each variable held, and since when
         self.whole_numbers: dict[str, Entry] = {}  # by name
         self.statement: Site | None = None  # the one that is running
         self.statement_start = start
 
-    def bind(self, text: str, value: Any, time: int) -> None:
+    def bind(self, text: str, value: Value, time: int) -> None:
         self.history.setdefault(text, []).append((time, value))
 
 
@@ -76,10 +92,17 @@ class Assignment(NamedTuple):
     site: Site
     scope: Scope
     target: str  # such as "W" or "self.W"; "return" for a return, and "" if the value is thrown away
-    value: Any  # an entry, a container with entries in it, or any other object
+    value: Value  # an entry, a container with entries in it, or any other object
     start: int  # the entries from start up to stop were made by the statement
     stop: int
-    key: tuple[int, Any] | None = None  # for `container[key] =` and `owner.key =`, with the container's id
+    key: tuple[int, Value] | None = None  # for `container[key] =` and `owner.key =`, with the container's id
+
+
+class Long:
+    """A list or a dict that is too long to note entry by entry."""
+
+    def __init__(self, container: Value) -> None:
+        self.container = container
 
 
 class Tape:
@@ -94,7 +117,7 @@ class Tape:
         self.top = Call("top", None, None, 0)
         self.bytes_kept = 0
         self.recent = RecentValues()
-        self.watcher: Any = None  # which a replay needs, to run the learner's functions
+        self.watcher: Value = None  # which a replay needs, to run the learner's functions
 
     def erase(self) -> None:
         """Free the values now. Entries and scopes point at each other, so Python would do it later."""
@@ -104,7 +127,7 @@ class Tape:
             call.history.clear()
         self.recent.values.clear()
 
-    def variables(self, scope: Scope, time: int, texts: Collection[str] | None = None) -> dict[str, Any]:
+    def variables(self, scope: Scope, time: int, texts: Collection[str] | None = None) -> dict[str, Value]:
         """What the names held when the tape had this length. Texts such as `self.m` count as names."""
 
         def as_changed(entry: Entry) -> Entry:

@@ -8,15 +8,13 @@ import ast
 import copy
 import math
 import operator
-from collections.abc import Callable
 from functools import cache, partial, reduce
-from typing import Any
 
 import numpy as np
 
-from .values import is_table, maker_of
+from ..engine.types import Key, Tree, Value
+from .values import Function, is_table, table_maker
 
-Function = Callable[..., Any]
 Translation = tuple[str, Function | None]  # NumPy's name for the operation, and a function that does it
 
 # Each operator's name, its function, and the function for its use before `=`.
@@ -47,12 +45,12 @@ OPERATORS: dict[type, tuple[str, Function, Function | None]] = {
 SHAPE_ONLY = {"zeros_like", "ones_like", "empty_like", "full_like"}  # they read no value of their argument
 
 
-def same(x: Any, *settings: Any, **more_settings: Any) -> Any:
+def same(x: Value, *settings: Value, **more_settings: Value) -> Value:
     """The function of a copy or a conversion. Entries never change, so there is nothing to do."""
     return x
 
 
-def assign(array: Any, key: Any, values: Any) -> Any:
+def assign(array: Value, key: Key, values: Value) -> Value:
     """`array[key] = values`, on a copy."""
     changed = array.copy()
     if np.ndim(values) and np.size(values) == 1:
@@ -61,7 +59,7 @@ def assign(array: Any, key: Any, values: Any) -> Any:
     return changed
 
 
-def as_array(nested: Any, dtype: Any = None, *, ndmin: int = 0, **settings: Any) -> Any:
+def as_array(nested: Tree, dtype: Value = None, *, ndmin: int = 0, **settings: Value) -> Value:
     """np.array, in a form that keeps the gradients of the Tensors in a list."""
     if isinstance(nested, list | tuple) and nested:
         nested = np.stack([as_array(part) for part in nested])
@@ -74,7 +72,7 @@ def as_array(nested: Any, dtype: Any = None, *, ndmin: int = 0, **settings: Any)
 def reshaped(function: Function, shape: tuple[int, ...]) -> Function:
     """For results that differ from an array's only in shape: a matrix keeps two axes, and a float none."""
 
-    def in_shape(*args: Any, **kwargs: Any) -> Any:
+    def in_shape(*args: Tree, **kwargs: Tree) -> Value:
         result = function(*args, **kwargs)
         fits = np.shape(result) != shape and np.size(result) == math.prod(shape)
         return np.reshape(result, shape) if fits else result
@@ -82,14 +80,14 @@ def reshaped(function: Function, shape: tuple[int, ...]) -> Function:
     return in_shape
 
 
-def positions_in(array: Any) -> np.ndarray:
+def positions_in(array: Value) -> np.ndarray:
     return np.arange(array.size).reshape(array.shape)
 
 
 def write_through(view: Function) -> Function:
     """The function that gives a base after its view, such as `base.T`, got new values."""
 
-    def write(base: Any, values: Any) -> Any:
+    def write(base: Value, values: Value) -> Value:
         return assign(base, np.unravel_index(view(positions_in(base)), base.shape), values)
 
     return write
@@ -98,7 +96,7 @@ def write_through(view: Function) -> Function:
 def by_label(make: Function, accessor: str | None) -> Function:
     """pandas' `table[key]` or `table.loc[key]`. The same key on a table of positions shows what it picks."""
 
-    def pick(array: Any, key: Any) -> Any:
+    def pick(array: Value, key: Key) -> Value:
         positions = make(positions_in(array))
         picked = (getattr(positions, accessor) if accessor else positions)[key]
         return array[np.unravel_index(np.asarray(picked), array.shape)]
@@ -109,7 +107,7 @@ def by_label(make: Function, accessor: str | None) -> Function:
 def set_by_label(make: Function, accessor: str | None) -> Function:
     """pandas' `table[key] = values`, which may also add a column."""
 
-    def put(array: Any, key: Any, values: Any) -> Any:
+    def put(array: Value, key: Key, values: Value) -> Value:
         values = as_array(np.nan if isinstance(values, str) else values)
         positions = make(positions_in(array))
         new = array.size + positions_in(values)
@@ -119,10 +117,10 @@ def set_by_label(make: Function, accessor: str | None) -> Function:
     return put
 
 
-def joined(joiner: Any) -> Function:
+def joined(joiner: object) -> Function:
     """np.r_[...] and np.c_[...], which are written as indexing."""
 
-    def join(parts: Any) -> Any:
+    def join(parts: Tree) -> Value:
         parts = [as_array(part) for part in (parts if isinstance(parts, tuple) else (parts,))]
         if joiner is np.c_:
             return np.concatenate([part if part.ndim > 1 else part.reshape(-1, 1) for part in parts], axis=-1)
@@ -131,12 +129,12 @@ def joined(joiner: Any) -> Function:
     return join
 
 
-def _matrix_product(a: Any, b: Any) -> Any:
+def _matrix_product(a: Value, b: Value) -> Value:
     a, b = as_array(a, ndmin=2), as_array(b, ndmin=2)
     return a @ b
 
 
-def of_operator(name: str, function: Function, left: Any, right: Any) -> Translation:
+def of_operator(name: str, function: Function, left: Value, right: Value) -> Translation:
     if isinstance(left, np.matrix) or isinstance(right, np.matrix):
         if name == "multiply" and np.ndim(left) and np.ndim(right):
             return "matmul", _matrix_product
@@ -145,7 +143,7 @@ def of_operator(name: str, function: Function, left: Any, right: Any) -> Transla
     return name, function
 
 
-def _sum(items: Any, start: Any = 0) -> Any:
+def _sum(items: Value, start: Value = 0) -> Value:
     """Python's sum adds up the rows of an array."""
     if isinstance(items, list | tuple) and len({np.shape(item) for item in items}) > 1:
         return sum(items, start)
@@ -153,27 +151,36 @@ def _sum(items: Any, start: Any = 0) -> Any:
     return total if isinstance(start, int) and start == 0 else start + total
 
 
-def _log(x: Any, base: Any = None) -> Any:
+def _log(x: Value, base: Value = None) -> Value:
     return np.log(x) if base is None else np.log(x) / np.log(base)
 
 
 def _on_arrays(function: Function) -> Function:
     """NumPy's functions take lists, but they do not look for Tensors inside them."""
 
-    def converted(part: Any) -> Any:
+    def converted(part: Value) -> Value:
         return as_array(part) if isinstance(part, list) else part
 
     return lambda first, *rest, **kwargs: function(as_array(first), *map(converted, rest), **kwargs)
 
 
-_FUNCTIONS: dict[Any, Translation] = {
-    **dict.fromkeys([float, copy.copy, copy.deepcopy, np.copy, np.float64], ("copy", same)),
-    **dict.fromkeys([np.array, np.asarray, np.asanyarray, np.ascontiguousarray], ("array", as_array)),
-    **dict.fromkeys([np.matrix, np.asmatrix], ("array", as_array)),
-    **dict.fromkeys([sum, math.fsum], ("sum", _sum)),
-    **dict.fromkeys([pow, math.pow], ("power", operator.pow)),
-    **dict.fromkeys([abs, math.fabs], ("absolute", abs)),
-    np.squeeze: ("squeeze", np.squeeze),
+_FUNCTIONS: dict[object, Translation] = {
+    float: ("copy", same),
+    copy.copy: ("copy", same),
+    copy.deepcopy: ("copy", same),
+    np.copy: ("copy", same),
+    np.float64: ("copy", same),
+    np.array: ("array", as_array),
+    np.asarray: ("array", as_array),
+    np.asanyarray: ("array", as_array),
+    np.ascontiguousarray: ("array", as_array),
+    np.matrix: ("array", as_array),
+    np.asmatrix: ("array", as_array),
+    sum: ("sum", _sum),
+    math.fsum: ("sum", _sum),
+    pow: ("power", operator.pow),
+    math.pow: ("power", operator.pow),
+    abs: ("absolute", abs),
     np.float32: ("array", partial(as_array, dtype=np.float32)),
     np.fromiter: ("array", lambda items, dtype, count=-1: as_array(items, dtype)),
     max: ("max", lambda array: array.max(axis=0)),
@@ -197,7 +204,7 @@ ATTRIBUTES: dict[str, Translation] = {
 
 
 @cache
-def _of_function(function: Any) -> Translation:
+def _of_function(function: Function) -> Translation:
     if function in _FUNCTIONS:
         return _FUNCTIONS[function]
     name = getattr(function, "__name__", type(function).__name__)
@@ -222,7 +229,7 @@ def _of_function(function: Any) -> Translation:
     return op, function if module.startswith(("tinygrad_lr.engine", "tinygrad_lr.logistic.model")) else None
 
 
-def _logsumexp(a: Any, axis: Any = None, keepdims: bool = False) -> Any:
+def _logsumexp(a: Value, axis: Value = None, keepdims: bool = False) -> Value:
     largest = a.max(axis=axis, keepdims=True)
     total = np.log(np.exp(a - largest).sum(axis=axis, keepdims=True)) + largest
     return total if keepdims else total.squeeze(axis)
@@ -239,7 +246,7 @@ _SPECIAL: dict[str, Function] = {
 }
 
 
-def of_function(function: Any) -> Translation:
+def of_function(function: Function) -> Translation:
     """The function is None unless calling it again is harmless: a random draw must never be repeated."""
     owner = getattr(function, "__self__", None)
     if isinstance(owner, np.ufunc):
@@ -249,36 +256,36 @@ def of_function(function: Any) -> Translation:
     return getattr(function, "__name__", "call"), None
 
 
-def of_method(owner: Any, name: str) -> Translation:
+def of_method(owner: Value, name: str) -> Translation:
     """A method of an array, a NumPy number or a table. Its function takes the owner first."""
     if name in _CONVERSIONS:
         return "copy", same
     if name == "dot":
         return "matmul", _on_arrays(np.dot)
-    defaults: dict[str, Any] = {}
+    defaults: dict[str, Value] = {}
     if is_table(owner):
         if name in _TABLE_OPERATORS:
             return _TABLE_OPERATORS[name], partial(_along_axis, vars(np)[_TABLE_OPERATORS[name]])
         if name == "abs":
             return "absolute", abs
         if name == "drop":
-            return "index", partial(_without, maker_of(owner))
+            return "index", partial(_without, table_maker(owner))
         if not hasattr(np.ndarray, name):
             return name, None
         if name in ("sum", "mean", "max", "min", "std", "var", "prod", "cumsum"):
             defaults = {"axis": 0, "ddof": 1} if name in ("std", "var") else {"axis": 0}
 
-    def method(array: Any, *args: Any, **kwargs: Any) -> Any:
+    def method(array: Value, *args: Tree, **kwargs: Tree) -> Value:
         return getattr(as_array(array), name)(*args, **(kwargs if args else defaults | kwargs))
 
     return name, method
 
 
-def _without(make: Function, array: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _without(make: Function, array: Value, /, *args: Tree, **kwargs: Tree) -> Value:
     kept = make(positions_in(array)).drop(*args, **kwargs)
     return array[np.unravel_index(np.asarray(kept), array.shape)]
 
 
-def _along_axis(function: Function, table: Any, other: Any, axis: Any = 1) -> Any:
+def _along_axis(function: Function, table: Value, other: Value, axis: Value = 1) -> Value:
     down_the_rows = axis in (0, "index") and np.ndim(other) == 1 and table.ndim == 2
     return function(table, other.reshape(-1, 1) if down_the_rows else other)

@@ -3,10 +3,12 @@
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from ..engine.types import Value
+
+Function = Callable[..., Value]
 NUMBERS = (float, np.floating, np.integer)  # not int or bool: Python shares one object among all its 0s
 _WHOLE = 1024  # the fingerprint of an array up to this size holds all of it
 
@@ -27,7 +29,7 @@ def is_numeric(value: object) -> bool:
     return isinstance(value, NUMBERS) or is_array(value)
 
 
-def snapshot(array: Any) -> np.ndarray:
+def snapshot(array: Value) -> np.ndarray:
     """A copy as a plain array, with NaN in place of text."""
     if is_table(array) and array.ndim == 2 and array.dtypes.nunique() > 1:
         return np.column_stack([snapshot(column) for _, column in array.items()])
@@ -46,20 +48,25 @@ def sample_of(array: np.ndarray) -> np.ndarray:
     return plain if plain.size <= _WHOLE else plain.flat[:: plain.size // 101 | 1]
 
 
-def fingerprint(array: Any) -> object:
+def fingerprint(array: Value) -> object:
     """Changes when the array does. What it misses, an entry's own check finds; see Entry.opaque."""
     return (array.shape, sample_of(array).tobytes()) if isinstance(array, np.ndarray) else array.shape
 
 
-def maker_of(array: Any) -> Callable[[np.ndarray], Any] | None:
+def maker_of(array: Value) -> Function | None:
     """A function that turns a plain array back into this kind of matrix or table."""
     if isinstance(array, np.ndarray):
         return np.asmatrix if isinstance(array, np.matrix) else None
-    labels = {"columns": array.columns} if array.ndim == 2 else {"name": array.name}
-    return partial(type(array), index=array.index, **labels)
+    return table_maker(array)
 
 
-def agree(first: Any, second: Any) -> bool:
+def table_maker(table: Value) -> Function:
+    labels = {"columns": table.columns} if table.ndim == 2 else {"name": table.name}
+    kind: Function = type(table)
+    return partial(kind, index=table.index, **labels)
+
+
+def agree(first: Value, second: Value) -> bool:
     """Whether two results are equal but for rounding."""
     if type(first) in (float, np.float64) and type(second) in (float, np.float64) and first == second:
         return True

@@ -1,27 +1,26 @@
-"""The watcher runs a learner's code on real NumPy, and follows its calls and loops."""
+"""The watcher runs a learner's code on real NumPy, rewritten to report what it does."""
 
 from __future__ import annotations
 
 import ast
 import collections
 import functools
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import CodeType, FrameType, FunctionType, MethodType
-from typing import Any
+from types import CodeType, FunctionType, MethodType
 
 import numpy as np
 
-from .calls import LibraryCall
+from ..engine.types import Tree, Value
 from .entry import Entry
 from .functions import definition_of, inner_code, is_library
-from .hooks import Hooks
+from .hooks.library import LibraryCall
+from .hooks.scopes import Listener, Scopes
 from .recorder import Recorder
 from .rewrite import Rewriter
 from .source import Site, Source
-from .tape import Call, Loop, Scope, Tape
-from .values import is_numeric
+from .tape import Call, Scope, Tape
+from .values import Function, is_numeric
 
 # These look at the frame that calls them, or give nothing that the tape needs.
 _READ_THE_FRAME = (super, locals, globals, vars, dir, eval, exec, breakpoint, collections.namedtuple, type)
@@ -29,50 +28,25 @@ _LEFT_ALONE = set(map(id, (*_READ_THE_FRAME, len, range, isinstance, int, getatt
 _LEFT_ALONE_BY_NAME = {"query", "eval", "warn", "append", "_getframe", "currentframe"}
 
 
-class Stop(KeyboardInterrupt):
-    """Ends a watched program, as Ctrl-C would."""
-
-
-class Listener:
-    """Hears of loops and calls while the program runs. It may pause the watcher, or raise Stop."""
-
-    def turn(self, scope: Scope) -> None:
-        """A turn of a loop is about to run."""
-
-    def loop_ended(self, loop: Loop) -> None:
-        """The last turn is over."""
-
-    def called(self, scope: Call) -> None:
-        """A function of the learner's, or an optimiser, is about to run."""
-
-    def returned(self, scope: Call) -> None:
-        """It has returned, or raised."""
-
-
-class Watcher(Hooks):
+class Watcher(Scopes):
     def __init__(self, listener: Listener | None = None, limit: int = 1_000_000) -> None:
-        super().__init__(Tape(limit))
+        super().__init__(Tape(limit), listener or Listener())
         self.tape.watcher = self
-        self.listener = listener or Listener()
         self.sources: list[Source] = []
-        self.without_source: list[Callable[..., Any]] = []  # the learner's functions that ran unwatched
-        self.stopping = self.was_stopped = False
+        self.without_source: list[object] = []  # the learner's functions that ran unwatched
         self._switches: list[Site] = []
         self._samples: set[Site] = set()
         self._rewritten: dict[CodeType, CodeType | None] = {}
         self._own_code: set[int] = set()
         self._modules: list[CodeType] = []  # kept alive, so that the ids in _own_code stay theirs
-        self._while_loops: list[Loop | None] = []
 
     # Running
 
     def restart(self, listener: Listener, limit: int = 1_000_000) -> None:
         """Begin a new tape. What has been rewritten need not be again."""
-        self.tape = Tape(limit)
+        self.begin(Tape(limit))
         self.tape.watcher = self
-        self.recorder = Recorder(self.tape, self.fill_up)
         self.listener = listener
-        self.failure = self.latest_test = None
         self._switch(True)
 
     def compile(self, source: Source, module: ast.Module | None = None) -> CodeType:
@@ -88,18 +62,18 @@ class Watcher(Hooks):
         self._own_code.update(map(id, _codes_in(code)))
         return code
 
-    def run(self, source: Source, namespace: dict[str, Any]) -> None:
+    def run(self, source: Source, namespace: dict[str, Value]) -> None:
         """Run a script, or one cell of a notebook."""
         self.tape.top.globals = namespace
         exec(self.compile(source), namespace)
 
-    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    def call(self, function: Function, /, *args: Tree, **kwargs: Tree) -> Value:
         """Call a function, and watch it and those of the learner's that it calls."""
         return (self.watched(function) or function)(*args, **kwargs)
 
-    def watched(self, function: Any) -> Callable[..., Any] | None:
+    def watched(self, function: Value) -> Function | None:
         """A function that does the same and reports here. None for a library's."""
-        if type(function) is FunctionType:
+        if type(function) is FunctionType and not is_library(function.__code__.co_filename):
             return self._watched_function(function)
         if type(function) is MethodType:
             inner = self.watched(function.__func__)
@@ -108,8 +82,10 @@ class Watcher(Hooks):
             inner = self.watched(function.func)
             return inner and functools.partial(inner, *function.args, **function.keywords)
         if type(function) is type:
-            start = self.watched(function.__init__) if function.__new__ is object.__new__ else None  # type: ignore[misc,comparison-overlap]
+            start = self.watched(function.__init__) if function.__new__ is object.__new__ else None  # type: ignore[misc]
             return start and functools.partial(_construct, function, start)
+        if inner := getattr(function, "__dict__", {}).get("__wrapped__"):  # a library's decorator
+            self._note_unwatched(inner)
         if callable(function) and type(method := type(function).__call__) is FunctionType:
             return self.watched(MethodType(method, function))
         return None
@@ -118,8 +94,6 @@ class Watcher(Hooks):
         old = function.__code__
         if id(old) in self._own_code:
             return function
-        if is_library(old.co_filename):
-            return None
         if old not in self._rewritten:
             found = definition_of(function)
             self._rewritten[old] = found and inner_code(self.compile(*found), old)
@@ -216,17 +190,11 @@ class Watcher(Hooks):
             site.live = False
         return self.was_stopped
 
-    def start(self, site: Site) -> None:
-        if self.stopping:
-            self.was_stopped = True
-            raise Stop
-        super().start(site)
-
     def fill_up(self) -> None:
         self.tape.full = True
         self.pause()
 
-    def sample(self, site: Site, callback: Callable[[Any], None] | None) -> None:
+    def sample(self, site: Site, callback: Callable[[Value], None] | None) -> None:
         """Hand the callback the real value each time that the site gives one, even while paused."""
         site.on_value = callback
         if callback:
@@ -240,7 +208,7 @@ class Watcher(Hooks):
 
     # Calls
 
-    def call_to(self, site: Site, function: Any) -> Any:
+    def call_to(self, site: Site, function: Function) -> Value:
         """What to call in place of the function. The learner's own are called from their own frame."""
         if watched := self.watched(function):
             return watched
@@ -250,143 +218,24 @@ class Watcher(Hooks):
             return function
         return LibraryCall(self, site, function)
 
-    def attribute(self, site: Site, owner: Any, name: str) -> Any:
+    def attribute(self, site: Site, owner: Value, name: str) -> Value:
         found = getattr(type(owner), name, None)
         if self.on and type(found) is property and (getter := self.watched(found.fget)):
             return getter(owner)
         return super().attribute(site, owner, name)
 
-    def enter(self, site: Site) -> None:
-        if not self.on:
-            return
-        frame = sys._getframe(1)
-        call = self._open("call", site, frame)
-        call.function_name = frame.f_code.co_name
-        site.open_calls += 1
-        variables = frame.f_locals
-        names = [name for name in frame.f_code.co_varnames if name in variables]
-        call.arguments = {name: self.name(site, name, variables[name]) for name in names}
-        for name in frame.f_code.co_freevars:
-            if name in variables:
-                self.name(site, name, variables[name])
-        self.listener.called(call)
-
-    def lambda_result(self, site: Site, arguments: dict[str, Any], result: Any) -> Any:
-        """A lambda has no scope of its own on the tape, but its arguments still give names."""
-        for name, value in arguments.items():
-            if self.on and (entry := self.recorder.known(value)):
-                entry.add_name(name, self.recorder.scope.call.depth + 1)
-        return result
-
-    def overloaded(self, operand: Any, function: Any) -> None:
+    def overloaded(self, operand: Value, function: Function) -> None:
         name = function.__name__.strip("_")
         for method in (f"__{name}__", f"__r{name}__", f"__{name.removeprefix('i')}__"):
-            found = getattr(type(operand), method, None)
-            if self.watched(found) not in (None, found):  # Python called the one that does not report here
-                self.without_source.append(found)
+            self._note_unwatched(getattr(type(operand), method, None))
 
-    def leave(self, site: Site) -> None:
-        call = self.recorder.scope.call
-        if call.frame is sys._getframe(1):
-            site.open_calls -= 1
-            self._close(call)
-
-    @contextmanager
-    def optimiser(
-        self, site: Site, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Iterator[None]:
-        call = self._open("library", site, None)
-        call.function = function
-        call.function_name = function.__name__
-        call.arguments = {key: self.noted(site, part) for key, part in (*enumerate(args), *kwargs.items())}
-        try:
-            self.listener.called(call)
-            yield
-        finally:
-            self._close(call)
-
-    def _open(self, kind: str, site: Site, frame: FrameType | None) -> Call:
-        call = self.recorder.scope = Call(kind, site, self.recorder.scope, len(self.tape.entries))
-        call.frame = frame
-        call.globals = frame.f_globals if frame else {}
-        self.tape.calls.append(call)
-        if len(self.tape.calls) == self.tape.limit // 5:
-            self.fill_up()
-        return call
-
-    def _close(self, call: Call) -> None:
-        call.stop = len(self.tape.entries)
-        self.recorder.scope = call.parent or call
-        self.listener.returned(call)
-        call.frame = None
-
-    # Loops
-
-    def loop(self, site: Site, items: Any, target: ast.expr | None = None) -> Any:
-        if not self.on:
-            return items
-        return self._turns(site, iter(self.items(site, items)), target or site.node.target)  # type: ignore[attr-defined]
-
-    def _turns(self, site: Site, items: Iterator[Any], target: ast.expr) -> Iterator[Any]:
-        loop = self._begin(site)
-        try:
-            for item in items:
-                self._turn(loop)
-                yield self.bind(site, target, item, is_statement=False) if self.on else item
-                self._end_turn(loop)
-        finally:
-            self._end(loop)
-
-    @contextmanager
-    def while_loop(self, site: Site) -> Iterator[None]:
-        loop = self._begin(site) if self.on else None
-        self._while_loops.append(loop)
-        try:
-            yield
-        finally:
-            self._while_loops.pop()
-            if loop:
-                self._end(loop)
-
-    def while_turn(self, site: Site) -> None:
-        if self.stopping:
-            self.start(site)
-        loop = self._while_loops[-1]
-        if loop and loop.site is site:
-            self._end_turn(loop)
-            self._turn(loop)
-
-    def _begin(self, site: Site) -> Loop:
-        loop = Loop(site, self.recorder.scope, len(self.tape.entries))
-        self.tape.loops.append(loop)
-        return loop
-
-    def _turn(self, loop: Loop) -> None:
-        scope = loop.latest = Scope("turn", loop.site, loop.parent, len(self.tape.entries))
-        scope.call = loop.parent.call
-        scope.loop = loop
-        scope.number = loop.count
-        loop.count += 1
-        self.recorder.scope = scope
-        self.listener.turn(scope)
-        if self.on:
-            loop.turns.append(scope)
-            if len(loop.turns) == self.tape.limit // 5:
-                self.fill_up()
-
-    def _end_turn(self, loop: Loop) -> None:
-        turn = loop.latest
-        if turn is not None and turn.stop is None:
-            turn.stop = len(self.tape.entries)
-            if self.recorder.scope is turn or turn in self.recorder.scope.chain():  # not so in a generator
-                self.recorder.scope = loop.parent
-
-    def _end(self, loop: Loop) -> None:
-        self._end_turn(loop)
-        self.listener.loop_ended(loop)
+    def _note_unwatched(self, function: object) -> None:
+        """Python or a library calls this function itself, and so not the one that reports here."""
+        if self.watched(function) not in (None, function):
+            self.without_source.append(function)
 
 
-def _construct(kind: type, start: Callable[..., None], /, *args: Any, **kwargs: Any) -> object:
+def _construct(kind: type, start: Callable[..., None], /, *args: Tree, **kwargs: Tree) -> object:
     made: object = object.__new__(kind)
     start(made, *args, **kwargs)
     return made

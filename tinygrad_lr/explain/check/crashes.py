@@ -20,6 +20,12 @@ _GRADIENT = re.compile(r"(self\.)?(d[A-Z_wbzah]|\w*(grad|delta))")  # the start 
 _IN_PLACE = (operator.iadd, operator.isub, operator.imul, operator.itruediv)
 
 
+def is_our_own(error: Exception) -> bool:
+    """The analysis also runs between the program's turns, and a fault of its own is not the learner's."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return any(module.startswith(f"{__package__}.analysis") for module in modules)
+
+
 def wanted_input(error: BaseException) -> bool:
     return isinstance(error, EOFError) and "when reading a line" in str(error)
 
@@ -53,11 +59,11 @@ def explain(error: BaseException, sources: list[Source]) -> tuple[str, str]:
 
 def mismatched_shapes(error: BaseException, watcher: Watcher) -> Finding | None:
     """The finding, if the crash was that of two arrays whose shapes do not fit."""
-    if not isinstance(error, ValueError) or watcher.failure is None or watcher.failure[0] is not error:
+    if not isinstance(error, ValueError) or watcher.failure is None or watcher.failure.error is not error:
         return None
     _, site, function, values = watcher.failure
-    if is_array(getattr(function, "__self__", None)):
-        values = (function.__self__, *values)
+    if is_array(owner := getattr(function, "__self__", None)):
+        values = (owner, *values)
     nodes = _operands(site, function)
     operation = _operation(function, values)
     if operation is None or len(nodes) != 2 or len(values) != 2 or not all(map(is_array, values)):
@@ -98,13 +104,9 @@ def mismatched_shapes(error: BaseException, watcher: Watcher) -> Finding | None:
 
 def _operands(site: Site, function: Callable[..., object]) -> list[ast.expr]:
     match site.node:
-        case ast.BinOp(left, _, right) | ast.Compare(left, _, [right]) | ast.AugAssign(left, _, right):
-            return [left, right]
         case ast.Call(ast.Attribute(owner), args) if is_array(getattr(function, "__self__", None)):
             return [owner, *args]
-        case ast.Call(_, args):
-            return args
-    return []
+    return site.operands
 
 
 def _operation(function: Callable[..., object], values: tuple[object, ...]) -> str | None:

@@ -9,7 +9,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
+
 from ...capture import Source, Stop, Watcher
+from ...capture.tape import fewer_collections
 from . import crashes
 from .analysis import Observer, analyse
 from .report import Report
@@ -33,19 +36,23 @@ def check_call(
     return Report(report.file, "unchecked", reason)
 
 
+@fewer_collections()
 def judge(run: Callable[[Watcher], None], file: str, latest_stop: float = float("inf")) -> Report:
     """Call run(watcher), and judge the program that it runs. Training ends by the time `latest_stop`."""
     observer = Observer()
     watcher = observer.watcher = Watcher(observer)
     error: BaseException | None = None
     try:
-        with _stopping_long_training(watcher, observer, latest_stop):
+        # NumPy's warnings would point at the watcher's lines, and the findings say what they mean.
+        with _stopping_long_training(watcher, observer, latest_stop), np.errstate(all="ignore"):
             run(watcher)
     except Stop:
         pass
     except SystemExit as ending:
         error = ending if ending.code else None
     except Exception as crash:
+        if crashes.is_our_own(crash):
+            raise
         error = crash
     stopped = watcher.finish()
 
@@ -71,8 +78,8 @@ def judge(run: Callable[[Watcher], None], file: str, latest_stop: float = float(
         reason = f"the program uses {framework}, and check reads only gradients that are written in NumPy"
         return replace(report, reason=reason, traceback="")
     if watcher.without_source and report.verdict != "unchecked":
-        name = watcher.without_source[0].__qualname__
-        reason = f"the source of {name} cannot be read, so a part of the program ran unwatched"
+        name = getattr(watcher.without_source[0], "__qualname__", "a function")
+        reason = f"{name} could not be watched. Put the program in a file, and run tinygrad-lr check FILE"
         return Report(file, "unchecked", reason, sources=watcher.sources)
     return report
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -55,7 +55,8 @@ class Report:
             raise ValueError(
                 f"there are no steps to show, as no cost was found: {self.reason or self.outcome}"
             )
-        return steps(self.graph, **self.analysis.stepper_options)
+        options: dict[str, Any] = self.analysis.stepper_options
+        return steps(self.graph, **options)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the report as one HTML file that works offline."""
@@ -142,7 +143,7 @@ class Report:
     def from_data(cls, data: dict[str, Any]) -> Report:
         findings = [Finding(**fields) for fields in data["findings"]]
         sources = [Source(*fields) for fields in data["sources"]]
-        return cls(**data | {"findings": findings, "sources": sources})
+        return replace(cls(**data), findings=findings, sources=sources)
 
 
 def save_page(reports: list[Report], path: str | os.PathLike[str]) -> Path:
@@ -166,5 +167,5 @@ def as_sentence(reason: str, file: str) -> str:
 
 def _filled(text: str, indent: str) -> str:
     width = shutil.get_terminal_size((10_000, 0)).columns  # a file or a pipe gets whole lines
-    options = {"break_on_hyphens": False, "break_long_words": False}
-    return textwrap.indent(textwrap.fill(printable(text), max(width - len(indent), 20), **options), indent)
+    room = max(width - len(indent), 20)
+    return textwrap.indent(textwrap.fill(printable(text), room, break_on_hyphens=False), indent)

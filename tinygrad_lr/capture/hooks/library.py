@@ -7,37 +7,38 @@ import functools
 import operator
 from collections.abc import Hashable, Iterator
 from types import FunctionType, MethodType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..engine.operations import SCATTER
-from . import translate
-from .entry import Entry, entries_in
-from .source import Site
-from .translate import Function
-from .values import is_array, is_numeric, is_table
+from ...engine.operations import SCATTER
+from ...engine.types import Key, Tree, Value
+from .. import translate
+from ..entry import Entry, entries_in
+from ..source import Site
+from ..values import Function, is_array, is_numeric, is_table
+from .callbacks import Callbacks
 
 if TYPE_CHECKING:
-    from .watcher import Watcher
+    from ..watcher import Watcher
 
 _ITERATE = {zip, enumerate, reversed, iter, list, tuple, sorted, map, filter, functools.reduce}
 _USE_UP = {"sum", "max", "min", "prod", "mean", "array"}  # they may be given a generator
 _CHANGE_FIRST = {"fill", "sort", "resize", "put", "partition", "insert"}  # as methods
 _CHANGE_ARGUMENT = {"shuffle", "copyto", "put", "putmask", "place", "fill_diagonal", "put_along_axis"}
-_MOST_PARTS = 100_000  # of a result that is noted number by number
+_MOST_PARTS = 100_000  # of a list that is noted number by number
 
 
 class LibraryCall:
     """Stands in for a library's function in one call."""
 
-    def __init__(self, watcher: Watcher, site: Site, function: Any) -> None:
+    def __init__(self, watcher: Watcher, site: Site, function: Function) -> None:
         self.watcher = watcher
         self.recorder = watcher.recorder
         self.site = site
         self.function = function
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Tree, **kwargs: Tree) -> Value:
         try:
             result = self._run(args, kwargs) if self.watcher.on else self.function(*args, **kwargs)
         except Exception as error:
@@ -47,21 +48,29 @@ class LibraryCall:
             self.site.on_value(result)
         return result
 
-    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _run(self, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
         function, watcher = self.function, self.watcher
-        owner = getattr(function, "__self__", None)
+        owner: Value = getattr(function, "__self__", None)
         name = getattr(function, "__name__", "")
         if function is print or function is str or name == "format":
             return function(*(watcher.printed(self.site, part) for part in args), **kwargs)
         if isinstance(function, np.vectorize) and not kwargs and not function.signature:
-            return self._entry_by_entry(function.pyfunc, args, lambda: function(*args))
+            return Callbacks(watcher, self.site).entry_by_entry(
+                function.pyfunc, args, lambda: function(*args)
+            )
         if is_table(owner) and name in ("apply", "map", "applymap") and len(args) == 1 and callable(args[0]):
             if owner.ndim == 1 or name != "apply":
-                return self._entry_by_entry(args[0], (owner,), lambda: function(*args, **kwargs))
+                return Callbacks(watcher, self.site).entry_by_entry(
+                    args[0], (owner,), lambda: function(*args, **kwargs)
+                )
             axis = int(kwargs.get("axis") in (1, "columns"))
-            return self._row_by_row(args[0], axis, owner, lambda: function(*args, **kwargs))
+            return Callbacks(watcher, self.site).row_by_row(
+                args[0], axis, owner, lambda: function(*args, **kwargs)
+            )
         if function is np.apply_along_axis and len(args) == 3 and np.ndim(args[2]) == 2 and not kwargs:
-            return self._row_by_row(args[0], args[1] % 2, args[2], lambda: function(*args))
+            return Callbacks(watcher, self.site).row_by_row(
+                args[0], args[1] % 2, args[2], lambda: function(*args)
+            )
         if is_numeric(owner):
             return self._noted(*translate.of_method(owner, name), (owner, *args), kwargs, skip=1)
         if not isinstance(function, Hashable) or isinstance(owner, list | dict | str):
@@ -77,7 +86,7 @@ class LibraryCall:
             args = (list(args[0]), *args[1:])
         return self._noted(op, again, args, kwargs)
 
-    def _for_iterating(self, part: Any) -> Any:
+    def _for_iterating(self, part: Value) -> Value:
         if is_array(part) and not (is_table(part) and part.ndim == 2):
             return (
                 list(self.watcher.items(self.site, part))
@@ -88,7 +97,7 @@ class LibraryCall:
             self.watcher.call_to(self.site, part) if callable(part) else self.watcher.items(self.site, part)
         )
 
-    def _arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], skip: int) -> tuple[Any, Any]:
+    def _arguments(self, args: tuple[Value, ...], kwargs: dict[str, Value], skip: int) -> tuple[Value, Value]:
         site, entries_for = self.site, self.recorder.entries_for
         noted = [
             part if at - skip in site.literals else entries_for(part, site) for at, part in enumerate(args)
@@ -99,29 +108,32 @@ class LibraryCall:
         return tuple(noted), named
 
     def _noted(
-        self, op: str, again: Function | None, args: tuple[Any, ...], kwargs: dict[str, Any], skip: int = 0
-    ) -> Any:
+        self,
+        op: str,
+        again: Function | None,
+        args: tuple[Value, ...],
+        kwargs: dict[str, Value],
+        skip: int = 0,
+    ) -> Value:
         changed = self._changed_by(op, args, kwargs, is_method=bool(skip))
         if changed is not None:
             noted, named = self._arguments(args, kwargs, skip)
             result = self.function(*args[skip:], **kwargs)
             self.recorder.note_change(self.site, *self._change(op, again, noted, named, changed))
             return result
-        result = self.function(*args[skip:], **kwargs)
+        entries = self.recorder.tape.entries
+        before = len(entries)
+        result = self.function(*map(self._reporting, args[skip:]), **kwargs)
+        called_back = entries[before:]  # the library ran the learner's code, and may have used its results
         if self.function in (max, min) and len(args) == 2 and any(map(is_numeric, args)):
             self.watcher.note_test(self.site, "greater", operator.gt, *args, args[0] > args[1])
         if not self.watcher.on or self.recorder.known(result):
             return result
         if is_numeric(result):
             noted, named = self._arguments(args, kwargs, skip)
-            if op in translate.SHAPE_ONLY and len(entries_in((noted[1:], named))) == 0:
-                noted, named = (), {}
-            if not entries_in((noted, named)):
-                again, noted, named = None, (), {}
-            elif again and not is_array(result):
-                again = translate.reshaped(again, ())
-            op = "copy" if op == "array" and noted and type(noted[0]) is Entry and len(args) == 1 else op
-            self.recorder.note(self.site, op, again, noted, result, named, args[0] if args else None)
+            if called_back:
+                again, noted = None, (*noted, called_back)
+            self._note_result(op, again, noted, named, result, args[0] if args else None)
         elif self.function in (copy.deepcopy, copy.copy):
             self._copies(args[0], result, set())
         elif op in ("tolist", "to_list") and np.size(args[0]) <= _MOST_PARTS:
@@ -134,7 +146,23 @@ class LibraryCall:
             self.watcher.unwatched(self.site, result)
         return result
 
-    def _changed_by(self, op: str, args: tuple[Any, ...], kwargs: dict[str, Any], is_method: bool) -> Any:
+    def _reporting(self, part: Value) -> Value:
+        return (self.watcher.watched(part) or part) if type(part) in (FunctionType, MethodType) else part
+
+    def _note_result(
+        self, op: str, again: Function | None, args: Tree, kwargs: Tree, result: Value, first: Value
+    ) -> None:
+        if not entries_in((args[1:] if op in translate.SHAPE_ONLY else args, kwargs)):
+            again, args, kwargs = None, (), {}
+        elif again and not is_array(result) and (type(result) is float or op == "copy"):
+            again = translate.reshaped(again, ())  # math.exp and float() also take an array of one number
+        if op == "array" and len(args) == 1 and type(args[0]) is Entry:
+            op = "copy"
+        self.recorder.note(self.site, op, again, args, result, kwargs, first)
+
+    def _changed_by(
+        self, op: str, args: tuple[Value, ...], kwargs: dict[str, Value], is_method: bool
+    ) -> Value:
         """The array that the call changes in place, or None."""
         changed = kwargs.get("out")
         by_name = op in (_CHANGE_FIRST if is_method else _CHANGE_ARGUMENT) or op.endswith(".at")
@@ -147,7 +175,9 @@ class LibraryCall:
         changed = changed[0] if isinstance(changed, tuple) else changed
         return changed if is_array(changed) else None
 
-    def _change(self, op: str, again: Function | None, args: Any, kwargs: Any, array: Any) -> tuple[Any, ...]:
+    def _change(
+        self, op: str, again: Function | None, args: Tree, kwargs: Tree, array: Value
+    ) -> tuple[Value, ...]:
         """What to note of a call that changed the array."""
         if op in ("fill", "copyto") and not kwargs:
             return "assign", translate.assign, (args[0], ..., args[1]), array
@@ -168,7 +198,7 @@ class LibraryCall:
         return op, again, tuple(args), array, kwargs
 
     def _several(
-        self, op: str, again: Function | None, args: Any, kwargs: Any, results: Any, source: Any
+        self, op: str, again: Function | None, args: Tree, kwargs: Tree, results: Tree, source: Value
     ) -> None:
         """A call with several results, such as np.split."""
         for place, result in enumerate(results):
@@ -176,14 +206,14 @@ class LibraryCall:
                 one = again and functools.partial(_one_result, again, place)
                 self.recorder.note(self.site, op, one, args, result, kwargs, source)
 
-    def _parts(self, array: Entry, nested: Any, key: tuple[int, ...]) -> None:
+    def _parts(self, array: Entry, nested: Tree, key: tuple[int, ...]) -> None:
         if isinstance(nested, list):
             for place, part in enumerate(nested):
                 self._parts(array, part, (*key, place))
         elif isinstance(nested, float):
             self.recorder.note(self.site, "index", operator.getitem, (array, key), nested)
 
-    def _copies(self, original: Any, copied: Any, seen: set[int]) -> None:
+    def _copies(self, original: Value, copied: Value, seen: set[int]) -> None:
         """Go through an object and its copy side by side."""
         if original is copied or id(copied) in seen:
             return
@@ -195,90 +225,19 @@ class LibraryCall:
         for pair in zip(_contents(original), _contents(copied), strict=False):
             self._copies(*pair, seen)
 
-    # A library that calls the learner's function hides how the pieces are cut and joined. So the real call
-    # runs off the tape, and then the function is called again on pieces that are on it.
 
-    def _entry_by_entry(self, function: Any, arrays: tuple[Any, ...], real_call: Function) -> Any:
-        with self.watcher.paused():
-            result = real_call()
-            at_once = _works_on_arrays(function, arrays, result)
-        watched = self.watcher.call_to(self.site, function)
-        if at_once:
-            return self._joined(result, lambda: watched(*arrays), arrays, translate.same)
-
-        def each() -> list[Any]:
-            wholes = [
-                self._as_plain(array, lambda x: np.broadcast_to(x, result.shape).reshape(-1))
-                for array in arrays
-            ]
-            return [
-                watched(*parts)
-                for parts in zip(*(self.watcher.items(self.site, whole) for whole in wholes), strict=True)
-            ]
-
-        return self._joined(result, each, arrays, translate.as_array)
-
-    def _row_by_row(self, function: Any, axis: int, array: Any, real_call: Function) -> Any:
-        with self.watcher.paused():
-            result = real_call()
-        watched = self.watcher.call_to(self.site, function)
-        watcher, site = self.watcher, self.site
-        indexed = array.iloc if is_table(array) else array
-        keys = [np.s_[place, :] if axis else np.s_[:, place] for place in range(array.shape[1 - axis])]
-
-        def join(parts: list[Any]) -> Any:
-            return translate.as_array(parts) if axis else translate.as_array(parts).T
-
-        return self._joined(
-            result, lambda: [watched(watcher.pick(site, indexed, key)) for key in keys], (array,), join
-        )
-
-    def _as_plain(self, array: Any, function: Function) -> np.ndarray:
-        plain = np.array(function(np.asarray(array)))
-        self.recorder.note(
-            self.site, "reshape", function, (self.recorder.entries_for(array, self.site),), plain
-        )
-        return plain
-
-    def _joined(self, result: Any, pieces: Function, arrays: tuple[Any, ...], join: Function) -> Any:
-        if not is_numeric(result) or not self.watcher.on:
-            return result
-        given = self.recorder.entries_for(arrays, self.site)
-        has_text = any(np.isnan(entry.value).all() for entry in entries_in(given))
-        if has_text or (join is not translate.same and np.size(result) > _MOST_PARTS // 10):
-            self.recorder.note(self.site, "vectorize", None, given, result)
-            return result
-        parts = self.recorder.entries_for(pieces(), self.site)
-        whole = translate.reshaped(lambda parts: _cast(join(parts), result), np.shape(result))
-        self.recorder.note(self.site, "copy" if join is translate.same else "array", whole, (parts,), result)
-        return result
-
-
-def _cast(array: Any, like: Any) -> Any:
-    """np.vectorize takes the type of all results from the first, so a first `0` cuts the others."""
-    is_whole = isinstance(like, np.ndarray) and like.dtype.kind in "iu"
-    return array.astype(like.dtype) if is_whole else array
-
-
-def _works_on_arrays(function: Any, arrays: tuple[Any, ...], result: Any) -> bool:
-    try:
-        return np.size(result) > 1 and np.allclose(function(*map(copy.copy, arrays)), result, 1e-12, 0)
-    except Exception:  # such as from `if z > 0` or math.exp
-        return False
-
-
-def _one_result(function: Function, place: int, /, *args: Any, **kwargs: Any) -> Any:
+def _one_result(function: Function, place: int, /, *args: Tree, **kwargs: Tree) -> Value:
     return function(*args, **kwargs)[place]
 
 
-def _add_at(subtract: bool, array: Any, key: Any, values: Any) -> Any:
+def _add_at(subtract: bool, array: Value, key: Key, values: Value) -> Value:
     key = key if isinstance(key, tuple) else (key,)
     values = np.broadcast_to(values, np.broadcast_to(0, array.shape)[key].shape)
     added = SCATTER(values, array.shape, *key)
     return array - added if subtract else array + added
 
 
-def _contents(value: Any) -> Any:
+def _contents(value: Value) -> Value:
     if isinstance(value, list | tuple):
         return value
     if isinstance(value, FunctionType | MethodType | type):
