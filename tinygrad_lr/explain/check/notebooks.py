@@ -46,20 +46,20 @@ def without_magics(text: str) -> tuple[str, list[str]]:
         return "", [first.strip()]
     if indent := first[: len(first) - len(first.lstrip())]:  # Jupyter allows a whole cell to be indented
         lines = [line.removeprefix(indent) for line in lines]
-    skipped = []
+    skipped = {}
     # Only a line that Python cannot read is changed: `% m` may just as well go on from the line above.
     while (place := _first_error(lines)) is not None:
         line = lines[place]
         if _TIMED.match(line):
             lines[place] = _TIMED.sub(r"\1", line)
         elif magic := _MAGIC.match(line):
-            skipped.append(line.strip())
+            skipped[place] = line.strip()
             lines[place] = f"{magic[1]}pass"
             while line.endswith("\\") and (place := place + 1) < len(lines):
                 line, lines[place] = lines[place], ""
         else:
             break
-    return "\n".join(lines), skipped
+    return "\n".join(lines), [skipped[place] for place in sorted(skipped)]
 
 
 def _first_error(lines: list[str]) -> int | None:

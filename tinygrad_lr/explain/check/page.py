@@ -1,5 +1,6 @@
 """The report page: the learner's source with the findings on their lines, the run, and the stepper."""
 
+import re
 from html import escape
 from importlib.resources import files
 from itertools import groupby
@@ -35,11 +36,11 @@ def section(report: Report) -> str:
     """The part of a page that is about one program."""
     parts = [f'<h1>{_text(report.file)}: <span class="tl-{report.verdict}">{report.outcome}</span></h1>']
     if report.reason:
-        parts.append(f"<p>{_text(as_sentence(report.reason, report.file))}</p>")
+        parts.append(f"<p>{_prose(as_sentence(report.reason, report.file))}</p>")
     # Causes come first here. In the source below, the findings stand in the order of their lines.
     if len(report.findings) > 1 or any(report.source_of(found) is None for found in report.findings):
         parts += [_finding(found, report.place_of(found)) for found in report.findings]
-    parts += [f"<p>{_text(text)}</p>" for text in (report.summary, *report.notes) if text]
+    parts += [f"<p>{_prose(text)}</p>" for text in (report.summary, *report.notes) if text]
     if report.traceback:
         parts.append(f"<pre>{'<br>'.join(map(_text, report.traceback.splitlines()))}</pre>")
     for file in dict.fromkeys(source.file for source in report.sources):
@@ -96,8 +97,12 @@ def _finding(finding: Finding, place: str) -> str:
     label = "Mistake" if finding.severity == MISTAKE else "Advice"
     heading = f"{label} at {place}" if place else label
     fix = f"<p><b>Try</b> <code>{_text(finding.fix.strip())}</code></p>" if finding.fix else ""
-    message = f"<p><b>{_text(heading)}.</b> {_text(finding.message)}</p>"
+    message = f"<p><b>{_text(heading)}.</b> {_prose(finding.message)}</p>"
     return f'<div class="tl-finding tl-{finding.severity}">{message}{fix}</div>'
+
+
+def _prose(text: str) -> str:
+    return re.sub("`([^`]+)`", r"<code>\1</code>", _text(text))
 
 
 def _text(text: str) -> str:

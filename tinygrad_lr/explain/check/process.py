@@ -2,6 +2,8 @@
 
 import contextlib
 import ctypes
+import gc
+import io
 import json
 import os
 import signal
@@ -12,6 +14,7 @@ import threading
 import time
 import traceback
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -81,20 +84,38 @@ def serve(job: str, answer: str, parent: str) -> None:
         ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1)
     threading.Thread(target=_end_with, args=(int(parent),), daemon=True).start()
     own_pid = os.getpid()
+
+    def send(report: Report) -> None:
+        if os.getpid() != own_pid:  # a copy that the program forked
+            os._exit(0)
+        draft = Path(f"{answer}.part")
+        draft.write_text(json.dumps(report.as_data()), "utf-8")
+        draft.replace(answer)
+
     try:
         from .program import check_here
 
         report = check_here(file, arguments, latest_stop)
-        data = report.as_data(with_page)
     except Exception as error:  # one file must not cost a teacher the others
         reason = f"check itself failed with {error!r}, which is not the program's fault"
-        data = Report(file, "unchecked", reason, traceback=traceback.format_exc().strip()).as_data(False)
-    if os.getpid() == own_pid:  # and not a copy that the program forked
-        draft = Path(f"{answer}.part")
-        draft.write_text(json.dumps(data), "utf-8")
-        draft.replace(answer)
+        report = Report(file, "unchecked", reason, traceback=traceback.format_exc().strip())
+    try:
+        send(report)  # the verdict stands even if the pictures fail, or take too long
+        _flush_open_files()
+        if with_page:
+            from . import page
+
+            send(replace(report, html=page.section(report)))
+    finally:
         _leave()
-    os._exit(0)
+
+
+def _flush_open_files() -> None:
+    """Python would do it as it ends, for a file that the program wrote and did not close."""
+    for found in gc.get_objects():
+        if type(found) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with contextlib.suppress(ValueError, OSError):
+                found.flush()
 
 
 def _end_with(parent: int) -> None:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..steps import Steps
     from .analysis import Analysis
 
-_PLAIN_FIELDS = ("file", "verdict", "reason", "parameters", "summary", "notes", "traceback")
+_PLAIN_FIELDS = ("summary", "notes", "traceback", "html")
 
 
 @dataclass(repr=False)
@@ -129,15 +129,10 @@ class Report:
         shown = {name: getattr(self, name) for name in ("file", "verdict", "reason", "parameters")}
         return shown | {"findings": [finding.as_json() for finding in self.findings]}
 
-    def as_data(self, with_page: bool) -> dict[str, Any]:
+    def as_data(self) -> dict[str, object]:
         """What one process tells another."""
-        data = {name: getattr(self, name) for name in _PLAIN_FIELDS} | self.as_json()
-        data["sources"] = [[source.text, source.file, source.cell] for source in self.sources]
-        if with_page:
-            from . import page
-
-            data["html"] = page.section(self)
-        return data
+        sources = [[source.shown, source.file, source.cell] for source in self.sources]
+        return {name: getattr(self, name) for name in _PLAIN_FIELDS} | self.as_json() | {"sources": sources}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Report:
