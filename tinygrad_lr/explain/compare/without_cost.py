@@ -51,9 +51,11 @@ def _candidates(steps: Sequence[Step]) -> Iterator[tuple[str, list[Sample]]]:
 
 
 def _distance(diagnosis: Diagnosis) -> tuple[int, int, int]:
-    unexplained = sum(found.code == "unexplained" for found in diagnosis.findings)
+    """How far the steps are from this cost. Where nothing explains them, the likelier cost comes first."""
     not_right = sum(grade.status != RIGHT for grade in diagnosis.grades)
-    return unexplained, not_right, len(diagnosis.findings)
+    if any(found.code == "unexplained" for found in diagnosis.findings):
+        return not_right, 1, 0
+    return not_right, 0, len(diagnosis.findings)
 
 
 def _as_mean_if_it_is(samples: list[Sample]) -> list[Sample]:
