@@ -66,7 +66,9 @@ def _slope(point: Point, node: Node, index: tuple[int, ...], factor: float) -> t
 
     def cost(step: float) -> float:
         values[index] = middle + step
-        return factor * float(rebuilt(later, replaced={node: Node(values, requires_grad=True)})[J].value.item())
+        return factor * float(
+            rebuilt(later, replaced={node: Node(values, requires_grad=True)})[J].value.item()
+        )
 
     here, step = cost(0), 1e-5 * max(abs(middle), 1)
     for _ in range(3):  # a column in large units, or a probability near 0 or 1, needs a smaller step

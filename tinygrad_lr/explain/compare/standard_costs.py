@@ -1,6 +1,7 @@
 """The standard costs: which one a graph is, and which ones a program that computes none may descend."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -65,13 +66,21 @@ def standard_costs(nodes: Sequence[Node]) -> Iterator[StandardCost]:
     nodes = sorted((node for node in nodes if node.requires_grad), key=lambda node: node.order)
     first, tried = first_copies(nodes), set()
     for line, pairs in _meetings(nodes):
-        # A loop over the features may work out each row's output again for each feature.
-        pairs = list({(first[pair.output], value_of(pair.labels).tobytes()): pair for pair in pairs}.values())
+        pairs = _each_row_once(pairs, first)
         if (key := (first[pairs[0].output], value_of(pairs[0].labels).tobytes())) in tried:
             continue
         tried.add(key)
         for name, loss in _losses_for(pairs):
             yield StandardCost(name, _total(loss, pairs), (line, pairs[0].output.name))
+
+
+def _each_row_once(pairs: list[Pair], first: Mapping[Node, Node]) -> list[Pair]:
+    """A loop over the features may work out every row's output again. The data may repeat some rows, too."""
+    copies: dict[tuple[Node, bytes], list[Pair]] = {}
+    for pair in pairs:
+        copies.setdefault((first[pair.output], value_of(pair.labels).tobytes()), []).append(pair)
+    passes = math.gcd(*map(len, copies.values()))
+    return [pair for same in copies.values() for pair in same[::passes]]
 
 
 @np.errstate(all="ignore")

@@ -9,8 +9,9 @@ from ...engine.evaluator import DEFAULT, using
 from ...engine.graph import Node
 from ...engine.tensor import Tensor
 from ...engine.types import Array, Shape, Value
-from .backward.point import RIGHT, aligned
-from .diagnosis import Diagnosis, diagnose
+from .backward.grades import Grade
+from .backward.point import RIGHT, WRONG, aligned
+from .diagnosis import Diagnosis, Hypothesis, diagnose
 from .factor import steady_ratios
 from .sample import Sample
 from .standard_costs import StandardCost, standard_costs
@@ -27,14 +28,19 @@ _PENALTIES: dict[str, tuple[Callable[[Value], Value], Callable[[Array], Array]]]
 @np.errstate(all="ignore")
 def diagnose_without_cost(steps: Sequence[Step]) -> tuple[StandardCost, Diagnosis] | None:
     """The standard cost that the gradients descend, or else the nearest, with the diagnosis against it."""
-    tried = []
+    candidates = []
     for name, samples in _candidates(steps):
-        name, samples = _with_fitted_penalty(name, _as_mean_if_it_is(samples))
+        candidates.append(_with_fitted_penalty(name, _as_mean_if_it_is(samples)))
+        if not Hypothesis(candidates[-1][1], any_factor=True).not_right:  # this takes no search
+            candidates = candidates[-1:]
+            break
+    tried = []
+    for name, samples in candidates:
         diagnosis = diagnose(samples, any_factor=True)
         # The learner takes no logs, so what they would do to them is beside the point.
         diagnosis.findings = [found for found in diagnosis.findings if not found.code.endswith("-cost")]
         tried.append((StandardCost(name, samples[0].J), diagnosis))
-        if not any(_distance(diagnosis)):
+        if not _distance(diagnosis)[0]:
             break
     return min(tried, key=lambda each: _distance(each[1]), default=None)
 
@@ -53,9 +59,14 @@ def _candidates(steps: Sequence[Step]) -> Iterator[tuple[str, list[Sample]]]:
 def _distance(diagnosis: Diagnosis) -> tuple[int, int, int]:
     """How far the steps are from this cost. Where nothing explains them, the likelier cost comes first."""
     not_right = sum(grade.status != RIGHT for grade in diagnosis.grades)
-    if any(found.code == "unexplained" for found in diagnosis.findings):
+    if any(grade.status == WRONG and not _has_one_cause(grade) for grade in diagnosis.grades):
         return not_right, 1, 0
     return not_right, 0, len(diagnosis.findings)
+
+
+def _has_one_cause(grade: Grade) -> bool:
+    """Two slips, on a cost that we only guessed, can make up too much."""
+    return bool(grade.explanations) and len(set(grade.explanations[0].codes)) == 1
 
 
 def _as_mean_if_it_is(samples: list[Sample]) -> list[Sample]:

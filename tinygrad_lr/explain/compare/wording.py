@@ -1,6 +1,6 @@
 """The findings of the backward stage, in plain sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -14,9 +14,7 @@ from .sample import Sample
 
 
 def gradient_of(name: str) -> str:
-    """As in dW. That of self.W is dW too."""
-    name = name.removeprefix("self.")
-    return f"d{name}" if name.isidentifier() or not name.endswith("]") else f"the gradient of {name}"
+    return f"d{name}"
 
 
 def backward_findings(grades: list[Grade], first: Sample) -> list[Finding]:
@@ -25,7 +23,7 @@ def backward_findings(grades: list[Grade], first: Sample) -> list[Finding]:
     for group in alike(grades):
         grade = group[0]
         code = grade.explanations[0].codes[0] if grade.explanations else "unexplained"
-        sentences = [f"{gradient_of(grade.name)} is wrong.", *about(group)]
+        sentences = [f"The gradient of {grade.name} is wrong.", *about(group, lambda name: f"that of {name}")]
         found.append(finding(code, " ".join(sentences), node=first.nodes[grade.name]))
     return found
 
@@ -40,10 +38,10 @@ def alike(grades: list[Grade]) -> list[list[Grade]]:
     return list(groups.values())
 
 
-def about(group: list[Grade]) -> Iterator[str]:
+def about(group: list[Grade], label: Callable[[str], str] = gradient_of) -> Iterator[str]:
     yield from _about_cause(group[0]) if group[0].explanations else _clues(group[0])
     if group[1:]:
-        yield f"The same goes for {joined_with_and([gradient_of(grade.name) for grade in group[1:]])}."
+        yield f"The same goes for {joined_with_and([label(grade.name) for grade in group[1:]])}."
 
 
 def _about_cause(grade: Grade) -> Iterator[str]:

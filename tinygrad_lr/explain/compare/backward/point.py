@@ -134,6 +134,20 @@ class Point:
                 return True
         return False
 
+    @cached_property
+    def _far_above_rounding(self) -> float:
+        """An error that needs no closer look. There is none in float32, in saturation, or near a kink."""
+        nodes = self.graph.written
+        has_kinks = any(
+            node.op in (ops.MAXIMUM, ops.MINIMUM, ops.MAX, ops.ABSOLUTE, ops.WHERE) for node in nodes
+        )
+        is_saturated = self.graph.bypassed or any(
+            largest(f.Z.value) > SATURATED for f in self.graph.activations
+        )
+        if self.precision.bits < 64 or has_kinks or is_saturated:
+            return np.inf
+        return 1e-7 * max(1, *(largest(node.value) for node in nodes)) ** 2
+
     def error(self, name: str, factor: float) -> float:
         right = self.right[name] * np.float64(factor)
         yours = aligned(self.yours[name], right.shape)
@@ -169,6 +183,8 @@ class Point:
             return UNRELIABLE, "in plain NumPy, a layer of the forward pass overflows"
         finite = np.isfinite(yours) & np.isfinite(right)
         if not (np.isfinite(yours).all() or self.overflows(name)):
+            return WRONG, ""
+        if largest(error) > max(1e-3 * largest(right), self._far_above_rounding):
             return WRONG, ""
         noise = self.noise(name)
         if (finite & (error > allowed + noise)).any():

@@ -1,5 +1,6 @@
 """Making each mistake on purpose, alone and in pairs, to see whether the learner's numbers come out."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, islice, product
@@ -20,6 +21,9 @@ _COUNTING = {"missing-average", "extra-average", "wrong-count"}
 _WHOLE_LINE = {"wrong-derivative", "derivative-formula", "mask-from-gradient", "wrong-value", "overwritten"}
 _EFFORT = 60_000_000  # entries that one round of guesses may work through
 _LEAST_PLACES = 16  # at which each mistake is tried, however large the graph
+_MOST_NODES = 150  # a longer graph comes from a loop over the rows, where each sweep is slow
+_PLACES_IF_LONG = 4
+_VISITS_IF_LONG = 6_000  # to nodes, for one gradient
 _NODE_EFFORT = 2_000  # what visiting a node costs, in entries
 
 
@@ -37,7 +41,9 @@ class Trial:
     def __init__(self, scene: Scene, given: Sequence[Slip]) -> None:
         self.scene, self.point, self.name, self.given = scene, scene.point, scene.name, given
         self.most_sweeps = max(_EFFORT // sum(node.value.size + _NODE_EFFORT for node in scene.nodes), 4)
-        most = max(self.most_sweeps // 2, _LEAST_PLACES)
+        self.is_long = len(scene.graph.written) > _MOST_NODES
+        most = _PLACES_IF_LONG if self.is_long else max(self.most_sweeps // 2, _LEAST_PLACES)
+        self.sweeps_left = _VISITS_IF_LONG // len(scene.graph.written) + 1 if self.is_long else math.inf
         self.slips = [
             replace(slip, code=row.code)
             for row in MISTAKES
@@ -54,6 +60,9 @@ class Trial:
         within = [slip for slip in slips if not self.is_last_step(slip)]
         try:
             if self._latest is None or self._latest[0] != within:
+                if within and self.sweeps_left <= 0:
+                    return None
+                self.sweeps_left -= 1
                 self._latest = within, self.point.swept(self.name, [*self.given, *within])
             gradient = self._latest[1]
             # Backward, so that a transpose comes last: before a slope it would broadcast to (m, m).
@@ -110,6 +119,8 @@ class Search:
         """Those of the simplest kind that has any."""
         if (found := self.singles()) or not self.evidence:
             return found
+        if self.lead.is_long:
+            return self._fitted([(index,) for index in self.scalable[:1]])
         return (
             self._confirmed(self._in_every_layer())
             or self._first_pair()

@@ -40,15 +40,23 @@ def penalty_terms(graph: Structure) -> list[Node]:
         for node in graph.written
         if graph.J in graph.sees_data
         and (is_square(node) or node.op is ops.ABSOLUTE)
-        and before_moves(sources(node)[0]).op is None
+        and _unchanged(sources(node)[0]).op is None
     ]
+
+
+def _unchanged(weights: Node) -> Node:
+    """The parameter that these are, with or without the bias: theta[1:], or a copy with its first entry 0."""
+    weights = before_moves(weights)
+    while weights.op in (ops.ASSIGN, ops.MULTIPLY) and len(sources(weights)) == 1:
+        weights = before_moves(sources(weights)[0])
+    return weights
 
 
 def penalties(graph: Structure) -> list[Penalty]:
     """The L1 and L2 terms that count, which one with a strength of 0 does not."""
     terms = [node for node in penalty_terms(graph) if _is_added_to_the_cost(node, graph)]
     weights = weights_of(graph.J, terms) if terms else {}
-    found = (Penalty(node, before_moves(sources(node)[0]), float(weights[node].mean())) for node in terms)
+    found = (Penalty(node, _unchanged(sources(node)[0]), float(weights[node].mean())) for node in terms)
     return [penalty for penalty in found if penalty.weight]
 
 
