@@ -78,6 +78,11 @@ class _Builder(Evaluator):
         node.line = self.line
         return node
 
+    def evaluate(self, op: Operation, inputs: Sequence[Input]) -> Node:
+        node = super().evaluate(op, inputs)  # one with a stable route is not made by `compute`
+        node.line = self.line
+        return node
+
     def knows(self, node: Node) -> bool:
         """A comparison stays a node, so that a mask can be told from data."""
         return node.op is None or node.op.differentiable or not self.is_tracking
