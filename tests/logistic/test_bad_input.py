@@ -26,6 +26,8 @@ def with_cell(array, value, dtype=float):
         (np.array([list("mfmfmfmf")]).T, "column 0 does not.*pandas DataFrame"),
         (pd.DataFrame({"day": pd.date_range("2020", periods=8)}), "dates.*plain numbers"),
         (np.zeros((8, 1), "datetime64[D]"), "datetime64.*plain numbers"),
+        (pd.DataFrame({"wait": pd.to_timedelta(D_Y, "D")}), "'wait' holds durations"),
+        (pd.DataFrame({"tags": [["a"]] * 8}), "'tags' must hold one number or text"),
         (np.ma.masked_equal(D_X, 1), "masked"),
         (D_X.ravel(), r"reshape\(-1, 1\)"),
         (np.zeros((8, 4, 4, 3)), "flattens each example"),

@@ -60,3 +60,9 @@ def test_only_constants_give_the_share_of_each_class():
 def test_a_penalty_shares_the_weight_between_copies(scale):
     twice, once = fit_quietly(np.hstack([D_X, D_X]) * scale, D_Y, l2=2), fit_quietly(D_X * scale, D_Y, l2=1)
     assert_allclose(twice.coef_[0], once.coef_[0, 0] / 2, rtol=1e-6)
+
+
+@pytest.mark.parametrize("k", [2, 3])
+def test_with_no_term_left_the_classes_are_equally_likely(k):
+    model = fit_quietly(np.zeros((7, 2)), np.arange(7) % k, fit_intercept=False)
+    assert_allclose(model.predict_proba([[1, 1]]), 1 / k)

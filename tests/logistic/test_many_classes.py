@@ -176,3 +176,14 @@ def test_the_summary_has_a_table_for_each_class_but_the_first():
     assert_allclose([float(table[2].split()[1]) for table in tables], summary.estimates[1], rtol=1e-5)
     page = ElementTree.fromstring(summary._repr_html_())
     assert [next(table.iter("th")).text for table in page.iter("table")] == ["<y> against z", "x against z"]
+
+
+@pytest.mark.parametrize(
+    "counts", [[[3000, 3, 3], [1, 4, 1], [1, 1, 58]], [[3000, 2, 2], [2, 8, 1], [1, 59, 2]]]
+)
+def test_a_step_that_leaves_a_rare_category_sure_and_wrong_is_undone(counts):
+    categories = np.array([[0, 0], [1, 0], [0, 1]])
+    X, y = categories.repeat(np.sum(counts, axis=1), axis=0), np.tile([0, 1, 2], 3).repeat(np.ravel(counts))
+    assert_allclose(
+        fit_quietly(X, y).predict_proba(categories), counts / np.sum(counts, axis=1, keepdims=True)
+    )

@@ -126,3 +126,9 @@ def test_terms_that_together_shut_one_class_out_are_named_without_the_bystanders
 def test_two_classes_that_never_meet_are_held_in_place_by_a_third_between_them():
     X, y = np.array([[0, 1, 2, 1, 2, 3, 4, 3, 4, 5]]).T, [0, 0, 0, 1, 1, 1, 1, 2, 2, 2]
     assert np.isfinite(fit_quietly(X, y).summary().std_errors).all()
+
+
+def test_a_class_that_spans_two_others_holds_them_in_place():
+    X, y = np.array([[0, 9, 1, 2, 5, 6, 0, 0]]).T, [0, 0, 1, 1, 2, 2, 0, 0]
+    summary = fit_quietly(np.hstack([X, np.ones_like(X)]), y).summary()  # the constant calls for a search
+    assert np.isfinite(summary.std_errors[:2]).all()

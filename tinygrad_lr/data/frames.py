@@ -37,6 +37,10 @@ def learn_frame(frame: pd.DataFrame) -> Encoded:
     left_out = []
     for column, (_, series) in zip(table.columns, frame.items(), strict=True):
         table.column(column.name)  # it refuses a name that two columns share
+        if series.dtype.kind == "m":
+            raise ValueError(
+                f"the column {quoted(column.name)} holds durations; turn them into a count of days"
+            )
         if isinstance(series.dtype, pd.CategoricalDtype):
             ranks[column] = series.cat.codes.to_numpy()
         elif not column.is_plain:
@@ -116,7 +120,10 @@ def _cells_of(series: pd.Series) -> np.ndarray:
     if series.dtype.kind in "iuf":
         return series.to_numpy(float, na_value=np.nan) if series.hasnans else series.to_numpy()
     # Numbers among words stay numbers, so that they need no decimal mark.
-    codes, values = pd.factorize(series)
+    try:
+        codes, values = pd.factorize(series)
+    except TypeError:  # a cell holds a list or a dict
+        raise ValueError(f"the column {series.name!r} must hold one number or text in each cell") from None
     spelled = [value if type(value) in (int, float) else str(value) for value in values.tolist()]
     return np.array([*spelled, np.nan], object)[codes]
 

@@ -23,7 +23,8 @@ def as_labels(given: object, m: int) -> np.ndarray:
     if y.dtype.kind == "U" and isinstance(given, list | tuple) and (y == "nan").any():
         y = np.array(given, object)  # NumPy has spelled out a NaN among words
     if y.ndim not in (1, 2) or y.size not in y.shape:
-        raise ValueError(f"y needs one label per example, but has shape {y.shape}")
+        advice = "; if it is one-hot, pass y.argmax(axis=1)" if y.ndim == 2 and len(y) == m else ""
+        raise ValueError(f"y needs one label per example, but has shape {y.shape}{advice}")
     if y.size != m:
         raise ValueError(
             f"X and y have different lengths: {m:,} rows and {y.size:,} labels. X needs one row per example"

@@ -90,8 +90,8 @@ def hessian_of_pairs(k: int, by_pair: np.ndarray) -> np.ndarray:
     if k == 2:
         return by_pair[0]
     size = by_pair.shape[1]
-    hessian = (_pair_products(k) @ by_pair.reshape(len(by_pair), -1)).reshape(k - 1, k - 1, size, size)
-    return hessian.swapaxes(1, 2).reshape((k - 1) * size, -1)
+    hessian = (_pair_products(k) @ by_pair.reshape(len(by_pair), size**2)).reshape(k - 1, k - 1, size, size)
+    return hessian.swapaxes(1, 2).reshape((k - 1) * size, (k - 1) * size)
 
 
 class InverseHessian:

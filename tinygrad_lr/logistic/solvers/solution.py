@@ -42,7 +42,7 @@ def against_first_class(theta: np.ndarray) -> np.ndarray:
     if len(theta) == 1:
         return theta
     C = contrasts(len(theta) + 1)
-    return ((C[:, 1:] - C[:, :1]).T @ theta.reshape(len(theta), -1)).reshape(theta.shape)
+    return np.tensordot((C[:, 1:] - C[:, :1]).T, theta, axes=1)
 
 
 def without_errors(estimates: np.ndarray, costs: list[float], loss: float, **remarks: list[str]) -> Solution:
