@@ -44,6 +44,7 @@ def forward_through_two_layers(p, X, Y):
     return tl.binary_cross_entropy(A2, Y) + 0.01 * np.sum(p["W2"] ** 2)
 
 
+@np.errstate(all="ignore")
 def rows(scale=1.0):
     return tl.record(forward_on_rows, scale * np.array([[0.5, -0.25]]), 0.1, X, y, wrt=["W", "b"])
 

@@ -1,3 +1,6 @@
+import io
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,8 +71,9 @@ def test_a_negative_number_is_bracketed_where_it_must_be():
 
 def test_it_says_where_paths_add_up_and_where_a_broadcast_is_summed():
     steps = tl.steps(graphs.rows())
-    assert [path.through for path in find(steps, "dA").paths] == ["np.log(A)", "1 - A"]
-    assert "2 paths, which add up" in notes(find(steps, "dA"))
+    penalised = find(tl.steps(graphs.two_layers()), "dW2")
+    assert [path.through for path in penalised.paths] == ["W2 @ A1", "W2 ** 2"]
+    assert "2 paths, which add up" in notes(penalised)
     assert "broadcast from () to (1, 3)" in notes(find(steps, "db"))
     assert not find(steps, "dW").notes
     assert "route" not in str(steps)
@@ -138,7 +142,7 @@ def test_plain_arrays_take_the_names_of_their_variables():
     )
     assert find(tl.steps(J), "dW").rule == "dW = dZ @ X"
     assert "other" not in [step.name for step in tl.steps(J)]  # a variable of pandas's own
-    assert tl.steps(tl.record(lambda w, x: w @ x, [1, 2], [4, 5], wrt="w"))[-1].rule == "dw = dJ * x"
+    assert tl.steps(tl.record(lambda w, x: w @ x, [1, 2], [4, 5], wrt="w"))[-1].rule == "dw = x"
     assert tl.steps(tl.Tensor([1, 2], True) @ np.array([4, 5]))[2].rule == "J = param1 @ data1"
 
 
@@ -165,18 +169,66 @@ def test_the_turns_of_a_loop_are_told_apart():
 
 
 @pytest.mark.parametrize("m", [4, 7, 1000])
-def test_one_over_m_is_written_as_a_fraction(m):
+def test_a_mean_divides_by_m(m):
     steps = tl.steps(graphs.many_rows(m))
-    assert find(steps, "J").rule.startswith(f"J = -1 / {m} * ")
-    assert find(steps, "dA").rule.startswith(f"dA = -dJ / {m} * ")
+    assert find(steps, "J").rule.startswith("J = -1 / m * ")
+    assert find(steps, "dA").rule.endswith(") / m")
+    assert f"m = {m:,} is the number of examples" in " ".join(str(steps).split())
 
 
-def test_a_rule_that_is_too_long_says_what_its_inner_names_are():
-    Z = tl.Tensor([0.5, 1.0], True, "Z")
-    steps = tl.steps(np.clip(1 / (1 + np.exp(-Z)), 1e-12, 1 - 1e-12).sum())
-    assert "1e-12), 0.999999999999)" in find(steps, "J").rule
-    assert steps[-1].rule == "dZ = -dt1"
-    assert "t1 is -Z" in notes(steps[-1])
+def test_a_number_that_only_equals_one_over_m_stays_a_number():
+    w = tl.Tensor([1.0, 2.0], True, "w")
+    assert tl.steps((0.25 * (np.ones((4, 2)) @ w)).sum())[2].rule == "J = (0.25 * (data1 @ w)).sum()"
+
+
+def test_each_step_has_the_learners_line():
+    steps = tl.steps(graphs.rows())
+    assert [line.text.strip() for line in find(steps, "Z").lines] == ["Z = W @ X.T + b"]
+    assert find(steps, "dZ").lines == find(steps, "A").lines
+    assert not find(steps, "W").lines
+
+
+def test_a_backward_step_shows_what_it_simplifies_to():
+    steps = tl.steps(graphs.rows())
+    short = [find(steps, label).simplified.code for label in ("dZ", "dW", "db")]
+    assert short == ["(A - y) / m", "(A - y) @ X / m", "(A - y).sum() / m"]
+    assert find(steps, "dZ").latex.startswith(
+        r"\frac{\partial J}{\partial Z} = \frac{\partial J}{\partial A}"
+    )
+
+
+def test_gradients_per_example_move_the_division_by_m_to_the_parameters():
+    J = graphs.rows()
+    nodes = graphs.named(J)
+    dZ = nodes["A"].data - y
+    steps = tl.steps(J, learner={nodes["Z"]: dZ, nodes["W"]: dZ @ X}, per_example={nodes["Z"]: 3})
+    assert (find(steps, "dZ").simplified.code, find(steps, "dZ").comparison) == ("A - y", None)
+    assert find(steps, "dW").rule == "dW = dZ @ X / m"
+    np.testing.assert_allclose(find(steps, "dW").operands[0].value, dZ)
+    assert find(steps, "dW").comparison.differs.all()
+
+
+@np.errstate(all="ignore")
+def test_a_nan_in_the_data_is_placed_and_is_not_called_harmless():
+    table = np.where([[0, 0], [0, 0], [0, 1]], np.nan, X)
+    J = tl.record(graphs.forward_on_rows, np.ones((1, 2)), 0.0, table, y, wrt=["W", "b"])
+    text = " ".join(str(tl.steps(J, learning_rate=0.1)).split())
+    assert "X holds NaN in row 2, column 1" in text
+    assert not [word for word in ("saturated", "harm", "smaller") if word in text]
+
+
+@np.errstate(all="ignore")
+def test_a_nan_gradient_is_not_blamed_on_the_learning_rate():
+    x = tl.Tensor([0.0, 1.0], True, "x")
+    advice = notes(tl.steps(np.sqrt((x * x).named("square")).sum(), learning_rate=0.1)[-1])
+    assert advice.endswith("the first NaN or infinity is in dsquare.")
+
+
+def test_it_prints_into_a_pipe_that_has_no_greek(monkeypatch):
+    pipe = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr(sys, "stdout", pipe)
+    print(tl.steps(graphs.many_rows(50), learning_rate=0.5), tl.steps(graphs.oddly_named()))
+    assert b"W <- W - alpha * dW" in pipe.buffer.getvalue()
 
 
 @pytest.mark.parametrize("J", [tl.Tensor([1, 2], True) * 2, tl.Tensor([1, 2]).sum(), tl.Tensor([])])
@@ -206,6 +258,9 @@ def test_a_narrowed_view_still_shows_whole_gradients(graph):
         ({"learning_rate": float("nan")}, "positive number"),
         ({"start_at": tl.Tensor(1.0)}, "nodes of this graph"),
         ({"unfold": "Q"}, "the boxes are X, W, b, Z, A, y, J"),
+        ({"updates": 5}, "needs a learning rate"),
+        ({"updates": 2.5, "learning_rate": 1}, "whole number from 1"),
+        ({"updates": 10**9, "learning_rate": 1}, "whole number from 1"),
         ({"last": 0}, "1 or more"),
     ],
 )

@@ -20,6 +20,7 @@ from .stepper.backward import backward_steps
 from .stepper.comparison import compare
 from .stepper.content import Content
 from .stepper.forward import forward_steps
+from .stepper.short_forms import add_short_forms
 from .stepper.step import Note, Step
 from .stepper.teaching import legend
 from .stepper.text import as_text, in_encoding
@@ -123,15 +124,17 @@ def steps(
     wanted = {*gradients, *notes, *([] if first is None else [first])}
     view = View(J, unfold, last, wanted, {_node(key): m for key, m in (per_example or {}).items()})
     found = [*forward_steps(view), *backward_steps(view)]
+    if last is None:
+        add_short_forms(view, found)
 
     # A node with no gradient has only its forward step.
     places = {step.item.node: index for index, step in enumerate(found)}
     if strangers := wanted - places.keys():
         raise ValueError(f"learner and start_at take nodes of this graph, which {strangers.pop()!r} is not")
-    start = 0 if first is None else places[first]
-    if start_phase == "forward":
-        start = next(index for index, step in enumerate(found) if step.item is found[start].item)
-    texts = {start if node is first else places[node]: text for node, text in notes.items()}
+    values = {step.item.node: index for index, step in enumerate(found) if step.phase == "forward"}
+    pointed_at = values if start_phase == "forward" else places
+    start = 0 if first is None else pointed_at[first]
+    texts = {pointed_at[node]: text for node, text in notes.items()}
     if note and not notes:
         texts[start] = str(note)
     for index, text in texts.items():

@@ -39,8 +39,20 @@ def test_a_backward_step_shows_its_operands_their_shapes_and_its_paths(show):
     assert numbers(page, ".tl-equation > .tl-array") == close_to([*steps[9].value.flat, *graphs.X.flat])
     expect(box(page, "W").locator("text.gradient")).to_be_visible()
     expect(box(page, "b").locator("text.gradient")).to_be_hidden()
-    press(page, "Back", "Back")
-    assert np.reshape(numbers(page, ".tl-share"), (2, 3)).sum(axis=0) == close_to(steps[8].value)
+    steps = tl.steps(graphs.two_layers())
+    page = show(steps, f"#step={(index := [step.label for step in steps].index('dW2'))}")
+    assert np.reshape(numbers(page, ".tl-share"), (2, 4)).sum(axis=0) == close_to(steps[index].value)
+
+
+def test_a_step_shows_its_maths_its_short_form_and_the_learners_line(show):
+    page = show(tl.steps(graphs.rows(), learning_rate=0.5), "#step=9")
+    assert page.locator("math").all_text_contents() == ["∂J∂Z=∂J∂A⊙A⊙(1−A)", "=A−ym"]
+    above, below = (part.bounding_box() for part in page.locator(".tl-simplified mfrac > *").all())
+    assert above["y"] + above["height"] <= below["y"]
+    assert page.locator(".tl-code .tl-simplified").inner_text() == "which is (A - y) / m"
+    assert page.locator(".tl-source code").inner_text() == "A = 1 / (1 + np.exp(-Z))"
+    for meaning in ("dA is ∂J/∂A", "α is the learning rate", "Our dZ is theirs divided by m"):
+        assert meaning in page.locator(".tl-legend").inner_text()
 
 
 def test_the_slider_the_keys_and_the_address_agree(show):
@@ -117,6 +129,8 @@ def test_names_stay_text(show):
     for name in graphs.ODD_NAMES:
         assert rule(page) == f"{name} is a parameter"
         page.keyboard.press("ArrowRight")
+    maths = page.locator("math").first.text_content().replace("\xa0", " ")
+    assert [name for name in ("</title><b>", "</script>", "a&amp;b", "<loss>") if name not in maths] == []
 
 
 def test_several_steppers_share_a_page(show):

@@ -57,6 +57,7 @@ def test_the_courses_gradient_for_one_example_is_right_too(show):
     page = show(steps, "#step=9&practice")
     assert is_taken(page, " ".join(f"{entry:.2f}" for entry in (steps[4].value - graphs.y).flat))
     assert is_taken(page, "dA * A * (1-A)")
+    assert is_taken(page, "A − y")
     assert not is_taken(page, "y - A")
     page.goto(page.url.replace("step=9", "step=10"))
     assert not is_taken(page, " ".join(map(str, 3 * steps[10].value.ravel())))

@@ -1,20 +1,27 @@
 """The steps of the backward pass: one for each gradient, as soon as it is complete."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from ...engine.operations import BROADCAST_TO, INDEX
+from ...engine import operations as ops
+from ...engine.graph import Node, ancestors
+from ...symbolic import Term, symbols_in
 from ..view.items import Item
 from ..view.rules import Path, Rules, total
-from ..view.terms import Term, array, gradient_name, pieces, write
 from ..view.view import View
+from ..view.writing import code, gradient_name
 from .forward import warnings
-from .step import Contribution, Note, Step
+from .step import Contribution, Note, Step, lines_of
 
-_LONGEST_RULE = 40  # terms. A longer rule is written with the names of the fold's inner steps
+_LONGEST_PATH = 40  # terms. A longer one is written with the names of the fold's inner steps
+_LONGEST_RULE = 40
 _MOST_PATHS = 6
+_LONGEST_USE = 40  # letters
+_HELPERS = {
+    ops.SCATTER: "scatter(g, shape, place) is zeros of that shape, with g added at that place",
+    ops.ASSIGN: "assign(x, v, place) is a copy of x, with v at that place",
+}
 
 
 def backward_steps(view: View) -> Iterator[Step]:
@@ -25,9 +32,11 @@ def backward_steps(view: View) -> Iterator[Step]:
     if not view.flow.gradients:
         return
     result, label = view.result, gradient_name(view.result.name)
+    seed = view.folded.gradient_symbol(result)
     note = Note("plain", f"The backward pass starts here: {result.name} changes one for one with itself.")
+    latex = f"{view.latex(seed)} = 1"
     yield Step(
-        "backward", result.own_name, f"{label} = 1", view.gradient(result), label, result, notes=[note]
+        "backward", result.own_name, f"{label} = 1", seed.value, label, result, None, latex, notes=[note]
     )
 
     done: set[Item] = set(view.folds)
@@ -44,9 +53,9 @@ def backward_steps(view: View) -> Iterator[Step]:
 
 def _users(view: View, item: Item) -> list[Item]:
     """Those through which a gradient comes back to the item."""
-    if view.gradient(item) is None:
+    if item.node not in view.flow.gradients:
         return []
-    return [user for user in item.users if view.gradient(user) is not None]
+    return [user for user in item.users if user.node in view.flow.gradients]
 
 
 def _fold_of(view: View, item: Item) -> Item | None:
@@ -68,66 +77,111 @@ def _on_the_way(view: View, head: Item, done: set[Item]) -> list[Item]:
 
 
 def _step(view: View, rules: Rules, item: Item, parts: list[Item]) -> Step:
-    node: Any = item.node
-    paths, label = rules.paths(node), gradient_name(item.name)
-    if too_long := sum(path.term.size for path in paths[:_MOST_PATHS]) > _LONGEST_RULE:
-        paths = view.opened.paths(node)
-    addends = [Contribution(_through(view, path), path.term, path.share) for path in paths[:_MOST_PATHS]]
-    if rest := paths[_MOST_PATHS:]:
-        with np.errstate(all="ignore"):
-            others = array("other_paths", sum(path.share for path in rest))
-        addends.append(Contribution(f"{len(rest):,} more", others, others.value))
+    gradient, label = rules.gradient_symbol(item), gradient_name(item.name)
+    whole, hidden = _paths_through_pieces(view, item) if rules is view.folded else ([], set())
+    addends, count = _addends(view, rules, item, whole, hidden)
     term = total([addend.term for addend in addends])
 
-    notes = warnings(view, parts, "backward", item)
-    notes += [Note("plain", text) for text in dict.fromkeys(_remarks(view, item, parts))]
-    if too_long and rules is view.folded and (inner := _inner_names(view, term)):
-        notes.append(
-            Note("plain", f"The whole rule is too long to read; step into it for the rest. {inner}.")
-        )
-    rule = f"{label} = {write(term).text}"
-    step = Step("backward", item.own_name, rule, view.gradient(item), label, item, term, notes=notes)
-    step.paths = addends if len(paths) > 1 else []
+    rule, latex = f"{label} = {code(term)}", f"{view.latex(gradient)} = {view.latex(term)}"
+    step = Step("backward", item.own_name, rule, gradient.value, label, item, term, latex)
+    step.paths = addends if len(addends) > 1 else []
+    step.where = list(_definitions(view, rules, term, count - len(addends) + 1))
+    users = _users(view, item)
+    boxes = dict.fromkeys(view.owners[user] for user in users[:_MOST_PATHS])
+    step.lines = lines_of(users if rules is view.opened else [x for box in boxes for x in view.folds[box]])
+    step.notes = warnings(view, parts, "backward", item)
+    remarks = [f"The gradient comes back to {item.name} along {count:,} paths, which add up."] * (count > 1)
+    remarks += _remarks(view, item, [part for part in parts if part.node not in hidden], hidden)
+    step.notes += [Note("plain", text) for text in dict.fromkeys(remarks)]
     return step
 
 
-def _inner_names(view: View, term: Term) -> str:
+def _paths_through_pieces(view: View, item: Item) -> tuple[list[Path], set[Node]]:
+    """One path for each softmax, ReLU or loss that reads the item, and the nodes that those paths hide."""
+    assert item.node is not None
+    paths, hidden = [], set()
+    shares = view.flow.into(item.node)
+    for piece in view.pieces_of.get(item, ()):
+        nodes = {part.node for part in [*piece.inner, piece.result] if part.node}
+        # A stable route is a second way through the piece. It is the piece's if nothing else uses the item.
+        is_alone = all(user.node in nodes for user in _users(view, item))
+        own = {edge: share for edge, share in shares.items() if is_alone or edge.user in nodes}
+        is_folded = not any(part in view.folds for part in piece.inner)
+        if own and is_folded and (path := view.folded.through_piece(piece, own)):
+            paths.append(path)
+            hidden |= nodes | {edge.user for edge in own}
+    return paths, hidden
+
+
+@np.errstate(all="ignore")
+def _addends(
+    view: View, rules: Rules, item: Item, whole: list[Path], hidden: set[Node]
+) -> tuple[list[Contribution], int]:
+    """The paths that can be read, then one for all the rest, and how many paths there are in all."""
+    assert item.node is not None
+    edges = [(edge, share) for edge, share in view.flow.into(item.node).items() if edge.user not in hidden]
+    paths, count = list(whole), len(whole) + len(edges)
+    while edges and (len(edges) == 1 or len(paths) < 2 or _has_room(paths)):
+        path = rules.path(item.node, *edges[0])
+        paths.append(path if path.term.length <= _LONGEST_PATH else view.opened.path(item.node, *edges[0]))
+        edges.pop(0)
+    addends = [Contribution(_through(view, path.user), path.term, path.share) for path in paths]
+    if edges:
+        rest = np.asarray(sum(share for _, share in edges) * view.per_example.get(item.node, 1))
+        addends.append(
+            Contribution(f"{len(edges):,} more", rules.symbols.nameless(rest, "other_paths"), rest)
+        )
+    return addends, count
+
+
+def _has_room(paths: list[Path]) -> bool:
+    return len(paths) < _MOST_PATHS and sum(path.term.length for path in paths) < _LONGEST_RULE
+
+
+def _definitions(view: View, rules: Rules, term: Term, others: int) -> Iterator[str]:
     """What the names in a rule stand for, where they have no box of their own."""
-    items = dict.fromkeys(piece.item or piece.slope_of for piece in pieces(term) if isinstance(piece, Term))
-    hidden = [item for item in items if item and item.op and item not in view.folds]
-    return "; ".join(f"{item.name} is {write(view.folded.formula(item)).text}" for item in hidden)
+    symbols = symbols_in(term)
+    for item in dict.fromkeys(symbol.about for symbol in symbols):
+        if isinstance(item, Item) and item.op and item not in rules.named:
+            yield f"{item.name} = {code(view.folded.formula(item))}"
+            if any(symbol.about is item and symbol.gradient_of for symbol in symbols):
+                yield f"{gradient_name(item.name)} is the gradient of {item.name}, which Step into shows"
+    meanings = {
+        "other_paths": f"other_paths is the sum of the other {others:,} paths",
+        "out_of_view": "out_of_view is what comes back from the part of the graph that is not shown",
+        "array": "array is a value that has no name",
+    }
+    yield from dict.fromkeys(meanings[x.name] for x in symbols if x.about is None and x.name in meanings)
+    yield from dict.fromkeys(_HELPERS[part.op] for part in ancestors(term) if part.op in _HELPERS)
 
 
-def _through(view: View, path: Path) -> str:
-    """The use of the value that this path comes back from."""
-    user = view.opened.items.get(path.edge.user)
+def _through(view: View, node: Node) -> str:
+    """The use of the value that a path comes back from."""
+    user = view.opened.items.get(node)
     if user is None or user.op is None:
-        return "out of view" if path.edge.user in view.opened.written else "the stable route"
-    formula = write(view.folded.formula(user)).text
-    return formula if user not in view.folds and len(formula) <= 40 else user.name
+        return "out of view" if node in view.flow.written else "the stable route"
+    formula = code(view.folded.formula(user))
+    return formula if user not in view.folds and len(formula) <= _LONGEST_USE else user.name
 
 
-def _remarks(view: View, head: Item, parts: list[Item]) -> Iterator[str]:
+def _remarks(view: View, head: Item, parts: list[Item], hidden: set[Node]) -> Iterator[str]:
     for item in reversed(parts):
-        node: Any = item.node
-        edges = view.flow.into(node)
-        name = item.name if item is head else write(view.folded.value(item)).text
-        routed = [edge for edge in edges if edge.user not in view.opened.written]
-        if len(edges) > 1:
-            yield f"The gradient comes back to {name} along {len(edges):,} paths, which add up."
-        if routed and not np.isnan(view.gradient(item)).any():
+        assert item.node is not None
+        users = [edge.user for edge in view.flow.into(item.node)]
+        if (
+            any(user not in view.flow.written for user in users)
+            and not np.isnan(view.flow.gradients[item.node]).any()
+        ):
             yield (
-                "Stable route: the sigmoid is saturated, where the textbook chain rule overflows or loses "
-                "its digits. This gradient came around it, by an equal formula built on logaddexp."
+                "Stable route: an exponential is saturated, where the textbook chain rule overflows or loses "
+                "its digits. This gradient came around it, by an equal formula that does neither."
             )
-        for user, _ in edges:
-            op, shape = user.op, user.value.shape
-            if op is INDEX:
-                yield f"scatter adds each gradient back at the place in {name} that it was picked from."
-            spread = op is not None and (op.elementwise or op is BROADCAST_TO)
-            if spread and user.value.size > item.value.size:
+        for user in users:
+            spreads = user.op.elementwise or user.op is ops.BROADCAST_TO
+            if spreads and user not in hidden and user.value.size > item.value.size:
+                name = item.name if item is head else code(view.folded.value(item))
                 yield (
-                    f"{name} was broadcast from {item.value.shape} to {shape}, "
+                    f"{name} was broadcast from {item.value.shape} to {user.shape}, "
                     "so its gradient is summed over the copies."
                 )
     if head.node in view.flow.bypassed and not np.isnan(head.value).any():

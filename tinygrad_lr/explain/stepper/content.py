@@ -7,10 +7,12 @@ from textwrap import shorten
 import numpy as np
 
 from ..._text import printable
+from ...engine.graph import Line
+from ...symbolic import mathml
 from ..view import boxes, numbers
 from ..view.items import Item
-from ..view.terms import Term, gradient_name, pieces, write
 from ..view.view import View
+from ..view.writing import Operand, code, gradient_name, pieces
 from .drawing import Drawing
 from .practice import question
 from .step import Step
@@ -102,7 +104,7 @@ class Content:
         return {
             "name": item.name,
             "kind": boxes.describe(view, item, view.folds.get(item, [item])),
-            "formula": write(rules.formula(item)).text if item.op else None,
+            "formula": code(rules.formula(item)) if item.op else None,
             "value": self._array(item.value),
             "gradientName": gradient_name(item.name),
             "gradient": None if gradient is None else self._array(gradient),
@@ -115,10 +117,10 @@ class Content:
             (index, f"! {step.label}: {shorten(note.text, 70, placeholder=' …')}")
             for index, step in enumerate(self.steps)
             for note in step.notes
-            if note.kind == "warning" or (note.kind == "diagnosis" and step.phase == "backward")
+            if note.kind == "warning" or (note.kind == "diagnosis" and index > 0)
         ]
 
-    def _pieces(self, cut: list[str | Term]) -> list[str | tuple[str, int]]:
+    def _pieces(self, cut: list[str | Operand]) -> list[str | tuple[str, int]]:
         return [piece if isinstance(piece, str) else (piece.name, self._array(piece.value)) for piece in cut]
 
     def _array(self, values: np.ndarray, digits: int = 4, marked: np.ndarray | None = None) -> int:
@@ -136,11 +138,9 @@ class Content:
         return self._places[key][0]
 
 
-def _place(line) -> str:
+def _place(line: Line) -> str:
     return f"line {line.number}" if line.cell is None else f"cell {line.cell}, line {line.number}"
 
 
-def _mathml(latex):
-    from latex2mathml.converter import convert
-
-    return latex and convert(latex, display="block")
+def _mathml(latex: str) -> str:
+    return latex and mathml(latex, block=True)

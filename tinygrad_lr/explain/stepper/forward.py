@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from ..view.items import Item
 from ..view.marks import non_finite, overflow_is_handled
 from ..view.rules import Rules
-from ..view.terms import write
 from ..view.view import View
-from .step import Note, Step
+from ..view.writing import code
+from .step import Formula, Note, Step, lines_of
 
 _GIVEN = {"parameter": "is a parameter", "data": "is data", "earlier": "was computed earlier"}
+_LONGEST_DEFINITION = 30  # terms
 _STABLE_ROUTE = (
-    "Stable route: the exponential is saturated here, so the engine also keeps this in a form built on "
-    "logaddexp, which neither overflows nor rounds to log(0)."
+    "Stable route: the exponential is saturated here, so the engine also keeps this in an equal form "
+    "that neither overflows nor rounds to log(0)."
 )
 
 
@@ -40,7 +41,7 @@ def warnings(view: View, parts: list[Item], phase: str, head: Item) -> list[Note
             if mark.phase == phase:
                 found = places.setdefault(mark.sentence, [])
                 if part is not head and part.op:
-                    found.append(write(view.folded.formula(part)).text)
+                    found.append(code(view.folded.formula(part)))
     return [
         Note("warning", f"{sentence} It is at {' and at '.join(found)}." if found else sentence)
         for sentence, found in places.items()
@@ -48,11 +49,19 @@ def warnings(view: View, parts: list[Item], phase: str, head: Item) -> list[Note
 
 
 def _step(view: View, rules: Rules, item: Item, parts: list[Item], fold: Item | None = None) -> Step:
-    term = rules.formula(item) if item.op else None
-    rule = f"{item.name} = {write(term).text}" if term else f"{item.name} {_GIVEN[item.kind]}"
-    notes = warnings(view, parts, "forward", item)
+    rule = f"{item.name} {_GIVEN.get(item.kind)}"
+    step = Step("forward", item.own_name, rule, item.value, item.name, item, lines=lines_of(parts), fold=fold)
+    if item.op:
+        step.term = term = rules.formula(item)
+        step.rule = f"{item.name} = {code(term)}"
+        step.latex = f"{view.latex(view.symbols.of(item))} = {view.latex(term)}"
+        definition = rules.written_out(item)
+        is_ours = item.node is not None and item.node.group  # a learner's own softmax has its lines beside it
+        if is_ours and definition is not term and definition.length <= _LONGEST_DEFINITION:
+            step.simplified = Formula(code(definition), f"= {view.latex(definition)}")
+    step.notes = warnings(view, parts, "forward", item)
     if any(map(view.is_saturated, parts)):
-        notes.append(Note("plain", _STABLE_ROUTE))
+        step.notes.append(Note("plain", _STABLE_ROUTE))
     if overflow_is_handled(item) and non_finite(item.value) == "inf":
-        notes.append(Note("plain", "This overflow does no harm: a stable route goes around it."))
-    return Step("forward", item.own_name, rule, item.value, item.name, item, term, fold, notes)
+        step.notes.append(Note("plain", "This overflow does no harm: a stable route goes around it."))
+    return step

@@ -91,7 +91,7 @@
     grid(columns: (auto, auto, 1fr), column-gutter: 0.8em, align: horizon, outcome, "is the sum of",
       block(stroke: (left: 1.5pt + faint), inset: (left: 0.7em), text(size: 0.85em, addends.join())))
   }
-  if step.where.len() > 0 { par("where " + mono(step.where.join(",  "))) }
+  for definition in step.where { par("where " + mono(definition)) }
   for (kind, words) in step.notes { if kind == "plain" { note(kind, words) } }
 }
 

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from ...engine.graph import Line
+from ...symbolic import Term
 from ..view import numbers
 from ..view.items import Item
-from ..view.terms import Term, pieces, write
+from ..view.writing import Operand, pieces
+
+_MOST_LINES = 3
 
 
 class Note(NamedTuple):
@@ -34,11 +39,7 @@ class Contribution(NamedTuple):
 
     through: str
     term: Term
-    value: Any
-
-    @property
-    def formula(self) -> str:
-        return write(self.term).text
+    value: np.ndarray
 
 
 @dataclass(eq=False, repr=False)
@@ -46,32 +47,32 @@ class Step:
     phase: str  # "forward" or "backward", and "update" after them if there is a learning rate
     name: str  # of the node, so W for the step that finds dW
     rule: str
-    value: Any  # the array that the step computes
+    value: np.ndarray  # the array that the step computes
     label: str  # what that array is called, such as dW
     item: Item
     term: Term | None = None  # the right-hand side of the rule
+    latex: str = ""  # the rule as maths
+    simplified: Formula | None = None  # what the right-hand side comes to, such as (A - y) / m
+    where: list[str] = field(default_factory=list)  # what the names in the rule are, if they have no box
+    lines: list[Line] = field(default_factory=list)  # of the learner's code
     fold: Item | None = None  # the fold in which a step of `inside` takes place
     notes: list[Note] = field(default_factory=list)
     paths: list[Contribution] = field(default_factory=list)
-    learner: Any = None  # the learner's own gradient
+    learner: np.ndarray | None = None  # the learner's own gradient
     comparison: Comparison | None = None
-    latex: str = ""  # the rule as maths
-    simplified: Formula | None = None  # what a gradient's rule comes to, such as (A - y) / m
-    where: list[str] = field(default_factory=list)  # what the names in the rule are, if they have no box
-    lines: list[Any] = field(default_factory=list)  # of the learner's code
     inside: list[Step] = field(default_factory=list)  # the same step, one operation at a time
 
     def __post_init__(self) -> None:
         self.value = np.asarray(self.value).view()
         self.value.flags.writeable = False  # the graph holds this array too
 
-    @property
-    def pieces(self) -> list[str | Term]:
+    @cached_property
+    def pieces(self) -> list[str | Operand]:
         return pieces(self.term) if self.term else []
 
     @property
-    def arrays(self) -> list[Term]:
-        return [piece for piece in self.pieces if not isinstance(piece, str)]
+    def operands(self) -> list[Operand]:
+        return [piece for piece in self.pieces if isinstance(piece, Operand)]
 
     @property
     def digits(self) -> int:
@@ -87,12 +88,16 @@ class Step:
     def shapes(self) -> str:
         """The shapes that go in and come out. Those of a matrix product are written as the product."""
         if any(isinstance(p, str) and "@" in p for p in self.pieces):
-            worked = "".join(p if isinstance(p, str) else str(p.shape) for p in self.pieces)
+            worked = "".join(p if isinstance(p, str) else str(p.value.shape) for p in self.pieces)
         else:
-            worked = ", ".join(
-                dict.fromkeys(f"{p.name} {p.shape}" for p in self.pieces if isinstance(p, Term))
-            )
+            worked = ", ".join(dict.fromkeys(f"{name} {value.shape}" for name, value in self.operands))
         return f"{worked} -> " * bool(worked) + str(self.value.shape)
 
     def __repr__(self) -> str:
         return f"<{self.phase} step: {self.rule}>"
+
+
+def lines_of(items: list[Item]) -> list[Line]:
+    """The learner's lines that computed these items, each once. Of many, the last few."""
+    lines = (item.node.line for item in items if item.op and item.node is not None)
+    return list(dict.fromkeys(line for line in lines if line and line.text.strip()))[-_MOST_LINES:]

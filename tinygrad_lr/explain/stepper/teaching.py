@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ..view.items import Item
 from ..view.numbers import number
-from ..view.terms import gradient_name
 from ..view.view import View
+from ..view.writing import gradient_name
 from .step import Step
 
 
@@ -13,7 +13,7 @@ def examples_in(view: View, item: Item) -> int | None:
     """The m of the 1/m in this gradient, which a course would leave out until it reaches a parameter."""
     if item.op is None or item.node in view.per_example:
         return None
-    return next((size for size in item.value.shape if size in view.divisors), None)
+    return view.examples if view.examples in item.value.shape else None
 
 
 def legend(view: View, steps: Sequence[Step]) -> list[str]:
@@ -28,18 +28,25 @@ def legend(view: View, steps: Sequence[Step]) -> list[str]:
     if any(r"\odot" in step.latex for step in steps):
         lines.append("⊙ multiplies entry by entry, as * does.")
     rates = [
-        piece.value for step in steps if step.phase == "update" for piece in step.arrays if piece.name == "α"
+        piece.value
+        for step in steps
+        if step.phase == "update"
+        for piece in step.operands
+        if piece.name == "α"
     ]
     if rates:
         lines.append(f"α is the learning rate, {number(rates[0])}.")
+    m = view.symbols.count(view.examples).name if view.examples else "m"
+    if m.isidentifier() and view.examples:
+        lines.append(f"{m} = {view.examples:,} is the number of examples.")
     if scaled := [item for item in backward if item.node in view.per_example]:
         names = ", ".join(gradient_name(item.name) for item in scaled)
-        lines.append(f"As in your code, these are per example, and the division by m comes later: {names}.")
+        lines.append(f"As in your code, these are per example, and the division by {m} comes later: {names}.")
     elif averaged := [item for item in backward if examples_in(view, item)]:
         item = averaged[:2][-1]  # dZ, which comes after dA
         label = gradient_name(item.name)
         lines.append(
-            f"Many courses write {label} per example, and divide by m later. "
-            f"Our {label} is theirs divided by m = {examples_in(view, item):,}."
+            f"Many courses write {label} per example, and divide by {m} later. "
+            f"Our {label} is theirs divided by {m}."
         )
     return lines

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ..._text import printable
 from ..view import numbers
+from ..view.writing import code
 from .step import Step
 
 _WIDTH = 79
@@ -61,7 +62,7 @@ def _details(step: Step) -> Iterator[tuple[str, str]]:
     for line in step.lines:
         yield f"line {line.number} ", line.text.strip()
     for path in step.paths:
-        yield "path", f"through {path.through}: {path.formula} = {numbers.inline(path.value)}"
+        yield "path", f"through {path.through}: {code(path.term)} = {numbers.inline(path.value)}"
     for kind, text in step.notes:
         for paragraph in text.splitlines():
             yield "note" if kind == "plain" else "!", paragraph

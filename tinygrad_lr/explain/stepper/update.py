@@ -7,8 +7,8 @@ import numpy as np
 from ...engine import operations as ops
 from ..training.run import Model, Values
 from ..view.numbers import number
-from ..view.terms import Term, array, gradient_name, write
 from ..view.view import View
+from ..view.writing import code, gradient_name
 from .step import Note, Step
 
 
@@ -16,13 +16,16 @@ def update_steps(view: View, model: Model, learning_rate: float) -> Iterator[Ste
     with np.errstate(all="ignore"):
         gradients = view.flow.gradients
         moved = {leaf: old - learning_rate * gradients.get(leaf, 0) for leaf, old in model.parameters.items()}
+    rate = view.symbols.graph.symbol("α", learning_rate, requires_grad=False)
     for item in view.folds:
-        if item.node in moved and (gradient := view.gradient(item)) is not None:
-            shape, slope = item.value.shape, array(gradient_name(item.name), gradient)
-            change = Term(shape, ops.MULTIPLY, (array("α", learning_rate), slope))
-            term = Term(shape, ops.SUBTRACT, (array(item.name, item.value), change))
-            rule = f"{item.name} ← {write(term).text}"
-            yield Step("update", item.own_name, rule, moved[item.node], f"new {item.name}", item, term)
+        if item.node in moved and item.node in gradients:
+            parameter = view.symbols.of(item)
+            term = ops.SUBTRACT(parameter, ops.MULTIPLY(rate, view.folded.gradient_symbol(item)))
+            rule, latex = (
+                f"{item.name} ← {code(term)}",
+                rf"{view.latex(parameter)} \leftarrow {view.latex(term)}",
+            )
+            yield Step("update", item.own_name, rule, moved[item.node], f"new {item.name}", item, term, latex)
     yield _cost_after(view, model, moved)
 
 

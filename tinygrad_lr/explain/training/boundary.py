@@ -54,7 +54,7 @@ class Boundary:
             self.sign = -1 if np.nansum(slope.ravel() * np.where(labels > 0, 1, -1)) > 0 else 1
 
     def _check(self, shown: np.ndarray) -> None:
-        """A model that mixes its examples, as batch normalisation does, gives other scores beside the grid."""
+        """A model that mixes its examples, as batch normalisation does, scores them wrongly beside a grid."""
         random = np.random.default_rng(0)  # as weights of 0 would give any example a score of 0
         trial = {x: random.normal(size=x.value.shape) for x in self.model if x.kind == "parameter"}
         scores = self._scores(trial)[_SIDE**2 :]

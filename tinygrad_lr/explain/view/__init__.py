@@ -1,4 +1,4 @@
 """A graph as a reader sees it: named, folded, written as formulas and drawn.
 
-Read it in this order: items, folds, flow, terms, symbols, rules, view, boxes, dot.
+Read it in this order: items, standard, folds, layers, flow, formulas, rules, view, boxes, dot.
 """

@@ -11,8 +11,8 @@ import numpy as np
 from . import numbers
 from .items import Item
 from .rules import Rules
-from .terms import gradient_name, write
 from .view import View
+from .writing import code, gradient_name
 
 _LINE_WIDTH = 34
 _BRIEF_LINE_WIDTH = 22
@@ -121,7 +121,7 @@ def _with_inputs(
 
 def _box(view: View, rules: Rules, item: Item, rows: int) -> Box:
     parts = view.folds[item] if rules is view.folded else [item]
-    lines = _formula_lines(f"= {write(rules.formula(item)).text}", rows) if item.op else []
+    lines = _formula_lines(f"= {code(rules.formula(item))}", rows) if item.op else []
     lines += [Line("value", text, item) for text in _array_lines(item.value, "", rows)]
     if (gradient := view.gradient(item)) is not None:
         label = f"{_gradient_label(item)}{' = ' if rows else ': '}"
@@ -137,7 +137,7 @@ def _layer_box(view: View, number: int) -> Box:
     computed = [head for head in heads if head.op]
     lines = []
     for head in computed[:_MOST_LINES_OF_A_KIND]:
-        lines += _formula_lines(f"{head.name} = {write(view.folded.formula(head)).text}", rows=0)
+        lines += _formula_lines(f"{head.name} = {code(view.folded.formula(head))}", rows=0)
     if len(computed) > _MOST_LINES_OF_A_KIND:
         lines.append(Line("formula", f"and {len(computed) - _MOST_LINES_OF_A_KIND:,} more"))
     for head in [head for head in heads if not head.op][:_MOST_LINES_OF_A_KIND]:
@@ -151,8 +151,10 @@ def _layer_box(view: View, number: int) -> Box:
 
 def _formula_lines(formula: str, rows: int) -> list[Line]:
     formula = _SHORT_BRACKETS.sub(lambda found: found[0].replace(" ", "\0"), formula)
-    width = _LINE_WIDTH if rows else _BRIEF_LINE_WIDTH
-    wrapped = textwrap.wrap(formula, width, subsequent_indent="  ", max_lines=6, placeholder=" …")
+    width = _LINE_WIDTH if rows or len(formula) > 2 * _BRIEF_LINE_WIDTH else _BRIEF_LINE_WIDTH
+    wrapped = textwrap.wrap(
+        formula, width, subsequent_indent="  ", max_lines=6, placeholder=" …", break_on_hyphens=False
+    )
     return [Line("formula", text.replace("\0", " ")) for text in wrapped]
 
 

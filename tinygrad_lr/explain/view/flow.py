@@ -1,11 +1,9 @@
 """Watching the engine's backward sweep, to learn what went along each edge. No `.grad` is touched."""
 
-from typing import Any
-
 import numpy as np
 
 from ...engine.backward import seed_for
-from ...engine.graph import Node
+from ...engine.graph import Node, ancestors
 from ...engine.safe_sweep import Bypassed, SafeSweep
 from ...engine.stable import route_of
 from ..edges import Edge
@@ -13,13 +11,13 @@ from ..edges import Edge
 ROUTE = -1  # the position of the edge from a node to its stable route
 
 
-Shares = dict[Node, dict[Edge, Any]]  # for each node, what each of its users sent back
+Shares = dict[Node, dict[Edge, np.ndarray]]  # for each node, what each of its users sent back
 
 
 class _Watching(SafeSweep):
     shares: Shares
 
-    def send(self, node: Any, position: int, gradient: Any) -> Any:
+    def send(self, node: Node, position: int, gradient: np.ndarray) -> np.ndarray:
         share = super().send(node, position, gradient)
         self.shares.setdefault(node.inputs[position], {})[Edge(node, position)] = share
         return share
@@ -34,7 +32,8 @@ class Flow:
 
     @np.errstate(all="ignore")
     def __init__(self, J: Node) -> None:
-        self.gradients: dict[Node, Any] = {}
+        self.written = set(ancestors(J))  # the learner's nodes; any other is part of a stable route
+        self.gradients: dict[Node, np.ndarray] = {}
         self.swept: Shares = {}  # what reaches the parameters
         self.bypassed: Shares = {}  # the textbook shares behind a stable route, which are only shown
         if not J.requires_grad or J.value.size != 1:
@@ -42,7 +41,6 @@ class Flow:
         sweep = _Watching()
         sweep.shares = self.swept
         self.gradients = sweep.run({J: seed_for(J)})
-        node: Any
         for node in sweep.routed:
             self.swept.setdefault(route_of(node), {})[Edge(node, ROUTE)] = self.gradients[node]
         if sweep.routed:
@@ -52,7 +50,7 @@ class Flow:
         self.gradients = {node: np.asarray(found, node.value.dtype) for node, found in self.gradients.items()}
 
     @np.errstate(all="ignore")
-    def into(self, node: Node) -> dict[Edge, Any]:
+    def into(self, node: Node) -> dict[Edge, np.ndarray]:
         """The shares that add up to the node's gradient, in the order of the forward pass."""
         shares = dict(self.swept.get(node, {}))
         for edge, share in self.bypassed.get(node, {}).items():

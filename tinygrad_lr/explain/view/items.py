@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,19 +15,30 @@ from ...engine import operations as ops
 from ...engine.graph import Node
 from ...engine.tensor import Tensor
 from ...engine.trees import only_numbers
-from ...engine.types import Input
+from ...engine.types import Input, Value
+from ...symbolic.textbook import ONE_HOT
 
 _LONGEST_LIST = 1_000
+_LARGEST_TABLE = 65_536  # entries
+
+
+class Call(NamedTuple):
+    """A composite, such as softmax(Z, axis=1)."""
+
+    label: str
+    inputs: tuple[Input, ...]
+    settings: dict[str, int]
 
 
 @dataclass(eq=False)
 class Item:
-    value: Any
+    value: np.ndarray
     name: str = ""
     op: ops.Operation | None = None
-    inputs: tuple[Any, ...] = ()  # Items, and the constants and settings that sit inside the label
+    inputs: tuple[Input, ...] = ()  # Items, and the constants and settings that sit inside the label
     node: Node | None = None  # None for a plain array
-    call: tuple[str, tuple[Any, ...]] | None = None  # a composite's label and inputs, such as sigmoid(Z)
+    is_range: bool = False  # a nameless np.arange(m), which is written out and needs no box
+    call: Call | None = None
     users: list[Item] = field(default_factory=list, repr=False)
     number: int = -1  # its place in the forward pass
 
@@ -53,14 +64,7 @@ class Item:
         return "parameter" if self.node is not None and self.node.requires_grad else "data"
 
 
-class OneOver(float):
-    """A factor such as -1 / m in front of a sum of m entries, which Python has already made a decimal."""
-
-    def __neg__(self) -> OneOver:
-        return OneOver(-float(self))
-
-
-def only_items(inputs: tuple[Any, ...]) -> list[Item]:
+def only_items(inputs: tuple[Input, ...]) -> list[Item]:
     return [source for source in inputs if isinstance(source, Item)]
 
 
@@ -74,7 +78,7 @@ def values_at(items: list[Item], changed: Mapping[Item, np.ndarray]) -> dict[Ite
     return values
 
 
-def collect(nodes: list[Node], variables: Mapping[str, Any]) -> list[Item]:
+def collect(nodes: list[Node], variables: Mapping[str, Value]) -> list[Item]:
     """Items for the nodes, which come oldest first, and for all their inputs. `variables` lend names."""
     items: list[Item] = []
     found: dict[Node, Item] = {}
@@ -84,6 +88,11 @@ def collect(nodes: list[Node], variables: Mapping[str, Any]) -> list[Item]:
     def name_of(node: Node) -> str:
         return printable(node.name or held.get(node, ""))
 
+    # The graph may hold the values of y without its node, as in A[np.arange(m), y].
+    for node in held:
+        if node.op is None and not node.requires_grad and node.value.size > 1:
+            found[node] = arrays.remember(Item(node.value, name_of(node), node=node))
+
     def place(item: Item) -> Item:
         if item.number < 0:
             for source in item.sources:
@@ -92,7 +101,7 @@ def collect(nodes: list[Node], variables: Mapping[str, Any]) -> list[Item]:
             items.append(item)
         return item
 
-    def input_for(source: Any, operand: Any, in_label: bool = True) -> Any:
+    def input_for(source: Input, operand: Input, in_label: bool = True) -> Input:
         """An Item, or the number itself if it is unnamed and can sit inside the label."""
         if isinstance(source, Node):
             name = name_of(source)
@@ -117,23 +126,11 @@ def collect(nodes: list[Node], variables: Mapping[str, Any]) -> list[Item]:
         inputs = tuple(input_for(source, operand, node.op.elementwise) for source, operand in given)
         if node.op in (ops.MULTIPLY, ops.WHERE):
             inputs = tuple(arrays.as_comparison(given, only_items(inputs)) for given in inputs)
-        if node.op is ops.MULTIPLY:
-            inputs = (_factor(*inputs), _factor(*inputs[::-1]))
         item = found[node] = place(Item(node.value, name_of(node), node.op, inputs, node))
         if node.group:
-            item.call = (
-                node.group.label,
-                tuple(input_for(x, getattr(x, "value", x)) for x in node.group.inputs),
-            )
+            arguments = tuple(input_for(x, getattr(x, "value", x)) for x in node.group.inputs)
+            item.call = Call(node.group.label, arguments, {})
     return items or [place(Item(nodes[-1].value, name_of(nodes[-1]), node=nodes[-1]))]
-
-
-def _factor(factor: Any, other: Any) -> Any:
-    if isinstance(factor, float) and isinstance(other, Item) and other.op is ops.SUM and other.node:
-        entries = other.node.operands[0].size // max(other.value.size, 1)
-        if entries > 2 and abs(factor) == 1 / entries:
-            return OneOver(factor)
-    return factor
 
 
 def name_the_rest(items: list[Item]) -> None:
@@ -160,23 +157,35 @@ def name_the_rest(items: list[Item]) -> None:
 class _PlainArrays:
     """NumPy computes X.T and 1 - y before the graph sees them. This tells them from new data by value."""
 
-    def __init__(self, variables: Mapping[str, Any]) -> None:
-        self.known: dict[Any, list[Item]] = {}
+    def __init__(self, variables: Mapping[str, Value]) -> None:
+        self.known: dict[tuple[object, ...], list[Item]] = {}
         for name, value in variables.items():
             value = _as_array(value)
             if type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "fiub" and value.size > 1:
-                self._remember(Item(value, name))
+                self.remember(Item(value, name))
 
-    def item_for(self, array: np.ndarray, given: Any) -> Item:
+    def item_for(self, array: np.ndarray, given: Input) -> Item:
         if not array.size:
             return Item(array)
         if same := self._find(array, given):
             return same
         if array.ndim == 2 and (flipped := self._find(array.T, getattr(given, "base", None))):
-            return self._remember(Item(array, op=ops.TRANSPOSE, inputs=(flipped, None)))
+            return self.remember(Item(array, op=ops.TRANSPOSE, inputs=(flipped, None)))
         if array.squeeze().ndim == 1 and array.dtype != bool and (labels := self._find(1 - array, None)):
-            return self._remember(Item(array, op=ops.SUBTRACT, inputs=(1, labels)))
-        return self._remember(Item(array))
+            return self.remember(Item(array, op=ops.SUBTRACT, inputs=(1, labels)))
+        if array.ndim == 2 and array.shape[1] > 1 and (classes := self._classes_behind(array)):
+            return self.remember(Item(array, op=ONE_HOT, inputs=(classes, array.shape[1])))
+        is_range = array.dtype.kind in "iu" and np.array_equal(array, np.arange(array.size))
+        return Item(array, is_range=True) if is_range else self.remember(Item(array))
+
+    def _classes_behind(self, array: np.ndarray) -> Item | None:
+        """The class numbers, if this is their one-hot matrix."""
+        classes = self._find(array.argmax(axis=1), None) if array.dtype.kind == "f" else None
+        if classes is None or not np.array_equal(array, classes.value[:, None] == np.arange(array.shape[1])):
+            return None
+        if classes.value.dtype.kind in "iu":
+            return classes
+        return Item(classes.value.astype(int), op=ops.ASTYPE, inputs=(classes, "int64"))
 
     def as_comparison(self, mask: Input, beside: list[Item]) -> Input:
         """A nameless mask as Z > 0, if it equals that for a Z beside it and may not be y > 0 for labels y."""
@@ -192,27 +201,27 @@ class _PlainArrays:
                     return Item(mask.value, op=op, inputs=(Z, 0))
         return mask
 
-    def _find(self, array: np.ndarray, given: Any) -> Item | None:
+    def _find(self, array: np.ndarray, given: Input) -> Item | None:
         alike = self.known.get(_fingerprint(array), [])
         for item in sorted(
             alike, key=lambda item: (item.value.shape != array.shape, item.value is not given)
         ):
             if np.array_equal(item.value.squeeze(), array.squeeze(), equal_nan=True):
                 if item.value.shape != array.shape:
-                    return self._remember(Item(array, op=ops.RESHAPE, inputs=(item, array.shape)))
+                    return self.remember(Item(array, op=ops.RESHAPE, inputs=(item, array.shape)))
                 if item.number < 0 and item.value.dtype == array.dtype:
                     item.value = array  # the graph's own copy, which the caller cannot change
                 return item
         return None
 
-    def _remember(self, item: Item) -> Item:
+    def remember(self, item: Item) -> Item:
         self.known.setdefault(_fingerprint(item.value), []).append(item)
         return item
 
 
-def _as_array(value: Any) -> Any:
+def _as_array(value: Value) -> Value:
     """A small table or list of numbers as the array that an operation would have made of it."""
-    if type(value).__name__ in ("DataFrame", "Series") and value.size <= 65_536:
+    if type(value).__name__ in ("DataFrame", "Series") and value.size <= _LARGEST_TABLE:
         return np.asarray(value)
     if type(value) is list and len(value) <= _LONGEST_LIST and only_numbers(value):
         with suppress(ValueError):  # its rows differ in length
@@ -220,6 +229,6 @@ def _as_array(value: Any) -> Any:
     return value
 
 
-def _fingerprint(array: np.ndarray) -> tuple[Any, ...]:
+def _fingerprint(array: np.ndarray) -> tuple[object, ...]:
     spots = array.flat[:: max(array.size // 251, 1)].astype(float)
     return array.squeeze().shape, array.dtype == bool, spots.tobytes()

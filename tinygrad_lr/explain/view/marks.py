@@ -1,7 +1,7 @@
 """What a reader should be warned of: a value that went non-finite, or a broadcast that looks like a slip."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -73,6 +73,6 @@ def overflow_is_handled(item: Item) -> bool:
     return bool(item.node is not None and is_saturated(item.node) and in_pattern and all(in_pattern))
 
 
-def non_finite(values: Any) -> str:
+def non_finite(values: np.ndarray) -> str:
     """The word NaN or inf if there is one, and otherwise nothing."""
     return "" if np.isfinite(values).all() else "NaN" if np.isnan(values).any() else "inf"

@@ -1,7 +1,7 @@
 """Arrays as short text: the whole of a small one, and a corner and a summary of a large one."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ class Corner(NamedTuple):
         return [row.replace(DOWN, ":") for row in rows]  # few fixed-width fonts have the dots
 
 
-def number(value: Any, digits: int = 4) -> str:
+def number(value: float | np.generic | np.ndarray, digits: int = 4) -> str:
     if isinstance(value, bool | np.bool_):
         return str(value)
     value = float(value) + 0.0  # no minus on a zero
@@ -27,7 +27,7 @@ def number(value: Any, digits: int = 4) -> str:
     return text.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
 
 
-def corner(values: Any, rows: int = 8, columns: int = 8, digits: int = 4) -> Corner:
+def corner(values: np.ndarray, rows: int = 8, columns: int = 8, digits: int = 4) -> Corner:
     """All of an array that fits. Of any other, the first rows and columns of its first matrix."""
     values = np.asarray(values)
     if values.size <= 1:
@@ -49,7 +49,7 @@ def extent(values: np.ndarray, digits: int) -> str:
 
 
 @np.errstate(all="ignore")
-def summary(values: Any) -> str:
+def summary(values: np.ndarray) -> str:
     """The range and the mean, and how many entries are not finite."""
     values = np.asarray(values)
     low, high, complaint = values.min(), values.max(), ""
@@ -69,7 +69,7 @@ def typical_size(arrays: Iterable[np.ndarray]) -> float:
     return float(np.sqrt(np.mean(entries**2))) if entries.size else 0.0
 
 
-def inline(values: Any, rows: int = 4, columns: int = 8, digits: int = 4) -> str:
+def inline(values: np.ndarray, rows: int = 4, columns: int = 8, digits: int = 4) -> str:
     """An array on one line, as nested lists."""
     dimensions = np.ndim(values)
     cells = corner(values, rows, columns, digits).cells

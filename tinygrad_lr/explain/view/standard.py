@@ -1,13 +1,17 @@
 """Recognising softmax, ReLU and the usual losses, however they were written, by the values that they give."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from ...engine import operations as ops
+from ...engine.core.operation import Rule
 from .items import Item, values_at
 
 _MOST_OPERATIONS = 16  # in one piece
+_LAST_OF_AN_ACTIVATION = (ops.DIVIDE, ops.MULTIPLY, ops.POWER, ops.EXP, ops.MAXIMUM, ops.WHERE, ops.TRANSPOSE)
 
 
 class Piece(NamedTuple):
@@ -18,6 +22,7 @@ class Piece(NamedTuple):
     result: Item
     inner: list[Item]
     axis: int | None = None
+    rule: Rule | None = None  # the textbook's, for an activation
 
 
 def _softmax(Z: np.ndarray, axis: int) -> np.ndarray:
@@ -25,10 +30,22 @@ def _softmax(Z: np.ndarray, axis: int) -> np.ndarray:
     return E / E.sum(axis, keepdims=True)
 
 
-_ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "ReLU": lambda Z: np.maximum(Z, 0),
-    "sigmoid": lambda Z: 1 / (1 + np.exp(-Z)),
-}
+def _softmax_rule(axis: int) -> Rule:
+    return lambda dA, A, Z: A * (dA - (dA * A).sum(axis=axis, keepdims=True))
+
+
+class _Activation(NamedTuple):
+    label: str
+    function: Callable[[np.ndarray], np.ndarray]
+    rule: Rule
+    axis: int | None = None
+
+
+# A rule from here is shown only where it gives the same numbers as the engine's own rules do.
+_ENTRY_BY_ENTRY = [
+    _Activation("ReLU", lambda Z: np.maximum(Z, 0), lambda dA, A, Z: dA * (Z > 0)),
+    _Activation("sigmoid", lambda Z: 1 / (1 + np.exp(-Z)), lambda dA, A, Z: dA * A * (1 - A)),
+]
 # Each example's loss. A cost is their sum, times a positive number such as 1 / m.
 _LOSSES: list[tuple[str, Callable[[np.ndarray, np.ndarray], np.ndarray]]] = [
     ("cross-entropy", lambda A, y: -y * np.log(A) - (1 - y) * np.log(1 - A)),
@@ -44,20 +61,16 @@ def standard_pieces(items: list[Item]) -> list[Piece]:
     """The pieces, which do not overlap."""
     computed = [item for item in items if item.is_tracked and item.op]
     # An activation ends as early as it can, and a loss as late as it can, so that it takes in its mean.
-    searches = [(item, _activation) for item in computed if item.value.size > 1]
+    searches = [(item, _activation) for item in computed if item.op in _LAST_OF_AN_ACTIVATION]
     searches += [(item, _loss) for item in reversed(computed) if item.value.size == 1]
     pieces: list[Piece] = []
     taken: set[Item] = set()
     for result, recognise in searches:
-        cuts = [
-            (x, inner)
-            for x, inner in _cuts(result)
-            if x.value.size > 1 and taken.isdisjoint([*inner, result])
-        ]
+        cuts = [(x, inner) for x, inner in _cuts(result) if taken.isdisjoint([*inner, result])]
         found = [piece for x, inner in cuts if (piece := recognise(x, result, inner))]
         if found:
-            # Subtracting the largest logit is part of a softmax.
-            pieces.append(found[-1] if found[0].label == "softmax" else found[0])
+            # The piece reaches as far back as it can: over Z - max(Z) in a softmax, or A + 1e-8 in a loss.
+            pieces.append(found[-1])
             taken.update([*pieces[-1].inner, result])
     return pieces
 
@@ -77,31 +90,35 @@ def _cuts(result: Item) -> Iterator[tuple[Item, list[Item]]]:
 
 
 def _activation(source: Item, result: Item, inner: list[Item]) -> Piece | None:
-    if source.value.shape != result.value.shape:
+    if source.value.shape != result.value.shape or not source.value.size:
         return None
-    Z = source.value
-    candidates = [(label, None, function) for label, function in _ACTIVATIONS.items()]
-    if not all(item.op and item.op.elementwise for item in [*inner, result]):
-        candidates = [("softmax", axis, lambda Z, axis=axis: _softmax(Z, axis)) for axis in range(Z.ndim)]
-    for label, axis, function in candidates:
-        if np.allclose(result.value, function(Z), rtol=1e-4, equal_nan=True):
-            probe = _probe(Z, [*inner, result])
-            if np.allclose(
-                values_at([*inner, result], {source: probe})[result], function(probe), 1e-4, atol=0
-            ):
-                return Piece(label, source, result, inner, axis)
+    Z, parts = source.value, [*inner, result]
+    candidates = _ENTRY_BY_ENTRY
+    if not all(item.op and item.op.elementwise for item in parts):
+        candidates = [
+            _Activation("softmax", partial(_softmax, axis=axis), _softmax_rule(axis), axis)
+            for axis in range(Z.ndim)
+        ]
+    for label, function, rule, axis in candidates:
+        if np.allclose(result.value, function(Z), rtol=1e-4, equal_nan=True) and all(
+            np.allclose(values_at(parts, {source: probe})[result], function(probe), rtol=1e-4, atol=0)
+            for probe in _probes(Z, parts)
+        ):
+            return Piece(label, source, result, inner, axis, rule)
     return None
 
 
-def _probe(Z: np.ndarray, parts: list[Item]) -> np.ndarray:
+def _probes(Z: np.ndarray, parts: list[Item]) -> list[np.ndarray]:
     """Other values for Z, as many functions agree at 0. A fixed mask such as Z > 0 needs the signs kept."""
-    has_mask = any(x.value.dtype == bool for part in parts for x in part.sources)
-    positive = Z > 0 if has_mask else np.arange(Z.size).reshape(Z.shape) % 2
     sizes = np.random.default_rng(0).uniform(0.1, 9, Z.shape)
-    return np.where(positive, sizes, -sizes)
+    if any(x.value.dtype == bool for part in parts for x in part.sources):
+        return [np.where(Z > 0, sizes, -sizes)]
+    return [sizes, -sizes]
 
 
 def _loss(source: Item, result: Item, inner: list[Item]) -> Piece | None:
+    if source.value.size < 2:
+        return None
     parts = [*inner, result]
     data = dict.fromkeys(leaf for part in parts for given in part.sources for leaf in _data_behind(given))
     labels = [y for item in data for y in _as_labels(item.value, source.value.shape)]

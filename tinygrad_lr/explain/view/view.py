@@ -1,24 +1,25 @@
 """Everything that the picture and the stepper need to know about one graph."""
 
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ...capture.names import callers_variables, told_apart
 from ...capture.record import check_is_graph, recording_of
-from ...engine import operations as ops
 from ...engine.graph import Node, ancestors
 from ...engine.stable import route_of
 from ...engine.tensor import Tensor
+from ...engine.types import Value
+from ...symbolic import Term, to_latex
+from .counts import count_of_examples, name_of_count
 from .flow import Flow
 from .folds import fold, inside
-from .items import Item, collect, name_the_rest
+from .formulas import Symbols
+from .items import Call, Item, collect, name_the_rest
 from .layers import FEWEST_TO_FOLD, find_layers
 from .marks import Mark, find_marks
 from .rules import Rules
-from .standard import standard_pieces
+from .standard import Piece, standard_pieces
 
 MOST_NODES = 10_000
 
@@ -38,24 +39,19 @@ class View:
     ) -> None:
         check_is_graph(J, "a picture")
         self.J, self.per_example = J, per_example or {}
-        nodes = ancestors(J.node)
-        self.items = collect(_newest(nodes, last), _variables(J))
+        variables = _variables(J)
+        self.items = collect(_newest(ancestors(J.node), last), variables)
         self.result = self.items[-1]
         heads = {item for item in self.items if item.name or item.node in kept}
         if recording_of(J):  # or a rule could read db = dz + dz
             for item, name in told_apart(self.items).items():
                 item.name = name
         name_the_rest(self.items)
-        self.pieces = {piece.result: piece for piece in standard_pieces(self.items)}
-        for piece in list(self.pieces.values()):
-            if any(part.node in kept for part in piece.inner):
-                del self.pieces[piece.result]
-                continue
-            heads -= set(piece.inner)
-            if piece.label == "softmax":
-                piece.result.call = ("softmax", (piece.source, piece.axis))
-            if piece.label in ("softmax", "ReLU"):
-                heads |= {piece.source, piece.result}
+        self.pieces: dict[Item, Piece] = {}  # by their results
+        self.pieces_of: dict[Item, list[Piece]] = {}  # and by their sources
+        for piece in standard_pieces(self.items):
+            if not any(part.node in kept for part in piece.inner):
+                self._make_one_box(piece, heads)
         self.owners = fold(self.items, heads)
         opened = set(self._opened(unfold))
         for item in opened:
@@ -74,29 +70,22 @@ class View:
         }
 
         self.flow = Flow(J.node)
-        self.folded = Rules(self.items, self.folds, self.flow, written := set(nodes))
-        self.opened = Rules(self.items, self.owners, self.flow, written)
+        self.examples = count_of_examples(self.items)
+        self.symbols = Symbols(self._count_names(variables))
+        self.folded = Rules(self.symbols, self.folds, self.items, self.flow, self.per_example)
+        self.opened = Rules(self.symbols, self.owners, self.items, self.flow, self.per_example)
         self.marks: dict[Item, list[Mark]] = {}
         for mark in find_marks(self.items, self.flow):
             self.marks.setdefault(mark.item, []).append(mark)
 
-    def gradient(self, item: Item) -> Any:
-        """The gradient of the result with respect to the item, or None."""
-        return None if item.node is None else self.flow.gradients.get(item.node)
+    def gradient(self, item: Item) -> np.ndarray | None:
+        """The gradient of the result with respect to the item, on the scale at which it is shown."""
+        if item.node is None or (gradient := self.flow.gradients.get(item.node)) is None:
+            return None
+        return gradient * self.per_example[item.node] if item.node in self.per_example else gradient
 
-    @cached_property
-    def divisors(self) -> set[int]:
-        """The whole numbers that something is divided by, such as the m of a mean. 2m counts as m too."""
-        found = set()
-        for item in self.items:
-            for position, given in enumerate(item.inputs if item.op in (ops.MULTIPLY, ops.DIVIDE) else ()):
-                value = given.value if isinstance(given, Item) else given
-                if np.size(value) == 1 and (factor := abs(np.asarray(value).item())) > 1e-12:
-                    divisor = factor if item.op is ops.DIVIDE and position == 1 else 1 / factor
-                    found |= {
-                        round(x) for x in (divisor, divisor / 2) if 1 < x < 1e12 and abs(x - round(x)) < 1e-6
-                    }
-        return found
+    def latex(self, term: Term) -> str:
+        return to_latex(term, self.result.name)
 
     def is_saturated(self, item: Item) -> bool:
         """Whether the engine keeps a stable route for this value. It does for NaN too, which is no rescue."""
@@ -105,8 +94,24 @@ class View:
 
     def composites(self, items: Collection[Item]) -> list[tuple[str, list[Item]]]:
         """The label and the parts of each composite, such as sigmoid, that lies open among the items."""
-        groups = [(item.call[0], [*inside(item), item]) for item in items if item.call]
+        groups = [(item.call.label, [*inside(item), item]) for item in items if item.call]
         return [(label, parts) for label, parts in groups if all(part in items for part in parts)]
+
+    def _make_one_box(self, piece: Piece, heads: set[Item]) -> None:
+        self.pieces[piece.result] = piece
+        self.pieces_of.setdefault(piece.source, []).append(piece)
+        heads -= set(piece.inner)
+        if piece.axis is not None:
+            piece.result.call = Call(piece.label, (piece.source,), {"axis": piece.axis})
+        if piece.label in ("softmax", "ReLU") and piece.result.value.size > 1:
+            heads |= {piece.source, piece.result}
+
+    def _count_names(self, variables: Mapping[str, Value]) -> dict[int, str]:
+        if self.examples is None:
+            return {}
+        recording = recording_of(self.J)
+        own = recording.variables if recording else variables
+        return {self.examples: name_of_count(self.examples, own, {item.name for item in self.items})}
 
     def _opened(self, unfold: Unfold) -> list[Item]:
         if isinstance(unfold, bool):
@@ -118,7 +123,7 @@ class View:
         return [item for item in self.items if self.owners[item].name in names]
 
 
-def _variables(J: Tensor) -> dict[str, Any]:
+def _variables(J: Tensor) -> dict[str, Value]:
     """Where names for plain arrays are looked for: in the recorded function, and then around the call."""
     recording = recording_of(J)
     own = recording.variables if recording else {}

@@ -1,7 +1,7 @@
 // What is said below the graph: the current step, and the node that was clicked.
 
 const PHASES = { forward: "Forward →", backward: "← Backward", update: "Update" };
-const SHORT_EQUATION = 70; // letters, up to which there is room to write it large
+const SHORT_EQUATION = 90; // letters, up to which there is room to write it large
 
 function stepPanel(step, arrays, practice) {
   const phase = element("span", "tl-phase", PHASES[step.phase]);
@@ -26,7 +26,7 @@ function stepPanel(step, arrays, practice) {
     praise && element("p", "tl-correct", praise),
     ...notes(true),
     step.paths.length ? paths(outcome, step.paths, arrays) : equation(outcome, step.pieces, arrays),
-    step.where.length > 0 && element("p", "tl-note tl-where", "where ", element("code", "", step.where.join(",  "))),
+    ...step.where.map((definition) => element("p", "tl-note", "where ", element("code", "", definition))),
     ...notes(false),
   ];
 }
