@@ -112,6 +112,7 @@ class Tape:
         self.entries: list[Entry] = []
         self.assignments: list[Assignment] = []
         self.runs_of: dict[Site, list[Assignment]] = {}  # the same, by statement
+        self.attributes: dict[int, dict[str, list[tuple[int, Any]]]] = {}  # like Call.history, by owner's id
         self.calls: list[Call] = []
         self.loops: list[Loop] = []
         self.top = Call("top", None, None, 0)
@@ -141,4 +142,10 @@ class Tape:
                 history = call.history.get(text, [])
                 if position := bisect_right(history, time, key=itemgetter(0)):
                     found[text] = with_entries(as_changed, history[position - 1][1])
+        # An attribute, such as self.Z, may have been set in another call.
+        for text, (_, owner) in ((text, history[-1]) for text, history in scope.call.history.items()):
+            for name, history in self.attributes.get(id(owner), {}).items():
+                position = bisect_right(history, time, key=itemgetter(0))
+                if position and (texts is None or f"{text}.{name}" in texts):
+                    found.setdefault(f"{text}.{name}", with_entries(as_changed, history[position - 1][1]))
         return found

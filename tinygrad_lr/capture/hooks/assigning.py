@@ -124,7 +124,10 @@ class Assigning(Reading):
             return
         setattr(owner, name, value)
         if self.on:
-            self._assigned(site, text_of(node), self.name(site, text_of(node), value), (id(owner), name))
+            noted = self.name(site, text_of(node), value)
+            self._assigned(site, text_of(node), noted, (id(owner), name))
+            history = self.tape.attributes.setdefault(id(owner), {}).setdefault(name, [])
+            history.append((len(self.tape.entries), noted))
 
     def set_item(self, site: Site, node: Syntax, container: Value, key: Key, value: Value) -> None:
         array, accessor = behind(container)

@@ -1,5 +1,6 @@
 """From a diagnosis to lines: mend the first cause in a replay, and see what is still wrong after that."""
 
+import ast
 from dataclasses import dataclass, field, replace
 
 from ....capture import Site
@@ -19,54 +20,69 @@ _MOST_MISTAKES = 4
 
 @dataclass
 class Blame:
+    mended: Ruling  # the diagnosis once the fixes are made
     findings: list[Finding] = field(default_factory=list)
     fixes: dict[Site, str] = field(default_factory=dict)
     is_proved: bool = False  # a fix, or a mistake of the catalogue, gives exactly the learner's numbers
 
 
-def blame(referee: Referee, ruling: Ruling, other_targets: list[Ruling]) -> Blame:
-    """`other_targets` are other costs that the learner may have meant."""
-    result = Blame()
-    current: Ruling | None = ruling
-    while current and current.mistakes and len(result.findings) < _MOST_MISTAKES:
-        first = current.mistakes[0]
+def blame(referee: Referee, ruling: Ruling) -> Blame:
+    result = Blame(ruling)
+    while result.mended.mistakes and len(result.findings) < _MOST_MISTAKES:
+        first, *others = result.mended.mistakes
+        more: Fixes = {}
         if first.stage == "backward":
-            found, more = _blame_backward(referee, current, result.fixes, other_targets)
+            found, more = _blame_backward(referee, result.mended, result.fixes)
         elif first.stage == "forward":
-            one, more = fix_forward(referee, current, first, result.fixes)
-            found = [one] + [each for each in current.mistakes[1:] if each.stage == "forward" and not more]
+            found, more = fix_forward(referee, result.mended, first, result.fixes)
         else:
-            found, more = [first], {}
-        result.findings += found
+            found = first
+        result.findings.append(found)
         result.is_proved |= bool(more) or first.code != "unexplained"
         if not more:
-            break
+            result.findings += [each for each in others if each.stage == first.stage == "forward"]
+            return result
         result.fixes.update(more)
-        current = referee.rule(result.fixes)
-    if current and not current.mistakes:
-        result.findings += current.diagnosis.findings
+        result.mended = referee.rule(result.fixes) or ruling
+    result.findings += [each for each in result.mended.diagnosis.findings if each.severity != MISTAKE]
     return result
 
 
-def _blame_backward(
-    referee: Referee, ruling: Ruling, fixes: Fixes, other_targets: list[Ruling]
-) -> tuple[list[Finding], Fixes]:
+def _blame_backward(referee: Referee, ruling: Ruling, fixes: Fixes) -> tuple[Finding, Fixes]:
     trial, named = referee.trials[0], ruling.mistakes[0]
     suspects = find_suspects(trial, ruling.wrong or range(len(trial.readings)), ruling.truth)
     forward = _forward_statements(ruling, suspects)
-    search = Search(referee, fixes, [each.target for each in (ruling, *other_targets)])
-    mend = search.best([each for each in suspects if each.site not in forward])
+    suspect = first_wrong(suspects, forward)
+    search = Search(referee, fixes, ruling.targets)
+    mend = search.best([each for each in suspects if each.site not in forward], suspect, named.code)
     if mend is None:
-        suspect = first_wrong(suspects, forward)
-        return [named.at(suspect.site.line)], {}
+        return _after_its_loop(named.at(suspect.site.line), suspect), {}
     line, text = mend.statement.fix(mend.edit.change)
     found = misused_gradient(referee, ruling, mend) or _described(mend, named, ruling, trial.names, search)
-    return [replace(found.at(line), fix=text)], mend.fixes
+    return replace(found.at(line), fix=text), mend.fixes
+
+
+def _after_its_loop(found: Finding, suspect: Suspect) -> Finding:
+    """Say so if the line reads the counter of a loop that has just ended: its indentation may be wrong."""
+    statement = suspect.site.node
+    used = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    for node in ast.walk(ast.parse(suspect.site.source.text)):
+        if isinstance(node, ast.For) and isinstance(node.target, ast.Name) and node.target.id in used:
+            is_just_before = 0 < statement.lineno - (node.end_lineno or 0) <= 2
+            if is_just_before and node.col_offset == statement.col_offset:
+                message = (
+                    f"This line uses {node.target.id} after the loop on line {node.lineno} has ended, so it "
+                    f"sees only the last {node.target.id}. Each term of the sum needs its own factor, inside the loop."
+                )
+                return replace(found, code="wrong-formula", message=message)
+    return found
 
 
 def _described(mend: Mend, named: Finding, ruling: Ruling, names: list[str], search: Search) -> Finding:
     mended = sorted(mend.fit.right - search.before.right)
-    causes = [each for each in ruling.mistakes if each.code != "unexplained"]
+    causes = [
+        each for each in ruling.mistakes if each.code != "unexplained" and ", and also " not in each.message
+    ]
     if len(causes) == 1 or (causes and len({each.code for each in ruling.mistakes}) == 1):
         return causes[0]
     plural = len(mended) > 1

@@ -61,10 +61,10 @@ class Cost:
         return self.runs[0].entry
 
     @property
-    def name(self) -> str:
+    def name(self) -> str | None:
         call = self.entry.scope.call
         is_result = call.result is self.entry and COST.search(call.function_name)
-        return self.entry.name or (call.function_name if is_result else None) or "the cost"
+        return self.entry.name or (call.function_name if is_result else None)
 
     @property
     def is_likelihood(self) -> bool:
@@ -74,6 +74,18 @@ class Cost:
     def has_a_loss(self) -> bool:
         """Whether it takes a log or a square, as a mean error or a mean output does not."""
         return any(entry.op in _LOGS or _is_square(entry) for entry in self.runs[0].varying)
+
+    @property
+    def has_a_penalty(self) -> bool:
+        """Whether it takes the square or the size of the parameters themselves."""
+        weights = set(self.runs[0].parameters)
+        for entry in self.runs[0].varying:
+            if not weights.isdisjoint(entry.inputs):
+                if entry.op in MOVES:
+                    weights.add(entry)
+                elif _is_square(entry) or entry.op in ("abs", "absolute", "fabs"):
+                    return True
+        return False
 
     @cached_property
     def likeness(self) -> int:

@@ -5,15 +5,14 @@ Nothing here knows which edit is right. The search replays each one, and keeps w
 
 import ast
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from itertools import permutations
 
-from ....engine.types import Shape
+from .entries import last_word
 from .statement import Change, Statement, grouped
-
-# How far-fetched an edit is. The search tries the likely ones on every line before the others.
-LIKELY, POSSIBLE, RARE = 1, 2, 3
+from .vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
@@ -21,19 +20,7 @@ class Edit:
     change: Change
     kind: str  # "sign", "scale", "variable" and so on
     says: str  # what was wrong, as a sentence
-    weight: float
-
-
-@dataclass(frozen=True)
-class Names:
-    """What an edit may use, in the learner's spelling."""
-
-    shapes: Mapping[str, Shape]  # every variable that holds numbers
-    counts: list[str]  # the number of examples, and the other sizes
-    constants: list[str]  # such as the learning rate, or the strength of a penalty
-    parameters: list[str]
-    functions: list[str]  # the learner's own, of one argument
-    numpy: str  # usually "np"
+    weight: float  # how far-fetched it is, from about 1 to 3
 
 
 Edits = Iterator[Edit]
@@ -69,7 +56,7 @@ _OTHER_FUNCTIONS = {
 }
 
 
-def edits_of(statement: Statement, names: Names) -> list[Edit]:
+def edits_of(statement: Statement, names: Vocabulary) -> list[Edit]:
     """Every edit of the statement, the likeliest first."""
     found: dict[str, Edit] = {}
     edits = [edit for way in _WAYS for edit in way(statement, names)]
@@ -79,7 +66,7 @@ def edits_of(statement: Statement, names: Names) -> list[Edit]:
     return list(found.values())
 
 
-def _operators(s: Statement, names: Names) -> Edits:
+def _operators(s: Statement, names: Vocabulary) -> Edits:
     for node in s.walk():
         if not isinstance(node, ast.BinOp | ast.AugAssign) or type(node.op) not in _SYMBOLS:
             continue
@@ -99,7 +86,7 @@ def _operators(s: Statement, names: Names) -> Edits:
             yield Edit(s.between(target, s.tree.value, "=", new), "accumulate", says, 1.8)
 
 
-def _operands(s: Statement, names: Names) -> Edits:
+def _operands(s: Statement, names: Vocabulary) -> Edits:
     for node in s.expressions():
         if isinstance(node, ast.BinOp) and type(node.op) in _SYMBOLS:
             symbol, left, right = _SYMBOLS[type(node.op)], s.source(node.left), s.source(node.right)
@@ -111,7 +98,8 @@ def _operands(s: Statement, names: Names) -> Edits:
                 yield Edit(s.replace(node, text), kind, says, weight)
             for kept, extra in ((left, right), (right, left)):
                 kind = "scale" if _is_scalar(extra, names) and symbol in "*/" else "extra"
-                yield Edit(s.replace(node, kept), kind, f"`{extra}` does not belong here.", 1.3)
+                shown = f"{symbol} {extra}" if extra is right else f"{extra} {symbol}"
+                yield Edit(s.replace(node, kept), kind, f"`{shown}` does not belong here.", 1.3)
         elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
             says = f"The minus before `{s.source(node.operand)}` does not belong here."
             yield Edit(s.replace(node, s.source(node.operand)), "sign", says, 0.8)
@@ -121,7 +109,7 @@ def _operands(s: Statement, names: Names) -> Edits:
             yield Edit(s.replace_run(node.args, f"{second}, {first}"), "order", says, 1.6)
 
 
-def _brackets(s: Statement, names: Names) -> Edits:
+def _brackets(s: Statement, names: Vocabulary) -> Edits:
     """a + b * c for (a + b) * c, and the other ways round."""
     says = "A bracket is in the wrong place."
     for node in s.expressions():
@@ -139,7 +127,7 @@ def _brackets(s: Statement, names: Names) -> Edits:
             yield Edit(s.replace(node, text), "bracket", says, 1.7)
 
 
-def _factors(s: Statement, names: Names) -> Edits:
+def _factors(s: Statement, names: Vocabulary) -> Edits:
     for node, depth in s.terms():
         text, extra = s.source(node), depth / 10
         yield Edit(s.replace(node, f"-{grouped(text)}"), "sign", f"`{text}` has lost a minus.", 1.4 + extra)
@@ -151,25 +139,46 @@ def _factors(s: Statement, names: Names) -> Edits:
             yield Edit(s.replace(node, f"{factor} * {grouped(text)}"), "scale", says, 1.9 + extra)
 
 
-def _variables(s: Statement, names: Names) -> Edits:
+def _minuses(s: Statement, names: Vocabulary) -> Edits:
+    """-1 / m * x reads better than -(1 / m * x)."""
+    node = s.value
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div):
+        node = node.left
+    if isinstance(node, ast.Constant | ast.Call | ast.Name) and node is not s.value:
+        yield Edit(s.replace(node, f"-{s.source(node)}"), "sign", "A minus is lost.", 1.35)
+
+
+def _variables(s: Statement, names: Vocabulary) -> Edits:
     for node in s.expressions():
         old = s.source(node)
-        if old in names.shapes:
-            shape = names.shapes[old]
-            others = [
-                new for new in names.shapes if names.shapes[new] == shape or (shape and names.shapes[new])
-            ]
-        elif _is_size(node) or isinstance(node, ast.Constant):
-            others = names.counts
+        if old in names.counts or _is_size(node) or (isinstance(node, ast.Constant) and node is s.value):
+            weights = dict.fromkeys(names.counts, 1.0)
+        elif isinstance(node, ast.Constant):
+            weights = dict.fromkeys(names.counts + names.constants, 1.8)
+        elif old in names.shapes:
+            weights = {new: _unlikeness(old, new, names) for new in names.shapes}
         else:
             continue
-        for new in others:
-            alike = _stem(new) == _stem(old) or new in names.counts
-            weight = 1.2 if alike else 1.7 if names.shapes.get(new) == names.shapes.get(old) else 2.8
+        for new, weight in weights.items():
             yield Edit(s.replace(node, new), "variable", f"`{old}` stands where `{new}` is needed.", weight)
 
 
-def _numbers(s: Statement, names: Names) -> Edits:
+def _unlikeness(old: str, new: str, names: Vocabulary) -> float:
+    """How far-fetched it is that one variable was written for the other."""
+    same_shape = names.shapes[old] == names.shapes[new]
+    is_alike = SequenceMatcher(None, last_word(old), last_word(new)).ratio() >= 0.5
+    return (
+        1.2
+        if is_alike and same_shape
+        else 1.4
+        if same_shape and names.shapes[old]
+        else 1.7
+        if is_alike or same_shape
+        else 2.9
+    )
+
+
+def _numbers(s: Statement, names: Vocabulary) -> Edits:
     """Axes, exponents, indexes and keys."""
     for node in s.walk():
         if isinstance(node, ast.Constant) and isinstance(node.value, int | float):
@@ -187,7 +196,7 @@ def _numbers(s: Statement, names: Names) -> Edits:
                         yield Edit(s.replace(index, new), "index", says, 2.3)
 
 
-def _transposes(s: Statement, names: Names) -> Edits:
+def _transposes(s: Statement, names: Vocabulary) -> Edits:
     for node in s.expressions():
         text = s.source(node)
         if isinstance(node, ast.Attribute) and node.attr == "T":
@@ -197,7 +206,7 @@ def _transposes(s: Statement, names: Names) -> Edits:
             yield Edit(s.replace(node, f"{grouped(text)}.T"), "transpose", f"`{text}` needs a `.T`.", 1.4)
 
 
-def _calls(s: Statement, names: Names) -> Edits:
+def _calls(s: Statement, names: Vocabulary) -> Edits:
     for node in s.expressions():
         if not isinstance(node, ast.Call):
             continue
@@ -212,7 +221,7 @@ def _calls(s: Statement, names: Names) -> Edits:
         is_method = isinstance(node.func, ast.Attribute) and prefix not in (names.numpy, "math", "self")
         inner = prefix if is_method else s.source(node.args[0]) if node.args else None
         if inner:
-            yield Edit(s.replace(node, inner), "extra", f"`{name}` does not belong here.", 1.9)
+            yield Edit(s.replace(node, inner), "extra", f"`{name}` does not belong here.", 2.0)
         if inner and _is_reduction(node):
             for axis in ("", "axis=0", "axis=1", "axis=0, keepdims=True", "axis=1, keepdims=True"):
                 arguments = ", ".join(filter(None, ["" if is_method else inner, axis]))
@@ -221,7 +230,7 @@ def _calls(s: Statement, names: Names) -> Edits:
                 yield Edit(s.replace(node, f"{function}({arguments})"), "axis", says, 1.6)
 
 
-def _comparisons(s: Statement, names: Names) -> Edits:
+def _comparisons(s: Statement, names: Vocabulary) -> Edits:
     symbols = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
     for node in s.walk():
         if isinstance(node, ast.Compare) and type(node.ops[0]) in symbols:
@@ -231,7 +240,7 @@ def _comparisons(s: Statement, names: Names) -> Edits:
                 yield Edit(change, "comparison", f"`{old}` stands where `{new}` is needed.", 1.2)
 
 
-def _powers(s: Statement, names: Names) -> Edits:
+def _powers(s: Statement, names: Vocabulary) -> Edits:
     for node in s.expressions():
         text = s.source(node)
         if text in names.shapes or isinstance(node, ast.Call):
@@ -246,7 +255,7 @@ def _powers(s: Statement, names: Names) -> Edits:
                 yield Edit(change, "axis", f"`{text}` is not added up over the examples.", 2.5)
 
 
-def _slopes(names: Names, variable: str) -> Iterator[str]:
+def _slopes(names: Vocabulary, variable: str) -> Iterator[str]:
     """The derivatives of the usual activations, from their input or their output."""
     yield from (f"{function}({variable})" for function in names.functions)
     yield f"{variable} * (1 - {variable})"
@@ -254,12 +263,19 @@ def _slopes(names: Names, variable: str) -> Iterator[str]:
     yield f"{variable} > 0"
 
 
-def _derivatives(s: Statement, names: Names) -> Edits:
+def _derivatives(s: Statement, names: Vocabulary) -> Edits:
     """A factor of the chain rule that is missing, or that belongs to another activation."""
     others = [name for name in names.shapes if name not in names.counts + names.constants]
     for node, _ in s.terms():
         text = s.source(node)
         for variable in others:
+            shape = names.shapes[variable]
+            if (
+                node is s.value
+                and names.shape is not None
+                and shape not in (names.shape, names.shape[::-1], ())
+            ):
+                continue
             for factor in (variable, *_slopes(names, variable), f"1 - {variable}"):
                 change = s.replace(node, f"{grouped(text)} * {grouped(factor)}")
                 yield Edit(
@@ -282,7 +298,7 @@ def _derivatives(s: Statement, names: Names) -> Edits:
                 yield Edit(s.replace(node, f"{grouped(rest)} * {grouped(slope)}"), "derivative", says, 2.1)
 
 
-def _terms(s: Statement, names: Names) -> Edits:
+def _terms(s: Statement, names: Vocabulary) -> Edits:
     """A term that is missing, such as a penalty's gradient, or the labels."""
     if s.value is None:
         return
@@ -305,7 +321,7 @@ def _terms(s: Statement, names: Names) -> Edits:
             yield Edit(s.replace(s.value, f"{kept} - {text}"), "term", says, 1.7)
 
 
-def _swaps(s: Statement, names: Names) -> Edits:
+def _swaps(s: Statement, names: Vocabulary) -> Edits:
     """Two variables that have changed places, as in dW, db = db, dW."""
     used = [node for node in s.expressions() if s.source(node) in names.shapes]
     for first, second in permutations(used, 2) if len(used) < 6 else ():
@@ -326,21 +342,17 @@ def _is_size(node: ast.expr) -> bool:
     return bool(re.fullmatch(r"len\(.*\)|[\w.]+\.size|[\w.]+\.shape\[-?\d\]", ast.unparse(node)))
 
 
-def _is_scalar(text: str, names: Names) -> bool:
+def _is_scalar(text: str, names: Vocabulary) -> bool:
     variables = re.findall(r"[A-Za-z_][\w.]*", text)
     return text.startswith("len(") or all(name in names.counts + names.constants for name in variables)
 
 
-def _stem(name: str) -> str:
-    """What W1 and W2 have in common."""
-    return re.sub(r"\d+", "", name)
-
-
-_WAYS: list[Callable[[Statement, Names], Edits]] = [
+_WAYS: list[Callable[[Statement, Vocabulary], Edits]] = [
     _operators,
     _operands,
     _brackets,
     _factors,
+    _minuses,
     _variables,
     _numbers,
     _transposes,

@@ -8,15 +8,19 @@ import numpy as np
 
 from ....capture import Assignment, Entry, Opaque, ReplayError
 from ....engine.graph import Node
+from ...compare.diagnosis import forward_findings
 from ...compare.finding import Finding
+from ...compare.mistakes import finding
 from ...compare.repair import Repair
-from .edits import edits_of
+from ...compare.standard_costs import cost_kind
+from .edits import Edit, edits_of
 from .entries import value_of
 from .referee import Referee, Ruling
 from .search import SECONDS, fit_of
 from .statement import Change, Statement
-from .suspects import names_at, runs_behind
-from .trial import Fixes
+from .suspects import runs_behind
+from .trial import Fixes, Graph
+from .vocabulary import vocabulary_at
 
 _LIKELY = 1.75  # the weight up to which an edit is preferred to rewriting the line
 
@@ -45,7 +49,7 @@ def _candidates(
     def small_edits(runs: list[Assignment], low: float, high: float) -> Iterator[tuple[Statement, Change]]:
         for run in runs:
             statement = Statement(run.site)
-            for edit in edits_of(statement, names_at(trial, run)):
+            for edit in edits_of(statement, vocabulary_at(trial, run)):
                 if low < edit.weight <= high and time.process_time() < deadline:
                     if _gives_the_repair(
                         referee, ruling, {**fixes, run.site: statement.changed(edit.change)}
@@ -130,3 +134,69 @@ def _of_first_run(repairs: tuple[Repair, ...]) -> tuple[Repair, ...]:
 def _is_same(held: Entry, entry: Entry) -> bool:
     """Whether they are the same entry, or one is the other in a replay."""
     return held.index == entry.index and held.site is entry.site
+
+
+def cost_findings(referee: Referee, J: Node, graph: Graph) -> list[Finding]:
+    """The mistakes in a cost that no step is computed from, such as one on all the rows after each epoch."""
+    findings = []
+    for found in forward_findings(J):
+        if found.code == "unstable-cost":
+            continue
+        for statement, change in _cost_edits(referee, _LIKELY) if found.stage == "forward" else ():
+            if _is_standard(referee, {statement.site: statement.changed(change)}):
+                line, text = statement.fix(change)
+                found = replace(found.at(line), fix=text)
+                break
+        findings.append(found)
+    return findings[:1]
+
+
+def mend_cost(referee: Referee, textbook: Ruling) -> Finding | None:
+    """A small edit of the cost that makes it the standard one whose gradients the learner has."""
+    for statement, edit in _edits_of_cost(referee):
+        fixes = {statement.site: statement.changed(edit.change)}
+        if (
+            edit.kind not in ("extra", "scale", "number")
+            and _is_standard(referee, fixes)
+            and referee.agrees(fixes)
+        ):
+            line, text = statement.fix(edit.change)
+            message = (
+                f"{edit.says} The gradients are right for the {textbook.standard_cost}, but this cost is not."
+            )
+            return finding("cost-formula", message, line, fix=text)
+    return None
+
+
+def _cost_edits(referee: Referee, most: float) -> Iterator[tuple[Statement, Change]]:
+    return ((statement, edit.change) for statement, edit in _edits_of_cost(referee) if edit.weight <= most)
+
+
+def _edits_of_cost(referee: Referee) -> Iterator[tuple[Statement, Edit]]:
+    """Those of the statements that only the cost is computed by, for as long as there is time."""
+    trial = referee.trials[0]
+    in_step = {entry.site.statement for entry in trial.varying}
+    runs = {
+        run.site: run for run in runs_behind(trial, referee.runs[0][0].varying) if run.site not in in_step
+    }
+    edits = []
+    for run in runs.values():
+        statement = Statement(run.site)
+        edits += [
+            (statement, edit) for edit in edits_of(statement, vocabulary_at(trial, run)) if edit.weight < 2.3
+        ]
+    deadline = time.process_time() + SECONDS / 2
+    for pair in sorted(edits, key=lambda pair: pair[1].weight):
+        if time.process_time() < deadline:
+            yield pair
+
+
+def _is_standard(referee: Referee, fixes: Fixes) -> bool:
+    try:
+        J = referee.cost_graph(0, fixes)[0]
+    except (Opaque, ReplayError, ValueError):
+        return False
+    kind = cost_kind(J) if J.requires_grad else None
+    return (
+        kind is not None and kind[1] > 0 and all(each.code == "unstable-cost" for each in forward_findings(J))
+    )

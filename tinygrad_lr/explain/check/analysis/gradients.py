@@ -4,16 +4,15 @@ import re
 from dataclasses import dataclass, field, replace
 
 from ....capture import Opaque, ReplayError
-from ....engine.graph import Node
 from ...compare.diagnosis import forward_findings
 from ...compare.finding import ADVICE, MISTAKE, Finding
-from ...compare.forward.weights import penalties
 from ...compare.mistakes import finding
 from ...compare.standard_costs import cost_kind
-from ...compare.structure import Structure
 from .blame import blame
 from .costs import CERTAIN, UNLIKELY, Cost
 from .entries import listed
+from .forward_fix import cost_findings, mend_cost
+from .progress import Model
 from .referee import Referee, Ruling
 from .search import is_ascent
 from .trial import Trial
@@ -27,17 +26,8 @@ class Checked:
     ruling: Ruling | None = None
     findings: list[Finding] = field(default_factory=list)
     doubt: str | None = None  # why the gradients could not be checked
-    overall_cost: Node | None = None  # the learner's cost, if it is on other rows than a step
-    overall_leaves: list[Node] = field(default_factory=list)
-
-    @property
-    def against(self) -> str:
-        cost = self.referee.cost
-        if cost is not None:
-            name = cost.name if cost.name == "the cost" else f"`{cost.name}`"
-            return f"{name} (line {cost.entry.site.line.number})"
-        assert self.ruling is not None
-        return f"the {self.ruling.standard_cost}"
+    against: str = ""  # the cost, in words
+    overall: Model | None = None  # the learner's cost, if it is on other rows than a step
 
 
 def check_gradients(trials: list[Trial], costs: list[Cost], any_factor: bool) -> Checked:
@@ -45,34 +35,44 @@ def check_gradients(trials: list[Trial], costs: list[Cost], any_factor: bool) ->
     for referee in referees:
         assert referee.cost is not None
         if referee.agrees({}) and (referee.cost.has_a_loss or _kind_of(referee)):
-            return _checked(referee, [])
+            return _checked(referee)
 
     meant = [each for each in referees if each.cost and each.cost.likeness != UNLIKELY]
     own = next((each for each in meant if each.has_same_rows), None)
     standard = Referee(trials, True)
-    try:
-        textbook = standard.rule({})
-    except Opaque as error:
-        if own is None:
-            return Checked(standard, doubt=str(error))
-        textbook = None
     if own is None:
-        return _against_standard(standard, textbook, meant)
-    if textbook and textbook.is_right and not textbook.mistakes and (note := _only_printed(own, textbook)):
-        return Checked(standard, textbook, [note])
-
-    checked = _checked(own, [])
-    if textbook and checked.doubt:
-        # The cost may be on another pass than the step after all, as with dropout.
-        instead = _against_standard(standard, textbook, meant)
-        if not instead.doubt and (instead.findings or _kind_of(own)):
-            return instead
+        return _against_standard(standard, meant)
+    try:
+        textbook = standard.rule({}) if standard.fits_a_standard_cost() else None
+    except Opaque:
+        textbook = None
+    if textbook and textbook.is_right and not textbook.mistakes:
+        if any_factor and (note := _only_printed(own, textbook)):
+            return Checked(standard, textbook, [note], against=f"the {textbook.standard_cost}")
+        return _with_textbook_gradients(own, standard, textbook, meant)
+    checked = _checked(own)
     assert own.cost is not None
-    if checked.doubt and own.cost.likeness == CERTAIN and checked.ruling and checked.ruling.wrong:
+    if checked.doubt and not (instead := _against_standard(standard, meant)).doubt:
+        return instead  # the cost was on another pass than the step after all
+    if own.cost.likeness == CERTAIN and checked.ruling and checked.ruling.wrong:
         checked.doubt = None
-        if textbook and textbook.is_right:
-            checked.findings = [_not_the_cost(own.cost, textbook)]
     return checked
+
+
+def _with_textbook_gradients(
+    own: Referee, standard: Referee, textbook: Ruling, meant: list[Referee]
+) -> Checked:
+    """The gradients are right for a standard cost, but not for the learner's. So suspect the cost first."""
+    ruling = own.rule({})
+    assert own.cost is not None and ruling is not None
+    if all(each.stage == "backward" for each in ruling.mistakes) and (found := mend_cost(own, textbook)):
+        return Checked(own, ruling, [found], against=_described(own, ruling))
+    checked = _checked(own, ruling)
+    if not checked.doubt:
+        return checked
+    if _kind_of(own) or own.cost.likeness != CERTAIN:  # such as a cost that is computed without dropout
+        return _against_standard(standard, meant)
+    return replace(checked, findings=[_not_the_cost(own.cost, textbook)], doubt=None)
 
 
 def _referee(trials: list[Trial], cost: Cost, any_factor: bool) -> Referee | None:
@@ -91,36 +91,46 @@ def _kind_of(referee: Referee) -> tuple[str, int] | None:
     return cost_kind(referee.cost_graph(0, {})[0])
 
 
-def _checked(referee: Referee, others: list[Ruling], ruling: Ruling | None = None) -> Checked:
+def _described(referee: Referee, ruling: Ruling) -> str:
+    cost = referee.cost
+    if cost is None:
+        return f"the {ruling.standard_cost}"
+    name = f"`{cost.name}`" if cost.name else "the cost"
+    return f"{name} (line {cost.entry.site.line.number})"
+
+
+def _checked(referee: Referee, ruling: Ruling | None = None) -> Checked:
     ruling = ruling or referee.rule({})
     assert ruling is not None
-    blamed = blame(referee, ruling, others)
-    checked = Checked(referee, ruling, blamed.findings)
-    names = referee.trials[0].names
+    blamed = blame(referee, ruling)
+    checked = Checked(referee, ruling, blamed.findings, against=_described(referee, blamed.mended))
     if ruling.mistakes and not blamed.is_proved:
-        checked.doubt = (
-            f"the steps of {listed(names[p] for p in ruling.wrong)} do not descend {checked.against}"
-        )
+        names = listed(referee.trials[0].names[place] for place in ruling.wrong)
+        checked.doubt = f"the steps of {names} do not descend {checked.against}"
     elif not ruling.mistakes and not ruling.is_right:
         checked.doubt = "the numbers at the checked steps are too large or too small to tell right from wrong"
     return checked
 
 
-def _against_standard(standard: Referee, textbook: Ruling | None, meant: list[Referee]) -> Checked:
+def _against_standard(standard: Referee, meant: list[Referee]) -> Checked:
+    textbook = standard.rule({})
     if textbook is None:
-        return Checked(standard, doubt="the program computes no cost, and its steps fit no standard one")
-    checked = _checked(standard, [], textbook)
-    # A cost is not known for sure to be the learner's, unless some gradients are right for it.
-    if checked.doubt and textbook.wrong and len(textbook.wrong) < len(standard.trials[0].readings):
+        return Checked(
+            standard, doubt="no cost is computed on the rows of a step, and the steps fit no standard one"
+        )
+    checked = _checked(standard, textbook)
+    # The standard cost is only a guess at what the learner meant, unless some gradients are right for it.
+    right = [leaf for place, leaf in enumerate(textbook.graph.leaves) if place not in textbook.wrong]
+    if checked.doubt and textbook.wrong and sum(leaf.value.size for leaf in right) > 1:
         checked.doubt = None
-    elif checked.doubt:
-        checked.doubt += ", nor any other standard cost, and the program computes no cost on the same rows"
+    elif checked.doubt and textbook.wrong:
+        checked.doubt += " or any other standard cost, and no cost is computed on the rows of a step"
     for referee in meant[:1]:
         J, graph = referee.cost_graph(0, {})
         if not any(each.severity == MISTAKE for each in checked.findings):
-            checked.findings += [each for each in forward_findings(J) if each.code != "unstable-cost"]
+            checked.findings += cost_findings(referee, J, graph)
         if (kind := cost_kind(J)) and kind[1] > 0:
-            checked.overall_cost, checked.overall_leaves = J, graph.leaves
+            checked.overall = Model(J, graph.leaves)
     return checked
 
 
@@ -135,8 +145,11 @@ def _only_printed(own: Referee, textbook: Ruling) -> Finding | None:
     if kind[0] not in textbook.standard_cost and own.cost.likeness != CERTAIN:
         message = f"{says}, but this is the {kind[0]}. It is fine to print, but it is not the cost."
         return finding("other-cost", message, line, severity=ADVICE)
-    has_penalty = any(True for _ in penalties(Structure(J)))
-    if kind[0] in textbook.standard_cost and re.search("penalty", textbook.standard_cost) and not has_penalty:
+    if (
+        kind[0] in textbook.standard_cost
+        and re.search("penalty", textbook.standard_cost)
+        and not own.cost.has_a_penalty
+    ):
         message = f"{says}, but this cost leaves the penalty out. So it may rise while training goes well."
         return finding("other-cost", message, line, severity=ADVICE)
     return None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ....engine.types import Array
 from ...compare.diagnosis import Diagnosis, agrees, diagnose
 from ...compare.finding import MISTAKE, Finding
 from ...compare.sample import Sample
+from ...compare.standard_costs import standard_costs
 from ...compare.without_cost import diagnose_without_cost
 from .costs import Cost, CostRun
 from .trial import Fixes, Graph, Trial
@@ -49,6 +51,17 @@ class Ruling:
         return [np.asarray(self.truth.get(leaf, np.zeros(leaf.shape)), float) for leaf in self.graph.leaves]
 
     @property
+    def targets(self) -> list[list[Array]]:
+        """The same, for each cost that the learner may have meant."""
+        others = standard_costs(ancestors(*self.graph.nodes.values())) if self.standard_cost else ()
+        truths = [true_gradients(cost.J) for cost in islice(others, 4)]
+        leaves = self.graph.leaves
+        return [
+            self.target,
+            *([truth.get(leaf, np.zeros(leaf.shape)) for leaf in leaves] for truth in truths),
+        ]
+
+    @property
     def wrong(self) -> list[int]:
         statuses = [self.diagnosis.status.get(leaf) for leaf in self.graph.leaves]
         return [place for place, status in enumerate(statuses) if status in ("wrong", "inherited")]
@@ -69,6 +82,16 @@ class Referee:
     @property
     def has_same_rows(self) -> bool:
         return all(same for _, same in self.runs)
+
+    def fits_a_standard_cost(self) -> bool:
+        """A quick look at the first step, which spares a whole diagnosis. A penalty may be left over."""
+        gradients, graph = self.trials[0].step_graph({})
+        for cost in islice(standard_costs(ancestors(*graph.nodes.values())), 4):
+            truth = true_gradients(cost.J)
+            pairs = zip(gradients, graph.leaves, strict=True)
+            if all(_is_near(gradient, truth.get(leaf), leaf.value) for gradient, leaf in pairs):
+                return True
+        return False
 
     def agrees(self, fixes: Fixes) -> bool:
         if self.cost is None:
@@ -108,3 +131,12 @@ class Referee:
 
 def true_gradients(J: Node) -> dict[Node, Array]:
     return SafeSweep().run({J: np.ones_like(J.value)})
+
+
+def _is_near(gradient: Array, true: Array | None, weights: Array) -> bool:
+    """Whether the gradient is a multiple of the true one, but for a penalty and for a bias that has none."""
+    if true is None or gradient.size != true.size or not np.isfinite([gradient.sum(), true.sum()]).all():
+        return False
+    terms = np.stack([np.ravel(true), np.ravel(weights), np.sign(weights).ravel()], axis=1)
+    factors = np.linalg.lstsq(terms, gradient.ravel())[0]
+    return bool(np.linalg.norm(terms @ factors - gradient.ravel()) <= 0.1 * np.linalg.norm(gradient))

@@ -13,10 +13,17 @@ from .entries import value_of
 from .readings import scalings, step_of
 from .referee import Referee
 from .statement import Statement
-from .suspects import Suspect, names_at
+from .suspects import Suspect
 from .trial import Fixes, Trial
+from .vocabulary import vocabulary_at
 
 SECONDS = 2  # of the processor's time, for one search
+_KINDS_FOR = {
+    "missing-derivative": ("factor",),
+    "wrong-derivative": ("derivative",),
+    "missing-path": ("term", "factor"),
+    "not-summed": ("axis",),
+}
 _ROUNDS = (1.45, 2.15, 2.65, 4)  # every line gets its likely edits before any line gets its far-fetched ones
 
 
@@ -84,8 +91,9 @@ class Search:
         self.ascending = _ascending(self.trial)
         self.deadline = time.process_time() + SECONDS
 
-    def best(self, suspects: list[Suspect]) -> Mend | None:
-        """An edit that mends every gradient, or else one that mends some and spoils none."""
+    def best(self, suspects: list[Suspect], first_wrong: Suspect, code: str) -> Mend | None:
+        """An edit that mends every gradient, or else one that mends some. `code` is the diagnosis's."""
+        self.first_wrong, self.likely_kinds = first_wrong, _KINDS_FOR.get(code, ())
         partial: list[Mend] = []
         for found in self._rounds(suspects):
             for mend in sorted(found, key=lambda mend: mend.doubt)[:12]:
@@ -107,14 +115,16 @@ class Search:
         suspects.sort(key=lambda each: (each.spoils_right, each.is_gradient, not each.follows_gradient))
         statements = {each.site: Statement(each.site) for each in suspects}
         edits = {
-            each.site: edits_of(statements[each.site], names_at(self.trial, each.run)) for each in suspects
+            each.site: edits_of(statements[each.site], vocabulary_at(self.trial, each.run))
+            for each in suspects
         }
-        for low, high in zip((0, *_ROUNDS), _ROUNDS, strict=False):
+        for low, high in zip((-1, *_ROUNDS), _ROUNDS, strict=False):
             found = []
             for suspect in suspects:
                 for edit in edits[suspect.site]:
                     # Only a sign can be wrong here and still leave a gradient right: it may be there twice.
                     weight = edit.weight + (suspect.spoils_right and edit.kind != "sign")
+                    weight -= suspect is self.first_wrong and edit.kind in self.likely_kinds
                     if low < weight <= high and time.process_time() < self.deadline:
                         found += self._try(suspect, statements[suspect.site], edit)
             yield found
@@ -127,6 +137,7 @@ class Search:
         if len(fit.right) > len(self.before.right):
             doubt = edit.weight + self._doubt_of_signs(suspect.site, edit)
             doubt += 0.5 * (suspect.is_gradient and edit.kind not in ("sign", "scale", "function"))
+            doubt += 0.6 * (not suspect.computes and edit.kind in ("sign", "scale"))
             doubt += 0.7 * all(abs(fit.factor / (self.usual_factor * k) - 1) > 1e-3 for k in (0.5, 1, 2))
             # Of two lines that would do, blame the first one that is wrong, or the last one that looks right.
             time_ = (

@@ -1,7 +1,6 @@
 """The statements that may be to blame, and the first one whose value is no true gradient."""
 
 import ast
-import inspect
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,13 +9,10 @@ import numpy as np
 
 from ....capture import Assignment, Entry, Site, entries_in, sources_of
 from ....engine.graph import Node
-from ....engine.types import Array, Shape
-from .edits import Names
-from .entries import RESHAPES, SUMS, size_of, value_of
+from ....engine.types import Array
+from .entries import RESHAPES, SUMS, value_of
 from .statement import is_simple
 from .trial import Trial
-
-_MOST_VARIABLES = 30
 
 
 @dataclass(frozen=True)
@@ -25,6 +21,13 @@ class Suspect:
     is_gradient: bool  # whether its value is a multiple of a true gradient, in every run
     follows_gradient: bool  # whether it was computed from one
     spoils_right: bool  # whether a right gradient was computed from it too
+
+    @property
+    def computes(self) -> bool:
+        """False if it only hands a value on, as a return or a dictionary does."""
+        return any(
+            entry.index >= self.run.start and entry.op not in RESHAPES for entry in entries_in(self.run.value)
+        )
 
     @property
     def site(self) -> Site:
@@ -78,15 +81,11 @@ def find_suspects(trial: Trial, wrong: Iterable[int], truth: Mapping[Node, Array
 
 def first_wrong(suspects: list[Suspect], forward: set[Site]) -> Suspect:
     """Where the backward pass leaves the true gradients. If it only scales them, that is the last line."""
-    backward = [each for each in suspects if each.site not in forward and _computes(each.run)] or suspects
+    backward = [each for each in suspects if each.site not in forward and each.computes] or suspects
     own = [each for each in backward if not each.spoils_right] or backward
     wrong = [each for each in own if not each.is_gradient]
     named = [each for each in own if re.match(r"(self\.)?(d|grad)", each.run.target)]
     return next(iter([each for each in wrong if each.follows_gradient] + wrong), (named or own)[-1])
-
-
-def _computes(run: Assignment) -> bool:
-    return any(entry.index >= run.start and entry.op not in RESHAPES for entry in entries_in(run.value))
 
 
 class _Truth:
@@ -111,95 +110,3 @@ class _Truth:
 def _is_multiple(a: Array, b: Array) -> bool:
     product = np.vdot(a, b) ** 2
     return bool(product > 0 and product > (1 - 1e-9) * np.vdot(a, a) * np.vdot(b, b))
-
-
-def names_at(trial: Trial, run: Assignment) -> Names:
-    """What a statement could have used."""
-    tape, call = trial.tape, run.scope.call
-    variables = tape.variables(run.scope, run.start)
-    text = call.site.text if call.site and call.kind == "call" else None
-    if text is not None:  # a global is in scope too, but the function's own variables are what it means
-        variables = {name: value for name, value in variables.items() if name in call.history or name in text}
-    entries = {name: value for name, value in variables.items() if isinstance(value, Entry)}
-    window = {source for entry in trial.window for source in entry.inputs}
-    varying = {*trial.varying, *trial.parameters}
-
-    def nearness(name: str) -> tuple[bool, bool, int]:
-        entry = entries[name]
-        return name not in run.site.text, entry not in window and entry.index < trial.start, -entry.index
-
-    kept = sorted(entries, key=nearness)[:_MOST_VARIABLES]
-    shapes: dict[str, Shape] = {name: entries[name].shape for name in kept}
-    constants = [name for name in kept if not shapes[name] and entries[name] not in varying]
-    constants = [name for name in constants if entries[name].op != "index"]
-    parameters = [name for name in entries if entries[name] in trial.parameters]
-    numpy = next((name for name, value in call.globals.items() if value is np), "np")
-    return Names(shapes, _counts(trial, variables, shapes), constants, parameters, _functions(run), numpy)
-
-
-def _counts(trial: Trial, variables: Mapping[str, object], shapes: Mapping[str, Shape]) -> list[str]:
-    """Ways to write the sizes of the arrays, with the number of examples first."""
-    of_parameters = {n for entry in trial.parameters for n in entry.shape}
-    data = [source for entry in trial.window for source in entry.inputs if size_of(source) > 1]
-    sizes = {n for entry in data for n in entry.shape if n > 1}
-    texts: dict[float, str] = {}
-    for name, value in variables.items():
-        number = value.kept if isinstance(value, Entry) else value
-        is_index = name in ("i", "j", "k", "_", "epoch", "step")
-        if isinstance(number, int | float) and number in sizes and not is_index:
-            if number not in texts or re.fullmatch(r"(self\.)?[mnN](_\w+)?", name):
-                texts[number] = name
-    for name, shape in sorted(shapes.items(), key=lambda item: item[0].lower() not in ("x", "y")):
-        for axis, n in enumerate(shape):
-            if n in sizes:
-                texts.setdefault(n, f"{name}.shape[{axis}]" if axis else f"len({name})")
-    return [texts[n] for n in sorted(texts, key=lambda n: (n in of_parameters, -n))][:3]
-
-
-def _functions(run: Assignment) -> list[str]:
-    """The learner's functions of one argument, which may be activations or their derivatives."""
-    call = run.scope.call
-    found = {name: value for name, value in call.globals.items() if _takes(value, 1)}
-    if owner := call.arguments.get("self"):
-        members = {**vars(type(owner)), **getattr(owner, "__dict__", {})}
-        for name, value in members.items():
-            function = getattr(value, "__func__", value)
-            is_method = function is value and name in vars(type(owner))
-            if _takes(function, 1 + is_method) and not name.startswith("__"):
-                found[f"self.{name}"] = function
-    return list(found)
-
-
-def _takes(function: object, count: int) -> bool:
-    """Only functions that do arithmetic and nothing else are called, so that a replay has no side effects."""
-    if not inspect.isfunction(function) or function.__code__.co_argcount != count:
-        return False
-    harmless = {
-        "np",
-        "numpy",
-        "math",
-        "exp",
-        "tanh",
-        "maximum",
-        "where",
-        "power",
-        "square",
-        "multiply",
-        "astype",
-    }
-    harmless |= {
-        "float",
-        "int",
-        "array",
-        "copy",
-        "cosh",
-        "e",
-        "clip",
-        "sum",
-        "max",
-        "ones_like",
-        "zeros_like",
-    }
-    return all(
-        name in harmless or re.search(r"(?i)sigm|relu|tanh", name) for name in function.__code__.co_names
-    )

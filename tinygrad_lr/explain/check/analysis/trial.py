@@ -9,7 +9,7 @@ import numpy as np
 from ....capture import Entry, Site, Tape, dependents, graph_of, replay, sources_of
 from ....engine.graph import Node
 from ....engine.types import Array
-from .costs import CostRun, features_in
+from .costs import STEPWISE, CostRun, features_in
 from .entries import SUMS, value_of
 from .readings import Reading, all_at_once
 
@@ -114,6 +114,16 @@ class Trial:
         for leaf, name in zip(leaves, self.names, strict=True):
             leaf.name = name
         return Graph(nodes, leaves)
+
+    @cached_property
+    def has_branches(self) -> bool:
+        """Whether the program tests a number that depends on the parameters. A replay keeps its choice."""
+        varying = {*self.varying, *self.parameters}
+        entries = self.tape.entries[self.start : self.window[-1].index]
+        return any(
+            entry.op in STEPWISE and not entry.shape and not varying.isdisjoint(entry.inputs)
+            for entry in entries
+        )
 
     def is_calm(self) -> bool:
         """Whether no number here is so large that rounding could hide a mistake, or pass for one."""

@@ -87,9 +87,13 @@ def _keeping(statement: Statement, new: Entry) -> Change | None:
 def never_updated(trial: Trial, step: Step) -> Iterator[Finding]:
     """Weights and biases that the model uses, and that stay as they were made."""
     first_use = {source: entry for entry in reversed(trial.window) for source in entry.inputs}
+    weights = {
+        *trial.parameters,
+        *(entry for entry in trial.varying if entry.op in MOVES and entry.inputs[0] in trial.parameters),
+    }
     for source, user in first_use.items():
         is_fixed = source.index < step.turn.loop.start or type(source.kept) is int
-        is_weight = user.op == "matmul" and is_named(source, WEIGHTS)
+        is_weight = user.op == "matmul" and is_named(source, WEIGHTS) and weights.isdisjoint(user.inputs)
         is_bias = user.op == "add" and is_named(source, BIASES) and not set(source.names) & set(user.names)
         if (
             not is_fixed

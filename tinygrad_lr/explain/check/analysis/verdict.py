@@ -8,7 +8,6 @@ import numpy as np
 from ....capture import Entry, Opaque, ReplayError, Tape, sources_of
 from ....engine.graph import ancestors
 from ....engine.tensor import Tensor
-from ...compare.diagnosis import forward_findings
 from ...compare.finding import ADVICE, MISTAKE, STAGES, Finding
 from ...compare.mistakes import finding
 from ...training import Run
@@ -136,7 +135,7 @@ def _judge_steps(tape: Tape, steps: list[Step], training: Training | None = None
         versions, start = {old: (n, place) for n, place, old in olds}, first.turn.loop.start
     costs = find_costs(tape.entries[start : steps[-1].start + 200_000], versions, shared, used)
 
-    checked = check_gradients([each.calmed() for each in trials], costs, any_factor=True)
+    checked = check_gradients(_telling(trials), costs, any_factor=True)
     where = f"at {_STEPS[len(steps)]} of the loop on line {first.turn.loop.site.line.number}"
     result = _result(checked, where)
     if first.replaced and not any(each.fix for each in result.mistakes) and result.verdict != "right":
@@ -205,7 +204,7 @@ def _add_course(result: Analysis, checked: Checked, training: Training, trials: 
     ruling = checked.ruling
     assert ruling is not None
     step_model = Model(ruling.diagnosis.J, ruling.graph.leaves)
-    model = Model(checked.overall_cost, checked.overall_leaves) if checked.overall_cost else step_model
+    model = checked.overall or step_model
     is_full_batch = (
         all(trial.features == trials[0].features for trial in trials) and training.epochs is training.loop
     )
@@ -224,7 +223,7 @@ def _add_course(result: Analysis, checked: Checked, training: Training, trials: 
         causes = [each for each in found if each.stage == "training" and each.severity == MISTAKE]
         if causes:  # a cost that overflows is only their consequence
             result.findings = [each for each in result.findings if each.code != "unstable-cost"]
-        if checked.referee.cost or checked.overall_cost:
+        if checked.referee.cost or checked.overall:
             found += overflow(course)
         result.findings += found
 
@@ -267,14 +266,7 @@ def _judge_pass(found: Pass) -> Analysis:
     trial = found.trials[0]
     if findings := list(data_stage.nan_in_data(trial)) or list(data_stage.cut_to_integers(trial)):
         return Analysis(parameters=trial.names, findings=findings)
-    trials = [each.calmed() for each in found.trials]
-    has_branches = any(
-        entry.op in ("greater", "less", "greater_equal", "less_equal") and not entry.shape
-        for entry in trial.tape.entries[trial.start :][:20_000]
-    )
-    if not all(np.all(value) for value in trials[0].point) and not has_branches:
-        trials.insert(0, trial.nudged())  # mistakes vanish at zero
-    result = _result(check_gradients(trials, found.costs, any_factor=False), found.where)
+    result = _result(check_gradients(_telling(found.trials), found.costs, any_factor=False), found.where)
     if found.missing and not result.reason:
         result.reason = f"no gradient was found for {listed(found.missing)}"
     return result
@@ -285,6 +277,14 @@ def _cost_alone(found: Pass) -> Analysis:
     (parameter,) = run.parameters
     trial = Trial(parameter.scope.call and None, [parameter], [parameter.name or "x"], [], parameter.index)
     return Analysis("the optimiser is given no gradient, so there is none to check")
+
+
+def _telling(trials: list[Trial]) -> list[Trial]:
+    """The steps, at values where a mistake would show: many vanish near zero, or drown in large numbers."""
+    trials = [each.calmed() for each in trials]
+    if max(np.abs(value).max() for value in trials[0].point) < 0.05 and not trials[0].has_branches:
+        return [trials[0].nudged(), *trials[:2]]
+    return trials
 
 
 def _result(checked: Checked, where: str) -> Analysis:
