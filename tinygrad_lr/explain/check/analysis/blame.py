@@ -50,7 +50,7 @@ def blame(referee: Referee, ruling: Ruling) -> Blame:
 
 def _blame_backward(referee: Referee, ruling: Ruling, fixes: Fixes) -> tuple[Finding, Fixes]:
     trial, named = referee.trials[0], ruling.mistakes[0]
-    suspects = find_suspects(trial, ruling.wrong or range(len(trial.readings)), ruling.truth)
+    suspects = find_suspects(trial, ruling.wrong or range(len(trial.readings)), ruling.truth, fixes)
     forward = _forward_statements(ruling, suspects)
     suspect = first_wrong(suspects, forward)
     search = Search(referee, fixes, ruling.targets)

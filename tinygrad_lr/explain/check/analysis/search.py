@@ -111,8 +111,7 @@ class Search:
         return next((mend for mend in partial[:3] if self._helps(mend)), None)
 
     def _rounds(self, suspects: list[Suspect]) -> Iterator[list[Mend]]:
-        suspects = [each for each in suspects if each.site not in self.fixes]
-        suspects.sort(key=lambda each: (each.spoils_right, each.is_gradient, not each.follows_gradient))
+        suspects = sorted(suspects, key=lambda each: (each is not self.first_wrong, each.spoils_right, each.is_gradient))
         statements = {each.site: Statement(each.site) for each in suspects}
         edits = {
             each.site: edits_of(statements[each.site], vocabulary_at(self.trial, each.run))

@@ -12,7 +12,7 @@ from ....engine.graph import Node
 from ....engine.types import Array
 from .entries import RESHAPES, SUMS, value_of
 from .statement import is_simple
-from .trial import Trial
+from .trial import Fixes, Trial
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def runs_behind(trial: Trial, entries: Iterable[Entry]) -> list[Assignment]:
     return [run for run in runs if is_simple(run.site) and not wanted.isdisjoint(entries_in(run.value))]
 
 
-def find_suspects(trial: Trial, wrong: Iterable[int], truth: Mapping[Node, Array]) -> list[Suspect]:
+def find_suspects(trial: Trial, wrong: Iterable[int], truth: Mapping[Node, Array], fixes: Fixes) -> list[Suspect]:
     """The statements behind the parameters at these places, in the order in which they ran."""
     window, varying = set(trial.window), set(trial.varying)
 
@@ -52,15 +52,15 @@ def find_suspects(trial: Trial, wrong: Iterable[int], truth: Mapping[Node, Array
 
     wrong = set(wrong)
     behind_right = behind(place for place in range(len(trial.readings)) if place not in wrong)
-    new = trial.replayed({})[0]
+    new = trial.replayed(fixes)[0]
     is_true = _Truth(truth)
-    runs = runs_behind(trial, behind(wrong))
+    runs = [run for run in runs_behind(trial, behind(wrong)) if run.site not in fixes]
     values = {entry for run in runs for entry in entries_in(run.value) if entry in varying}
     gradients = {entry for entry in values if is_true(value_of(new.get(entry, entry)))}
     for entry in sorted(values - gradients, key=lambda entry: entry.index):  # a running sum of true gradients
-        if isinstance(entry.site.node, ast.AugAssign) and entry.op in SUMS and entry.inputs[-1] in varying:
-            if is_true(value_of(new.get(entry.inputs[-1], entry.inputs[-1]))):
-                gradients.add(entry)
+        is_sum = isinstance(entry.site.node, ast.AugAssign) and entry.op in SUMS
+        if is_sum and is_true(value_of(new.get(entry.inputs[-1], entry.inputs[-1]))):
+            gradients.add(entry)
     following: set[Entry] = set()
     for entry in trial.varying:
         if any(source in following or source in gradients for source in entry.inputs):
