@@ -7,6 +7,7 @@ Both read the file, split it, fit to the optimum and score. They take turns, aft
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -34,10 +35,15 @@ scores = {"test_accuracy": model.score(X_test, y_test)}
 scores["test_log_loss"] = log_loss(y_test, model.predict_proba(X_test))
 print(json.dumps(scores))
 """
-TABLES = {"8 numbers": (8, 0), "20 numbers": (20, 0), "8 numbers, 3 texts": (8, 3)}
+TABLES = {
+    "8 numbers": (8, 0),
+    "20 numbers": (20, 0),
+    "8 numbers, 3 texts": (8, 3),
+    "8 numbers, 5 classes": (8, 0, 5),
+}
 
 
-def write_table(path: Path, rows: int, numbers: int, texts: int) -> None:
+def write_table(path: Path, rows: int, numbers: int, texts: int, classes: int = 2) -> None:
     random = np.random.default_rng(0)
     X = random.normal(size=(rows, numbers))
     logits = X @ random.normal(size=numbers) / np.sqrt(numbers)
@@ -46,12 +52,16 @@ def write_table(path: Path, rows: int, numbers: int, texts: int) -> None:
         level = random.integers(4, size=rows)
         table[f"kind{index}"] = np.array(["north", "east", "south", "west"])[level]
         logits += random.normal(size=4)[level] / 2
-    table["label"] = (random.logistic(size=rows) < logits).astype(int)
+    cuts = np.linspace(-2, 2, classes + 1)[1:-1]
+    table["label"] = np.digitize(logits - random.logistic(size=rows), cuts)
     table.to_csv(path, index=False)
 
 
 def run(arguments: list[str]) -> dict:
-    return json.loads(subprocess.run([sys.executable, *arguments], capture_output=True, check=True).stdout)
+    # The warm-up leaves compiled modules behind, as installing does, and as the peer has them.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, check=True, env=environment)
+    return json.loads(done.stdout)
 
 
 def compare(path: Path, repeats: int) -> dict[str, float]:

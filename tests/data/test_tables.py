@@ -142,7 +142,8 @@ SPELLINGS = {
     "spaces, a title and no header": "Second wave\n" + spelled(" ", header=False),
     "some tabs doubled": spelled("\t").replace("\tBern", "\t\tBern").replace("São Paulo", '"São Paulo"'),
     "np.savetxt": "# " + spelled(" ", "{:.18e}".format),
-    "np.savetxt with commas": "# " + CLEAN,
+    "np.savetxt with commas": "# " + spelled(",", "{:.18e}".format),
+    "np.savetxt with a comment": "# Survey of spring 2024\n# " + SPACED,
     "write.table": from_r(" "),
     "write.table with tabs": from_r("\t"),
     "write.table with commas": from_r(","),
@@ -369,3 +370,9 @@ def test_one_expected_column_is_not_cut_at_its_spaces(read, name):
 def test_a_table_of_words_with_many_classes_needs_no_header(read):
     table = read("low,red,a\nhigh,green,b\nmid,blue,c\n" * 8)
     assert (table.has_header, table.rows) == (False, 24)
+
+
+def test_a_name_may_start_with_a_number_sign(read):
+    text = "# rooms,y\n3,0\n4,1\n"
+    assert read(text).columns[0].name == "# rooms"
+    assert read(text, Expected(["rooms", "y"])).columns[0].name == "rooms"

@@ -1,10 +1,12 @@
 """The `tinygrad-lr` command: `check`, `demo`, `train` and `predict`."""
 
+import gc
 import io
 import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from importlib import import_module
 
 from tinygrad_lr.cli.arguments import parse
 
@@ -17,6 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         encoding = "utf-8" if options.command == "predict" else None
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
+        if argv is None and options.command in ("train", "predict"):  # the process is ours alone
+            _tune_process(f"tinygrad_lr.cli.{options.command}")
         status = _run(options)
         sys.stdout.flush()
     except BrokenPipeError:  # as with `| head`; keep Python from complaining when it flushes on exit
@@ -28,6 +32,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"tinygrad-lr: error: {' '.join(_explain(error).splitlines())}", file=sys.stderr)
         return 1
     return status
+
+
+def _tune_process(module: str) -> None:
+    """Load a command's module, and spare the command two costs that come to a fifth of its time."""
+    # The garbage collector would go through pandas's many objects again and again, and once more at exit.
+    gc.disable()
+    import_module(module)
+    gc.freeze()
+    gc.enable()
+    # Once Linux's allocator has freed a block this large, it reuses smaller ones in place of fresh pages.
+    bytes(32_000_000)
 
 
 def _run(options: Namespace) -> int:

@@ -5,14 +5,14 @@ import re
 from tinygrad_lr.data.cells import is_number
 from tinygrad_lr.data.wording import listed
 
-_START = re.compile(r"(?:\s|%.*+)*+@relation\s", re.IGNORECASE)
+_START = re.compile(rb"(?:\s|%.*+)*+@relation\s", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(?:\{(.*)\})?""", re.I | re.M)
 _DATA = re.compile(r"^[ \t]*@data\b.*", re.I | re.M)
 _COMMENT = re.compile(r"^[ \t]*%.*", re.M)
 
 
-def is_arff(text: str) -> bool:
-    return bool(_START.match(text))
+def is_arff(content: bytes) -> bool:
+    return bool(_START.match(content))
 
 
 def arff_as_csv(text: str, name: str) -> tuple[str, list[str]]:

@@ -11,8 +11,8 @@ from tinygrad_lr.data.dialects import SPACES, Dialect, Row, find_dialect, record
 
 SAMPLE_ROWS = 500
 SAMPLE_CELLS = 50_000
-
-_COMMENT_SIGN = re.compile(r"^# (?!of )")  # np.savetxt puts it before the header; "# of rooms" is a name
+_SAVETXT_NUMBER = re.compile(r"-?\d\.\d+e[-+]\d+")
+_TITLE = ["title"]  # stands in for a row that is known to be no header
 
 
 class Expected(NamedTuple):
@@ -82,23 +82,32 @@ def _line_up_top(rows: list[Row], names: set[str], content: bytes, separator: st
     """
     width = statistics.mode(map(len, reversed(rows)))
     for index, row in enumerate(rows[:-1]):
-        if separator == SPACES and row[0] == "#" and len(row) > 1:
-            row[:2] = [f"# {row[1]}"]
-        if level_key(row[0]) not in names:
-            row[0] = _COMMENT_SIGN.sub("", row[0])
-        if _lacks_row_names(row, rows[index + 1 :], separator):
+        below = rows[index + 1 :]
+        if row[0].startswith("#") and below[0][0].startswith("#") and not any(map(is_number, below[0])):
+            row[:] = _TITLE
+        _take_off_comment_sign(row, below[0], names, separator)
+        if _lacks_row_names(row, below, separator, content):
             row.insert(0, "")
             return index
         if separator == SPACES and len(row) < width == len(words := " ".join(row).split()):
             row[:] = words  # no-break spaces held them together
         if _is_line_of_counts(row, width, content) or (separator == SPACES and _is_prose(row, width)):
-            row[:] = ["title"]
+            row[:] = _TITLE
         elif any(map(is_number, row)):
             break
     return None
 
 
-def _lacks_row_names(row: Row, below: list[Row], separator: str) -> bool:
+def _take_off_comment_sign(row: Row, below: Row, names: set[str], separator: str) -> None:
+    """np.savetxt writes "# " before the header. In other files, "# of rooms" is a name."""
+    bare = row[0].removeprefix("# ")
+    if separator == SPACES and row[0] == "#" and len(row) > 1:
+        del row[0]
+    elif level_key(row[0]) not in names and (level_key(bare) in names or _SAVETXT_NUMBER.fullmatch(below[0])):
+        row[0] = bare
+
+
+def _lacks_row_names(row: Row, below: list[Row], separator: str, content: bytes) -> bool:
     """Whether this is a header, and every row below has one more cell: a name that no other row has."""
     if any(map(is_number, row)) or {len(other) for other in below} != {len(row) + 1}:
         return False
@@ -107,7 +116,8 @@ def _lacks_row_names(row: Row, below: list[Row], separator: str) -> bool:
         return False
     if not any(map(is_number, first)):
         return not _is_header(below[0], below[1:]) or not any(is_number(cell) for cell in below[-1])
-    if separator == "," and all(cell.isdigit() for cell in rest[0]):
+    is_quoted = f'\n"{first[0]}",'.encode() in content[:SAMPLE_CELLS]
+    if separator == "," and not is_quoted and all(cell.isdigit() for cell in rest[0]):
         # These could be numbers cut in two at a decimal comma, unless they count the rows.
         return len(first) > 3 and first == tuple(str(number + 1) for number in range(len(first)))
     return all(map(str.isdigit, first))

@@ -17,7 +17,7 @@ from tinygrad_lr.data.layout import Layout
 with needs_extra("data"):
     import pandas as pd
 
-PIECE_BYTES = 8_000_000
+PIECE_BYTES = 4_000_000
 
 _NO_MARK = "\x01"  # as pandas's decimal mark, it leaves all but whole numbers as text
 
@@ -40,13 +40,14 @@ def parse_rows(content: bytes, layout: Layout, decimal: str | None) -> pd.DataFr
         dtype=dict.fromkeys(text_columns, object),  # left to itself, pandas would respell TRUE as True
         na_values=[*cells.MISSING, *map(str.upper, cells.MISSING), "NaN"],
         keep_default_na=False,
-        skipinitialspace=True,
         skip_blank_lines=False,
     )
 
-    def parse_piece(start: int, end: int) -> pd.DataFrame:
+    def parse_piece(start: int, end: int, is_whole: bool = False) -> pd.DataFrame:
         # pandas would take the extra cells of an overlong first row for an index, so lead with a blank one.
-        return parse(io.BytesIO(b"\n" + memoryview(content)[start:end])).iloc[1:]
+        piece = b"\n" + memoryview(content)[start:end]
+        # Both settings slow pandas down, so each is on only where it is needed.
+        return parse(io.BytesIO(piece), skipinitialspace=b" " in piece, low_memory=is_whole).iloc[1:]
 
     cuts = [content.find(b"\n", at) + 1 for at in range(layout.offset, len(content), PIECE_BYTES)[1:]]
     starts, ends = zip(*pairwise(sorted({layout.offset, *filter(None, cuts), len(content)})), strict=True)
@@ -55,7 +56,7 @@ def parse_rows(content: bytes, layout: Layout, decimal: str | None) -> pd.DataFr
             frame = pd.concat(threads.map(parse_piece, starts, ends))
         except pd.errors.ParserError:  # a cut fell inside a quoted cell, or there is a bad row to locate
             try:
-                frame = parse_piece(layout.offset, len(content))
+                frame = parse_piece(layout.offset, len(content), is_whole=True)
             except pd.errors.ParserError as error:
                 if overlong := re.search(r"fields in line (\d+)", str(error)):
                     raise ValueError(too_many_cells(int(overlong[1]) - 1 + layout.start)) from None

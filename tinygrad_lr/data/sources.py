@@ -71,13 +71,15 @@ def read_source(path: Path, decimal: str | None = None, sheet: str | None = None
     ).best()
     if match is None or "\0" in (text := str(match)):
         raise ValueError(f"{name} is not a table that can be read; save it as CSV in UTF-8, or as xlsx")
-    del content, match  # a large file need not be in memory three times
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if is_arff(text):
-        text, notes = arff_as_csv(text, name)
-        return Source(text.encode(), ".", notes)
-    return Source(text.encode(), decimal, [])
+    if match.encoding != "utf_8" or match.bom:
+        content = text.encode()
+    del match, text  # a large file need not be in memory three times
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if is_arff(content):
+        table, notes = arff_as_csv(content.decode(), name)
+        return Source(table.encode(), ".", notes)
+    return Source(content, decimal, [])
 
 
 def _starts_with(pattern: bytes, content: bytes) -> bool:
