@@ -15,14 +15,14 @@ import numpy as np
 BLOCK_CELLS = 1 << 18  # a block stays in the processor's cache between its product with W and with dZ
 BLOCK_LOGITS = 1 << 15  # and so do its logits
 FEWEST_BLOCK_ROWS = 1024  # fewer would slow the products down
-KEPT_CELLS = 1 << 19  # up to this size, converted blocks are kept from one pass to the next
+KEPT_CELLS = 1 << 18  # up to this size, converted blocks are kept from one pass to the next
 
 
-def row_slices(m: int, n: int, k: int = 2) -> list[slice]:
-    """The blocks of a table with m rows, n columns and k classes."""
+def row_slices(m: int, n: int, k: int = 2, itemsize: int = 8) -> list[slice]:
+    """The blocks of a table with m rows, n columns, k classes and `itemsize` bytes in a cell."""
     for_cache = min(max(BLOCK_CELLS // n, FEWEST_BLOCK_ROWS), BLOCK_LOGITS // k)
     # Work on a block needs a copy of it and arrays for its logits and their pairs. Keep that small beside X.
-    for_memory = max(m * n // 4, BLOCK_CELLS) // (n + 6 * k + k * k)
+    for_memory = max(m * n * itemsize // 32, BLOCK_CELLS) // (n + 6 * k + k * k)
     size = max(min(for_cache, for_memory), 256)
     return [slice(start, start + size) for start in range(0, m, size)]
 
@@ -117,7 +117,7 @@ class Design:
             yield Block(X, self.y[rows], self._weights_of(rows))
 
     def _block_rows(self) -> Iterator[slice | np.ndarray]:
-        for positions in row_slices(self.m, self.n, self.k):
+        for positions in row_slices(self.m, self.n, self.k, self.X.itemsize):
             yield positions if self.rows is None else self.rows[positions]
 
     def _weights_of(self, rows: slice | np.ndarray) -> np.ndarray | None:

@@ -23,6 +23,7 @@ from .wide import RowSpace
 
 MAX_SIDE = 6_000  # of the Hessian: 0.3 GB a copy, and its time grows as the cube
 MANY_WEIGHTS = 100  # from here on, measuring the columns costs less than a Hessian
+MANY_ROWS = 10_000  # and from here on, far less than following a cost that falls for ever
 
 
 def find_optimum(design: Design, settings: Settings, terms: Terms) -> Solution:
@@ -45,6 +46,11 @@ def find_optimum(design: Design, settings: Settings, terms: Terms) -> Solution:
 def _fit_as_it_is(design: Design, settings: Settings) -> Solution | None:
     """The fit, or None at the first sign of trouble."""
     hessians = itertools.count(1)
+    patience = None  # how many Hessians an easy fit needs, on a table that is large enough for it to matter
+    if design.n * (design.k - 1) >= MANY_WEIGHTS:
+        patience = 2
+    elif design.m >= MANY_ROWS:
+        patience = 4
 
     def is_trouble(state: State) -> bool:
         if not state.inverse.inflation <= WELL_CONDITIONED or separation.is_running_away(state):
@@ -53,10 +59,9 @@ def _fit_as_it_is(design: Design, settings: Settings) -> Solution | None:
             return False
         if separation.is_complete(design, state):
             return True
-        # An easy fit is flat by its second Hessian. If not, look for a rare category with one outcome.
-        is_slow = next(hessians) == 2 and state.drift is None
-        is_costly = design.n * (design.k - 1) >= MANY_WEIGHTS
-        return is_slow and is_costly and bool(separation.lone_terms(design, measure(design)))
+        # If the cost is not flat by then, look for a rare category with one outcome.
+        is_slow = next(hessians) == patience and state.drift is None
+        return is_slow and bool(separation.lone_terms(design, measure(design)))
 
     objective = Objective(design, uniform_strength(design, settings.l2))
     outcome = minimise(objective, settings, is_trouble)
