@@ -200,7 +200,7 @@ def test_a_counter_that_is_read_counts_every_call():
 )
 def test_random_numbers_are_new_on_each_call(f):
     compiled = tl.jit(f)
-    with pytest.warns(UserWarning, match="runs uncompiled"):
+    with pytest.warns(UserWarning, match="uncompiled"):
         assert compiled(ONES).tolist() != compiled(ONES).tolist()
 
 
@@ -283,7 +283,7 @@ def importing_numpy(x):
     ],
 )
 def test_state_that_cannot_be_checked_is_named(f, name):
-    with pytest.raises(TypeError, match=f"`{name}.*pass it as an argument"):
+    with pytest.raises(TypeError, match=f"`{name}.*as an argument"):
         tl.jit(f).source(ONES)
 
 

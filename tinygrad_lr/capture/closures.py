@@ -28,11 +28,13 @@ from typing import Any, Generic
 
 import numpy as np
 
-from .libraries import IMPURE_NAMES, is_library, is_pure, is_written_in_python, module_of
+from ..engine.graph import Node
+from .libraries import IMPURE_NAMES, REASONS, is_library, is_pure, is_written_in_python, module_of
 from .snapshot import MISSING, Getter, Snapshot, TooMuchState
 from .uses import ANY_USE, CALL, LENGTH, UPDATE, WRITE, Step, Use, uses_of
 
 _CONSTANTS = (Number, str, bytes, range, NoneType, EllipsisType, np.generic, np.dtype)
+_NOT_SEARCHED = (type, ModuleType, FunctionType, FrameType, Node)
 _DICTS = (dict, defaultdict, Counter, OrderedDict)
 _SHAPE = (LENGTH, Step("attribute", "shape"), Step("attribute", "ndim"), Step("attribute", "size"))
 _DTYPE = Step("attribute", "dtype")
@@ -77,12 +79,15 @@ class CapturedState:
 
     def holder_of(self, is_wanted: Callable[[object], bool]) -> str | None:
         """The name of a place outside the function that now holds such a value."""
-        pending = [(name, get()) for name, get in self._written] + self.snapshot.watched
+        pending = [(name, get()) for name, get in self._written] + self.snapshot.current_values()
+        for name, namespace, _ in self._namespaces.values():
+            if not is_library(namespace.__name__):
+                pending += [(f"{name}.{key}", member) for key, member in vars(namespace).items()]
         seen: set[int] = set()
         for name, value in pending:
             if is_wanted(value):
                 return name
-            if id(value) not in seen and not isinstance(value, type | ModuleType | FunctionType | FrameType):
+            if id(value) not in seen and not issubclass(type(value), _NOT_SEARCHED):
                 seen.add(id(value))
                 pending += [(name, part) for part in gc.get_referents(value)]
         return None
@@ -288,7 +293,9 @@ class CapturedState:
         return key != "_abc_impl"
 
     def _require_pure(self, name: str, library_name: str) -> None:
-        if not (is_library(library_name) and is_pure(library_name)):
+        if reason := REASONS.get(library_name.removeprefix("builtins.").partition(".")[0]):
+            self.snapshot.give_up(name, reason)
+        elif not (is_library(library_name) and is_pure(library_name)):
             self.snapshot.give_up(name)
 
 

@@ -13,12 +13,17 @@ _PURE = (
     "sys.float_info", "sys.maxsize", "sys.stderr", "sys.stdout",
 )  # fmt: skip
 
+# Parts of Python itself that compiled code cannot follow.
+REASONS = {
+    **dict.fromkeys(["breakpoint", "pdb"], "stops to show the values"),
+    **dict.fromkeys(["type", "hasattr"], "could tell a traced value from an array, unlike isinstance"),
+    **dict.fromkeys(["eval", "exec", "globals", "locals", "__import__"], "could reach any variable"),
+}
+
+# And the ways to random numbers, the clock and files.
 IMPURE_NAMES = frozenset({
-    # Random numbers, the clock and files.
     "random", "samples", "datetime64", "input", "open", "load", "loadtxt", "genfromtxt", "fromfile",
-    "fromregex", "memmap", "parse_args", "parse_known_args",
-    # Python itself. These could reach any variable, or tell a traced value from an array.
-    "breakpoint", "eval", "exec", "globals", "locals", "__import__", "type", "hasattr",
+    "fromregex", "memmap", "parse_args", "parse_known_args", *REASONS,
 })  # fmt: skip
 
 _WRITTEN_IN_C = 1 << 8  # a flag of classes

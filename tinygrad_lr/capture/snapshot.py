@@ -6,6 +6,8 @@ from types import BuiltinFunctionType, MethodType
 
 import numpy as np
 
+from .libraries import REASONS
+
 Getter = Callable[[], object]  # reads one value again
 MISSING = object()  # what a getter gives for a name that has no value
 
@@ -21,7 +23,8 @@ class TooMuchState(Exception):
 class Snapshot:
     def __init__(self) -> None:
         self.watched: list[tuple[str, object]] = []  # also keeps them alive, so that no id is used again
-        self.unknown: list[str] = []  # a phrase for each value that cannot be checked
+        self.unknown: list[str] = []  # a sentence for each value that cannot be checked
+        self._names: dict[int, str] = {}  # of the getters
         self._same: list[tuple[Getter, object]] = []
         self._equal: list[tuple[Getter, object]] = []
 
@@ -36,6 +39,7 @@ class Snapshot:
         value = get()
         if not (self._same and self._same[-1][0] is get):  # a variable may be used in several ways
             self._same.append((get, value))
+            self._names[id(get)] = name
             self._count(name, value)
         return value
 
@@ -52,7 +56,14 @@ class Snapshot:
             self.keep_equal(name, lambda: (array.shape, array.dtype, array.tobytes()))
 
     def give_up(self, name: str, reason: str = "may give something new each time") -> None:
-        self.unknown.append(f"`{name}`, which {reason}")
+        advice = (
+            "Leave it out" if reason in REASONS.values() else "To compile it, pass the value as an argument"
+        )
+        self.unknown.append(f"it reads `{name}`, which {reason}. {advice}")
+
+    def current_values(self) -> list[tuple[str, object]]:
+        """All that is watched, and whatever has taken the place of any of it."""
+        return self.watched + [(self._names[id(get)], get()) for get, _ in self._same]
 
     def keep_parts(self, name: str, whole: object) -> list[tuple[str, object]]:
         """All that an object holds, with names. It has to go on holding just these."""

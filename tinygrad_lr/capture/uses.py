@@ -58,6 +58,8 @@ def _uses(code: CodeType, source: str) -> Uses:
     local_names = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
     for node in nodes:
         match node:
+            case ast.Name("type") if _is_in_a_message(node, parents):
+                pass
             case ast.Name(name):
                 found[name].append(tuple(_steps(node, parents)))
             # These names are local in one place, and may be global in another.
@@ -92,6 +94,14 @@ def _steps(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> Iterator[Step]:
             case _:
                 return
         node = parent
+
+
+def _is_in_a_message(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> bool:
+    while node in parents:
+        match node := parents[node]:
+            case ast.Raise() | ast.Call(ast.Name("print")):
+                return True
+    return False
 
 
 def _is_renamed(node: ast.AST) -> bool:

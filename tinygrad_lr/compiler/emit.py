@@ -3,6 +3,7 @@
 import keyword
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..symbolic.python import ATOM, Text, literal, write
 from ..symbolic.terms import Term, behind_moves, in_order_of_need
 from .program import Bound, Program
 from .shortcuts import HELPERS
+from .translate import OwnOperation
 
 _LONGEST_EXPRESSION = 72
 _SMALL = 8192
@@ -23,7 +25,7 @@ class Namer:
     """Turns the learner's names, which may be any text, into distinct Python variables."""
 
     def __init__(self) -> None:
-        self.taken = {"np", "len", "map", "float", "ValueError"}
+        self.taken = {"np", "len", "map", "float", "ValueError", "IndexError"}
 
     def __call__(self, wish: str) -> str:
         letters = unicodedata.normalize("NFKC", wish)  # as Python will
@@ -44,7 +46,9 @@ class Emitter:
     A standalone function has them spelled out instead, and checks its own arguments.
     """
 
-    def __init__(self, program: Program, name: str, namer: Namer, standalone: bool) -> None:
+    def __init__(
+        self, program: Program, name: str, parameters: Sequence[str], namer: Namer, standalone: bool
+    ) -> None:
         self.program, self.namer, self.standalone = program, namer, standalone
         self.name = namer(name)
         self.constants: dict[str, Any] = {}
@@ -68,7 +72,7 @@ class Emitter:
                 self.write_bound(bound)
         self.lines.append(f"return {self.nested(program.results, set(), outermost=True)}")
         body = "".join(f"    {line}\n" for line in self.lines)
-        definition = f'@np.errstate(all="ignore")\ndef {self.name}({", ".join(program.parameters)}):\n{body}'
+        definition = f'@np.errstate(all="ignore")\ndef {self.name}({", ".join(parameters)}):\n{body}'
         self.source = "\n\n\n".join(["import numpy as np", *dict.fromkeys(self.header), definition])
 
     def write_guards(self) -> None:
@@ -83,7 +87,7 @@ class Emitter:
                 '    raise ValueError("this code was made for other shapes or dtypes")',
             ]
         if program.fixed:
-            values = [literal(value).text for value in program.fixed.values()]
+            values = [repr(x) if type(x) is list else literal(x).text for x in program.fixed.values()]
             made_for_text = ", ".join(map(" = ".join, zip(program.fixed, values, strict=True)))
             self.lines += [
                 f"if [{', '.join(program.fixed)}] != [{', '.join(values)}]:",
@@ -136,9 +140,14 @@ class Emitter:
         inputs = [self.texts[x] if isinstance(x, Term) else self.number(x, term) for x in term.inputs]
         if term.op in HELPERS:
             self.header.append(HELPERS[term.op])
-        if term.op is ops.SCATTER:
+        if term.op in (ops.SCATTER, ops.ASSIGN):
             key = ", ".join(part.text for part in inputs[2:]) or "()"
-            return Text(f"_scatter({inputs[0].text}, {inputs[1].text}, np.s_[{key}])")
+            return Text(f"_{term.op.name}({inputs[0].text}, {inputs[1].text}, np.s_[{key}])")
+        if isinstance(term.op, OwnOperation):
+            name = "_" + self.namer(f"own_{term.op.name}")
+            self.constants[name] = term.op.run
+            self.header.append(f"# {name} stands for a function that you gave to tl.operation.")
+            return Text(f"{name}({', '.join(x.text for x in inputs)})")
         if term.op.name == "fused":
             return Text(f"{self.constant(term.op.forward).text}({', '.join(x.text for x in inputs)})")
         is_small = not self.standalone and all(0 < x.size <= _SMALL for x in term.sources)
@@ -158,6 +167,8 @@ class Emitter:
         return None
 
     def number(self, value: Any, term: Any) -> Text:
+        if not (term.op.elementwise and term.op.differentiable):  # where 1.0 and 1 give different dtypes
+            return literal(value) if term.op.differentiable or term.op.formula is None else _number(value)
         if self.standalone or type(value) is not float or term.op not in _ARITHMETIC or not term.shape:
             return _number(value)
         # NumPy would turn the number into an array on every call, which takes as long as 600 rows do.
@@ -176,7 +187,7 @@ class Emitter:
         x = self.texts[bound.term].text
         self.lines += [
             f"if not {bound.low} <= {x}.item({x}.argmin()) <= {x}.item({x}.argmax()) <= {bound.high}:",
-            f"    raise ValueError({bound.complaint!r})",
+            f"    raise {bound.error.__name__}({bound.complaint!r})",
         ]
 
     def nested(self, results: Any, handed_out: set[Term], outermost: bool = False) -> str:

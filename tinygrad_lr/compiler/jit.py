@@ -5,34 +5,38 @@ from collections.abc import Callable, Hashable
 from functools import update_wrapper
 from threading import Lock
 from types import MethodType
-from typing import Any
+from typing import NamedTuple
 
 from .._extras import needs_extra
 from ..capture.closures import CapturedState
 from ..capture.snapshot import Snapshot
 from ..engine.evaluator import current
-from .arguments import HasTensor, parameter_names, signature_of_all
+from ..engine.types import Tree
+from .arguments import Call, CannotCompile, HasTensor, signature_of_all
 from .emit import Emitter, Namer
 from .program import simplify, with_shortcuts
-from .trace import Call, trace
+from .trace import trace
+from .translate import translate
 
 CACHE_SIZE = 64  # signatures per function; the oldest makes room
 
 
-class CannotCompile(TypeError):
-    """Compiled code might not do what the function does."""
+class _Entry(NamedTuple):
+    function: Callable[..., Tree] | None  # None if the function has to run as it was written
+    state: Snapshot
 
 
 class Compiled:
     """Calls like the function that it was made from. `source` shows the code that runs."""
 
-    def __init__(self, f: Callable[..., Any], backend: str) -> None:
+    def __init__(self, f: Callable[..., Tree], backend: str) -> None:
         update_wrapper(self, f, updated=())
         self._f, self._backend = f, backend
-        self._cache: dict[Hashable, tuple[Callable[..., Any], Snapshot]] = {}
+        self._name = getattr(f, "__name__", "f").replace("<lambda>", "f")
+        self._cache: dict[Hashable, _Entry] = {}
         self._lock = Lock()
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Tree, **kwargs: Tree) -> Tree:
         if current().start is not None:  # the caller needs to see the operations
             return self._f(*args, **kwargs)
         values = (*args, *kwargs.values()) if kwargs else args
@@ -41,76 +45,57 @@ class Compiled:
         except HasTensor:
             return self._f(*args, **kwargs)
         entry = self._cache.get(key)
-        if entry is None or not entry[1].unchanged():
-            entry = self._compile(key, values, list(kwargs))
-        return entry[0](*values)
+        if entry is None or not entry.state.unchanged():
+            entry = self._compile(Call(self._f, values, list(kwargs)))
+            with self._lock:
+                self._cache[key] = entry
+                if len(self._cache) > CACHE_SIZE:
+                    del self._cache[next(iter(self._cache))]
+        return entry.function(*values) if entry.function else self._f(*args, **kwargs)
 
-    def source(self, /, *args: Any, **kwargs: Any) -> str:
+    def source(self, /, *args: Tree, **kwargs: Tree) -> str:
         """The code for arguments like these, as a module that defines one function."""
-        values = (*args, *kwargs.values())
+        call = Call(self._f, (*args, *kwargs.values()), list(kwargs))
         try:
-            signature_of_all(values)
+            signature_of_all(call.values)
+            return self._emit(call, CapturedState(self._f, call.objects()), standalone=True).source
         except HasTensor:
             raise TypeError("source() takes arrays and numbers; pass a Tensor's .data") from None
-        return self._emit(values, list(kwargs), standalone=True)[0].source
+        except CannotCompile as reason:
+            raise TypeError(f"tl.jit cannot compile {self._name}: {reason}") from None
 
-    def _compile(self, key: Hashable, values: tuple[Any, ...], keywords: list[str]) -> Any:
+    def _compile(self, call: Call) -> _Entry:
+        state = CapturedState(self._f, call.objects())
         try:
-            emitted, snapshot = self._emit(values, keywords, standalone=False)
-            namespace = dict(emitted.constants)
-            exec(compile(emitted.source, f"<compiled {emitted.name}>", "exec"), namespace)
-            entry = namespace[emitted.name], snapshot
-        except CannotCompile as error:
-            warnings.warn(f"{error}. Until then it runs uncompiled", stacklevel=3)
-            split = len(values) - len(keywords)
-            entry = (
-                lambda *given: self._f(*given[:split], **dict(zip(keywords, given[split:], strict=True))),
-                Snapshot(),
-            )
-        with self._lock:
-            self._cache[key] = entry
-            if len(self._cache) > CACHE_SIZE:
-                del self._cache[next(iter(self._cache))]
-        return entry
+            emitted = self._emit(call, state, standalone=False)
+        except CannotCompile as reason:
+            warnings.warn(f"tl.jit runs {self._name} uncompiled: {reason}", stacklevel=3)
+            return _Entry(None, Snapshot())
+        namespace = dict(emitted.constants)
+        exec(compile(emitted.source, f"<compiled {emitted.name}>", "exec"), namespace)
+        return _Entry(namespace[emitted.name], state.snapshot)
 
-    def _emit(
-        self, values: tuple[Any, ...], keywords: list[str], standalone: bool
-    ) -> tuple[Emitter, Snapshot]:
-        snapshots = []
-
-        def watch(objects: list[Any]) -> list[Any]:
-            places = zip([*range(len(values) - len(keywords)), *keywords], values, strict=True)
-            given: dict[Any, Any] = {place: x for place, x in places if any(x is each for each in objects)}
-            if len(given) < len(objects):  # some are inside containers
-                given = {"": tuple(objects)}
-            snapshots.append(CapturedState(self._f, given).snapshot)
-            for reason in snapshots[0].unknown:
-                raise CannotCompile(
-                    f"tl.jit cannot compile a function that reads {reason}; pass it as an argument"
-                )
-            return [value for _, value in snapshots[0].watched if hasattr(value, "strides")]
-
+    def _emit(self, call: Call, state: CapturedState, standalone: bool) -> Emitter:
+        if state.snapshot.unknown:
+            raise CannotCompile(state.snapshot.unknown[0])
         namer = Namer()
-        names = [*parameter_names(self._f, len(values) - len(keywords)), *keywords]
-        call = Call(self._f, [namer(name) for name in names], values, keywords)
-        program = simplify(trace(call, watch, standalone))
+        call = call._replace(names=[namer(name) for name in call.parameter_names()])
+        program = simplify(translate(trace(call, state, with_names=standalone)))
         fused = None
         if self._backend == "numba":
             from .fused.kernel import fuse
 
             fused = fuse(program)
-        program = fused or with_shortcuts(program)
-        name = getattr(self._f, "__name__", "f").replace("<lambda>", "f")
-        return Emitter(program, name, namer, standalone), snapshots[0]
+        return Emitter(fused or with_shortcuts(program), self._name, call.names, namer, standalone)
 
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Tree]:
         return self if instance is None else MethodType(self, instance)
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[object, ...]:
         return jit, (self._f, self._backend)
 
 
-def jit(f: Callable[..., Any], backend: str = "numpy") -> Compiled:
+def jit(f: Callable[..., Tree], backend: str = "numpy") -> Compiled:
     """Compile f, or a gradient of f, to straight-line NumPy. "numba" fuses its work on rows into one loop.
 
     >>> print(jit(lambda x: 2 * x + x).source(1.0).splitlines()[-1].strip())

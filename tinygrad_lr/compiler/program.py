@@ -1,12 +1,13 @@
 """A traced function as plain data, and the passes that simplify it."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.core.operation import Operand
 from ..engine.graph import ancestors
+from ..engine.trees import arrays_in, map_arrays
+from ..engine.types import Tree, Value
 from ..symbolic.collect import collect
 from ..symbolic.rewrites import REWRITES
 from ..symbolic.terms import Graph, Term, factors
@@ -22,22 +23,20 @@ class Bound(NamedTuple):
     low: float
     high: float
     complaint: str
+    error: type[Exception] = ValueError
 
 
 class Program(NamedTuple):
-    parameters: list[str]
     arguments: dict[Term, Argument]
-    fixed: dict[str, Any]
-    results: Any  # terms, nested as the function returned them
+    fixed: dict[str, Value]
+    results: Tree  # terms, nested as the function returned them
     bounds: list[Bound]
     names: dict[Term, str]
     gradient_names: dict[Term, str]
 
     @property
     def returned(self) -> list[Term]:
-        found: list[Term] = []
-        map_results(found.append, self.results)
-        return found
+        return [result for result in arrays_in(self.results) if isinstance(result, Term)]
 
     @property
     def roots(self) -> list[Term]:
@@ -45,7 +44,7 @@ class Program(NamedTuple):
 
     def replaced(self, new: Mapping[Term, Term]) -> "Program":
         return self._replace(
-            results=map_results(new.__getitem__, self.results),
+            results=map_arrays(lambda x: new[x] if isinstance(x, Term) else x, self.results),
             bounds=[bound._replace(term=new[bound.term]) for bound in self.bounds],
             names={new[old]: name for old, name in reversed(self.names.items()) if old in new},
             gradient_names={new[old]: name for old, name in self.gradient_names.items() if old in new},
@@ -66,26 +65,10 @@ def with_shortcuts(program: Program) -> Program:
 
 
 def _with_unscaled_gradients(program: Program) -> Program:
-    """Courses write dZ = A - y, and leave 1/m until dW. The identities move it there too."""
+    """Courses write dZ = A - y, and leave 1/m until dW. The rewrites move it there too."""
     names, returned = dict(program.gradient_names), program.returned
     for term, name in program.gradient_names.items():
         number, rest = factors(term)
         if term not in returned and number > 0:
             names.setdefault(rest, name)
     return program._replace(gradient_names=names)
-
-
-def map_results(function: Callable[[Any], Any], results: Any) -> Any:
-    """Apply a function to each array among nested results. Numbers, text and None stay as they are."""
-    if isinstance(results, Operand | np.ndarray | np.generic):
-        return function(results)
-    if isinstance(results, dict):
-        return {key: map_results(function, value) for key, value in results.items()}
-    if isinstance(results, tuple | list):
-        return getattr(results, "_make", type(results))([map_results(function, value) for value in results])
-    if results is None or isinstance(results, int | float | str):
-        return results
-    raise TypeError(
-        f"tl.jit needs a function that returns arrays, or tuples, lists and dicts of them, "
-        f"not a {type(results).__name__}"
-    )

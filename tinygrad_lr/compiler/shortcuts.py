@@ -21,6 +21,10 @@ HELPERS = {
     total = np.zeros(shape, values.dtype)
     np.add.at(total, key, values)
     return total""",
+    ops.ASSIGN: """def _assign(array, values, key):
+    changed = np.array(array)
+    changed[key] = values
+    return changed""",
 }
 
 

@@ -136,9 +136,11 @@ def can_index(term: Any) -> bool:
         return False
     if op.moves:
         return op in (ops.TRANSPOSE, ops.BROADCAST_TO) or only_adds_unit_axes(term)
+    if not op.elementwise and op not in (ops.MATMUL, ops.SUM, ops.MAX):
+        return False
     if not op.differentiable:
         return term.dtype.kind in "bf" and len({x.dtype for x in term.sources}) == 1
-    return term.dtype.kind == "f" and op is not ops.SCATTER
+    return term.dtype.kind == "f"
 
 
 def _is_supported(dtype: Any) -> bool:
