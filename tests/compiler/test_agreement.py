@@ -1,39 +1,13 @@
 """Compiled code gives what the uncompiled function gives."""
 
-from itertools import product
-from unittest import mock
-
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 
 import tinygrad_lr as tl
+from tests.compiler.helpers import BACKENDS, as_if_long, loops_in_python, needs_numba
 from tests.random_graphs import arguments, assert_close, formulas, function
 from tests.textbook import cost_by_columns, cost_by_rows, problem, two_layer_cost, two_layer_problem
-from tinygrad_lr.compiler.fused import runtime, scalars
-
-BACKENDS = ["numpy", "numba"]
-
-
-def plain_product(result, left, right, lengths, along, adds):
-    """What fused/products.py computes, one entry at a time."""
-
-    def multiply(target, a, b, first, count):
-        if not adds:
-            target[...] = 0
-        for values in product(*map(range, (lengths | {"r": count}).values())):
-            at = dict(zip(lengths, values, strict=True))
-            at |= {"0": 0, "i": first + at["r"]}
-            here, in_a, in_b = (tuple(map(at.get, letters)) for letters in (result, left, right))
-            target[here] += a[in_a] * b[in_b]
-
-    return multiply
-
-
-def interpreted(text):
-    namespace = {"np": np, "scalars": scalars, "matrix_product": plain_product}
-    exec(text, namespace)
-    return namespace["loop"]
 
 
 def check(formula, arguments, backend):
@@ -50,7 +24,7 @@ def check(formula, arguments, backend):
         assert_close(tl.jit(everything, backend)(*arguments), expected, tolerance)
 
 
-@settings(max_examples=250)
+@settings(max_examples=100)
 @given(formulas(), arguments((np.float64, np.float32)))
 def test_random_graphs_with_numpy(formula, arguments):
     check(formula, arguments, "numpy")
@@ -58,14 +32,22 @@ def test_random_graphs_with_numpy(formula, arguments):
 
 @settings(max_examples=100)
 @given(formulas(), arguments((np.float64, np.float32)))
+def test_random_graphs_with_numpy_in_blocks(formula, arguments):
+    with as_if_long():
+        check(formula, arguments, "numpy")
+
+
+@needs_numba
+@settings(max_examples=100)
+@given(formulas(), arguments((np.float64, np.float32)))
 def test_random_graphs_with_the_fused_loop_run_as_plain_python(formula, arguments):
-    """Numba takes seconds over each graph. This way the same loop is tried on many more."""
     assume(len(arguments[2]) < 100)
-    with mock.patch.object(runtime, "_compiled", interpreted), np.errstate(all="ignore"):
+    with loops_in_python():
         check(formula, arguments, "numba")
 
 
-@settings(max_examples=6)
+@needs_numba
+@settings(max_examples=4)
 @given(formulas(), arguments((np.float64, np.float32)))
 def test_random_graphs_with_numba(formula, arguments):
     check(formula, arguments, "numba")

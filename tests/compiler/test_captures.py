@@ -1,6 +1,5 @@
 """State from outside the function is checked on each call, or else the function runs uncompiled."""
 
-import linecache
 import random
 import threading
 import time
@@ -18,16 +17,10 @@ from scipy.stats import norm
 from sklearn.utils import shuffle
 
 import tinygrad_lr as tl
+from tests.compiler.helpers import run_cell
 
 ONES = np.ones(2)
 pytestmark = pytest.mark.filterwarnings("error:tl.jit")
-
-
-def run_cell(text, namespace):
-    """As a notebook does, which keeps the source of each cell."""
-    file = f"<cell {hash(text)}>"
-    linecache.cache[file] = len(text), None, text.splitlines(True), file
-    exec(compile(text, file, "exec"), namespace)
 
 
 SETUP = """

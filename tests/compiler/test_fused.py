@@ -1,13 +1,20 @@
-"""The Numba back end: what it fuses, and its own exp and log."""
+"""The Numba back end: what it fuses, its own products, exp and log, and its cache on disk."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import tinygrad_lr as tl
+from tests.compiler.helpers import plain_product, run_script
 from tests.compiler.test_source import defined_by, statements, weighted_with_l2
 from tests.random_graphs import assert_close
 from tests.textbook import cost_by_rows, problem, two_layer_cost, two_layer_problem
-from tinygrad_lr.compiler.fused import scalars
+
+numba = pytest.importorskip("numba")
+from tinygrad_lr.compiler.fused import cache, native, scalars  # noqa: E402
+from tinygrad_lr.compiler.fused.products import matrix_product  # noqa: E402
 
 
 @pytest.mark.parametrize(
@@ -54,3 +61,96 @@ def test_scalar_functions_match_numpy_s_to_the_last_digits(name):
     values = [*sizes, *-sizes, np.inf, -np.inf, np.nan]
     found = [getattr(scalars, name)(value) for value in values]
     np.testing.assert_allclose(found, getattr(np, name)(values), rtol=1e-15, atol=1e-323)
+
+
+@pytest.mark.parametrize(
+    ("letters", "lengths", "along", "adds", "dtype", "layout"),
+    [
+        ("jr jp ip", {"r": 24, "j": 7, "p": 11}, "p", False, float, "C"),
+        ("jk jr ik", {"r": 24, "j": 5, "k": 19}, "k", True, np.float32, "C"),
+        ("jr jp pi", {"r": 48, "j": 2, "p": 3}, "r", False, np.float32, "C"),
+        ("kj ji kr", {"r": 24, "j": 9, "k": 2}, "r", True, float, "C"),
+        ("0r p ip", {"r": 4, "p": 301}, "p", False, float, "C"),
+        ("k 0r ik", {"r": 4, "k": 301}, "k", True, float, "C"),
+        ("jk jr ik", {"r": 24, "j": 3, "k": 6}, "k", True, float, "F"),
+    ],
+)
+def test_a_product_is_right_for_any_number_of_rows(letters, lengths, along, adds, dtype, layout):
+    settings = *letters.split(), lengths, along, adds
+    product, random = matrix_product(*settings), np.random.default_rng(0)
+    compiled = numba.njit(lambda result, a, b, first, count: product(result, a, b, first, count))
+    sizes = lengths | {"0": 1, "i": lengths["r"] + 5}
+    start, a, b = (random.integers(-9, 9, [sizes[x] for x in axes]) for axes in settings[:3])
+    a, b = np.asarray(a, dtype, layout), np.asarray(b, dtype, layout)
+    for count in range(1, lengths["r"] + 1):
+        found, expected = (np.array(start * adds, float if adds else dtype, order=layout) for _ in range(2))
+        compiled(found, a, b, 5, count)
+        plain_product(*settings)(expected, a, b, 5, count)
+        np.testing.assert_array_equal(found, expected)
+
+
+def test_the_source_of_a_loop_is_right_for_data_in_another_layout():
+    step, (W, b, X, y) = tl.grad(cost_by_rows), problem()
+    function = defined_by(tl.jit(step, "numba").source(W, b, X, y))
+    assert_close(function(W, b, np.asfortranarray(X), y), step(W, b, X, y))
+
+
+LOOP = "def loop(start, stop):\n    return stop - start + {}\n"
+
+
+def is_loaded_from_disk(number=1):
+    """As a new process would do it."""
+    loop = native._compiled.__wrapped__(LOOP.format(number))
+    assert loop(2, 7) == 5 + number
+    return bool(loop.stats.cache_hits)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    return tmp_path / "tinygrad_lr"
+
+
+def test_a_second_process_compiles_nothing(folder):
+    script = """
+        from numba.core.event import install_recorder
+        X, w = np.ones((10, 3)), np.ones(3)
+        with install_recorder("numba:compile") as compiles:
+            first = tl.jit(lambda X, w: (2 + X @ w).max(), "numba")(X, w)
+            second = tl.jit(lambda X, w: (3 + X @ w).max(), "numba")(X, w)
+        print(first, second, len(compiles.buffer) > 0)
+    """
+    assert [run_script(folder.parent, script).stdout for _ in range(2)] == [
+        "5.0 6.0 True\n",
+        "5.0 6.0 False\n",
+    ]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda x: b"", lambda x: x[: len(x) // 2], lambda x: x[:900] + bytes([x[900] ^ 1]) + x[901:]]
+)
+def test_a_damaged_file_is_replaced(folder, damage):
+    assert not is_loaded_from_disk()
+    (file,) = folder.iterdir()
+    file.write_bytes(damage(file.read_bytes()))
+    assert [is_loaded_from_disk(), is_loaded_from_disk()] == [False, True]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has other permissions")
+def test_only_a_private_folder_is_used(folder):
+    assert [is_loaded_from_disk(), is_loaded_from_disk()] == [False, True]
+    assert folder.stat().st_mode & 0o777 == 0o700
+    folder.chmod(0o777)
+    assert not is_loaded_from_disk()
+
+
+def test_a_folder_that_cannot_be_made_does_no_harm(folder):
+    folder.write_text("a file")
+    assert [is_loaded_from_disk(), is_loaded_from_disk()] == [False, False]
+
+
+def test_several_may_write_at_once_and_old_files_go(folder, monkeypatch):
+    monkeypatch.setattr(cache, "_MOST_FILES", 2)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(is_loaded_from_disk, [1, 1, 2, 2, 3, 3]))
+    assert [file.suffix for file in folder.iterdir()] == [".loop", ".loop"]

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import sys
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -11,13 +12,14 @@ import pandas as pd
 import pytest
 
 import tinygrad_lr as tl
+from tests.compiler.helpers import BACKENDS, run_cell, run_script
 from tests.random_graphs import assert_close
 from tests.textbook import cost_by_rows, problem
 from tinygrad_lr.compiler.jit import CACHE_SIZE
 
 ONES = np.ones(2)
 SERIES = pd.Series([1.0, 2.0])
-SETUP = "import types, numpy as np; array, rates, model = np.ones(2), [], types.SimpleNamespace()"
+SETUP = "import types, numpy as np; array, rates, model = np.ones(2), [], types.SimpleNamespace()\nclass Model: pass"
 
 
 def branching(x):
@@ -43,7 +45,6 @@ def filling(x):
     ("f", "message"),
     [
         (branching, r"line \d+ of .*`if x.sum\(\) > 0:`.*a branch"),
-        (catching, "a branch"),
         (filling, r"`result\[0\] = x\[0\]`.*conversion"),
         (lambda x: x.sum().item(), r"\.item\(\)"),
         (lambda x: x.data, r"\.data"),
@@ -53,12 +54,88 @@ def filling(x):
         (lambda x: x.argmax(), "argmax"),
         (lambda x: f"{x[0]:.2f}", "printing"),
         (lambda x: (x * tl.Tensor(1.0, requires_grad=True)).sum().backward(), "tl.grad"),
-        (lambda x: SimpleNamespace(x=x), "not a SimpleNamespace"),
     ],
 )
 def test_what_needs_values_is_refused(f, message):
     with pytest.raises(TypeError, match=message):
         tl.jit(f)(ONES)
+
+
+@pytest.mark.parametrize(
+    ("f", "reason"),
+    [
+        (catching, "a branch"),
+        (lambda x: SimpleNamespace(x=x.sum()), "returns a SimpleNamespace"),
+        (lambda x: 2 * x if type(x) is np.ndarray else x, "`type`"),
+        (lambda x: x if hasattr(x, "backward") else 2 * x, "`hasattr`"),
+    ],
+)
+def test_what_compiled_code_might_get_wrong_runs_uncompiled(f, reason):
+    compiled = tl.jit(f)
+    with pytest.warns(UserWarning, match=f"uncompiled.*{reason}") as warned:
+        for x in (ONES, -3 * ONES):
+            np.testing.assert_equal(compiled(x), f(x))
+    assert len(warned) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_type_test_sees_an_array_or_a_number():
+    def f(x, rate):
+        if not isinstance(x, np.ndarray):
+            raise TypeError(f"not an array: {type(x)}")
+        match x, rate:
+            case np.ndarray(), float() if np.isscalar(rate) and np.isscalar(x.sum()):
+                return rate * x
+        return x
+
+    assert tl.jit(f)(ONES, 3.0).tolist() == [3, 3]
+
+
+def test_a_breakpoint_shows_real_values_on_every_call(tmp_path):
+    script = """
+        @tl.jit
+        def f(x):
+            z = 2 * x
+            breakpoint()
+            return z.sum()
+        print("results", f(np.ones(1)), f(np.full(1, 3.0)))
+    """
+    shown = run_script(tmp_path, script, "p z\nc\np z\nc\n").stdout
+    assert all(text in shown for text in ("array([2.])", "array([6.])", "results 2.0 6.0"))
+
+
+def test_a_debugger_may_keep_the_traced_values():
+    kept, previous = [], sys.gettrace()
+
+    def f(x):
+        z = 2 * x
+        return z.sum()
+
+    def debugger(frame, event, argument):
+        if frame.f_code is f.__code__:
+            kept.append(dict(frame.f_locals))
+            return debugger
+
+    compiled = tl.jit(f)
+    sys.settrace(debugger)
+    try:
+        first = compiled(ONES)
+    finally:
+        sys.settrace(previous)
+    assert (first, compiled(3 * ONES)) == (4, 12) and "z" in kept[-1]
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_thread_may_outlive_the_main_one(backend, tmp_path):
+    script = f"""
+        import threading
+        def work():
+            threading.main_thread().join()
+            print(round(f(np.ones((200_000, 4)), np.zeros(4))))
+        f = tl.jit(lambda X, w: np.exp(X @ w).sum(), {backend!r})
+        threading.Thread(target=work).start()
+    """
+    assert run_script(tmp_path, script).stdout == "200000\n"
 
 
 @pytest.mark.parametrize(
@@ -72,11 +149,15 @@ def test_what_needs_values_is_refused(f, message):
         "p['W'] = x",
         "model.last = x * 2",
         "rates.append(x.sum())",
+        "rates.append({'cost': [x.sum()]})",
+        "global last; last = x * 2",
+        "Model.last = x * 2",
     ],
 )
-def test_effects_that_compiled_code_would_not_repeat_are_refused(body):
+@pytest.mark.parametrize("run", [run_cell, exec], ids=["in a notebook", "without source"])
+def test_effects_that_compiled_code_would_not_repeat_are_refused(body, run):
     namespace = {"__name__": "learner"}
-    exec(f"{SETUP}\ndef f(x, p): {body}", namespace)
+    run(f"{SETUP}\ndef f(x, p): {body}", namespace)
     with pytest.raises(TypeError, match=r"[Rr]eturn"):
         tl.jit(namespace["f"])(ONES, {"W": ONES, "b": np.array(1.0)})
 
@@ -98,6 +179,7 @@ def test_updating_a_local_array_in_place_is_fine():
         return total
 
     assert tl.jit(f)(ONES).tolist() == [3, 3]
+    assert tl.jit(f).source(ONES).endswith("return total\n")
 
 
 @pytest.mark.parametrize(
@@ -135,7 +217,7 @@ def test_the_cache_is_bounded():
     assert traces[CACHE_SIZE:] == [CACHE_SIZE, 0]
 
 
-@pytest.mark.parametrize("backend", ["numpy", "numba"])
+@pytest.mark.parametrize("backend", BACKENDS)
 def test_results_share_no_memory_with_anything(backend):
     f = tl.jit(
         lambda x: (x, x.T, (y := np.exp(x) + x), y, y[:1], np.arange(2.0), 0 * x + 1, np.ones(2)), backend
@@ -157,7 +239,7 @@ def test_inside_a_larger_graph_the_function_runs_as_written():
     assert x.grad == tl.grad(square)(3.0) == 6
 
 
-@pytest.mark.parametrize("backend", ["numpy", "numba"])
+@pytest.mark.parametrize("backend", BACKENDS)
 def test_several_threads_at_once(backend):
     step = tl.value_and_grad(cost_by_rows, (0, 1))
     compiled, problems = tl.jit(step, backend), [problem(m, seed=m) for m in [*range(20, 28), 90_000] * 4]

@@ -87,9 +87,10 @@ class CapturedState:
         for name, value in pending:
             if is_wanted(value):
                 return name
-            if id(value) not in seen and not issubclass(type(value), _NOT_SEARCHED):
+            is_searched = not issubclass(type(value), _NOT_SEARCHED) and type(value).__module__ != "logging"
+            if is_searched and id(value) not in seen:
                 seen.add(id(value))
-                pending += [(name, part) for part in gc.get_referents(value)]
+                pending += [(name, part) for part in gc.get_referents(value) if gc.is_tracked(part)]
         return None
 
     # Following one use of a variable.

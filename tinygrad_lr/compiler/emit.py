@@ -3,21 +3,21 @@
 import keyword
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any
 
 import numpy as np
 
 from ..engine import operations as ops
-from ..symbolic.python import ATOM, Text, literal, write
+from ..engine.types import Array, Tree, Value
+from ..symbolic.python import Text, literal, write
 from ..symbolic.terms import Term, behind_moves, in_order_of_need
+from .opaque import Opaque
 from .program import Bound, Program
-from .shortcuts import HELPERS
-from .translate import OwnOperation
+from .shortcuts import CONTIGUOUS, HELPERS
 
 _LONGEST_EXPRESSION = 72
-_SMALL = 8192
 _ARITHMETIC = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.DIVIDE)
 
 
@@ -75,6 +75,11 @@ class Emitter:
         definition = f'@np.errstate(all="ignore")\ndef {self.name}({", ".join(parameters)}):\n{body}'
         self.source = "\n\n\n".join(["import numpy as np", *dict.fromkeys(self.header), definition])
 
+    def function(self) -> Callable[..., Tree]:
+        namespace = dict(self.constants)
+        exec(compile(self.source, f"<compiled {self.name}>", "exec"), namespace)
+        return namespace[self.name]
+
     def write_guards(self) -> None:
         program = self.program
         if program.arguments:
@@ -117,7 +122,7 @@ class Emitter:
     def write_term(self, term: Any) -> None:
         """A term gets a line of its own if it is named, shared or long. Any other is written inline."""
         if term.constant:
-            self.texts[term] = self.constant(term.value, term)
+            self.texts[term] = self.constant(term.value)
             return
         text = self.expression(term)
         is_view = term.op is ops.TRANSPOSE and term.inputs[0].op is None
@@ -143,28 +148,11 @@ class Emitter:
         if term.op in (ops.SCATTER, ops.ASSIGN):
             key = ", ".join(part.text for part in inputs[2:]) or "()"
             return Text(f"_{term.op.name}({inputs[0].text}, {inputs[1].text}, np.s_[{key}])")
-        if isinstance(term.op, OwnOperation):
-            name = "_" + self.namer(f"own_{term.op.name}")
-            self.constants[name] = term.op.run
-            self.header.append(f"# {name} stands for a function that you gave to tl.operation.")
-            return Text(f"{name}({', '.join(x.text for x in inputs)})")
-        if term.op.name == "fused":
-            return Text(f"{self.constant(term.op.forward).text}({', '.join(x.text for x in inputs)})")
-        is_small = not self.standalone and all(0 < x.size <= _SMALL for x in term.sources)
-        return (is_small and self.with_dot(term, inputs)) or write(term.op, inputs)
-
-    def with_dot(self, term: Any, inputs: list[Text]) -> Text | None:
-        """On small arrays a call costs more than its arithmetic, and `.dot` is the cheapest to call."""
-        if term.op not in (ops.MATMUL, ops.SUM) or any(
-            x.dtype != float or len(x.shape) > 2 for x in term.sources
-        ):
-            return None
-        if term.op is ops.MATMUL and term.inputs[0].shape[-1] > 1:  # or else .dot would take 0 * inf for 0
-            return Text(f"{inputs[0].within(ATOM)}.dot({inputs[1].text})")
-        if term.op is ops.SUM and not term.shape and term.inputs[0].size > 1:
-            ones = self.constant(np.ones(term.inputs[0].size))
-            return Text(f"{ones.text}.dot({inputs[0].within(ATOM)}.ravel())")
-        return None
+        if isinstance(term.op, Opaque) and term.op.function:
+            return Text(
+                f"{self.callable(term.op.function, term.op.name)}({', '.join(x.text for x in inputs)})"
+            )
+        return write(term.op, inputs)
 
     def number(self, value: Any, term: Any) -> Text:
         if not (term.op.elementwise and term.op.differentiable):  # where 1.0 and 1 give different dtypes
@@ -172,16 +160,27 @@ class Emitter:
         if self.standalone or type(value) is not float or term.op not in _ARITHMETIC or not term.shape:
             return _number(value)
         # NumPy would turn the number into an array on every call, which takes as long as 600 rows do.
-        return self.constant(np.array(value, term.dtype))
-
-    def constant(self, value: Any, term: Term | None = None) -> Text:
-        if term is not None and self.standalone and not term.shape:
-            return Text(_array(value))
-        name = "_" + self.namer("loop" if callable(value) else "constant")
-        self.constants[name] = value[()] if term is not None else value
-        if self.standalone:
-            self.header.append(f"{name} = {_array(value)}" if term is not None else value.source(name))
+        name = "_" + self.namer("number")
+        self.constants[name] = np.array(value, term.dtype)
         return Text(name)
+
+    def constant(self, value: Array) -> Text:
+        if self.standalone and not value.shape:
+            return Text(_array(value))
+        name = "_" + self.namer("constant")
+        self.constants[name] = value[()]
+        if self.standalone:
+            self.header.append(f"{name} = {_array(value)}")
+        return Text(name)
+
+    def callable(self, function: Value, wish: str) -> str:
+        """The name that the code calls a loop by, or one of the user's functions."""
+        name = "_" + self.namer(wish if hasattr(function, "source") else f"own_{wish}")
+        self.constants[name] = function
+        if self.standalone:
+            note = f"# {name} stands for a function that you gave to tl.operation."
+            self.header.append(function.source(name) if hasattr(function, "source") else note)
+        return name
 
     def write_bound(self, bound: Bound) -> None:
         x = self.texts[bound.term].text
@@ -195,7 +194,7 @@ class Emitter:
         if isinstance(results, Term):
             owner = behind_moves(results)
             # The caller may write into a result, so it shares no memory with anything else.
-            shared = owner.op is None or owner in handed_out or _is_spread(results)
+            shared = owner.op is None or owner.op is CONTIGUOUS or owner in handed_out or _is_spread(results)
             handed_out.add(owner)
             text = self.texts[results]
             return f"np.array({text.text})" if shared else text.text
@@ -210,7 +209,7 @@ class Emitter:
         if isinstance(results, list):
             return f"[{inside}]"
         if hasattr(results, "_make") and not self.standalone:
-            return f"{self.constant(type(results)).text}({inside})"
+            return f"{self.callable(type(results), 'tuple')}({inside})"
         return inside if outermost and len(results) > 1 else f"({inside}{',' * (len(results) == 1)})"
 
 

@@ -14,6 +14,7 @@ from ..engine.evaluator import current
 from ..engine.types import Tree
 from .arguments import Call, CannotCompile, HasTensor, signature_of_all
 from .emit import Emitter, Namer
+from .fused.blocks import in_blocks
 from .program import simplify, with_shortcuts
 from .trace import trace
 from .translate import translate
@@ -71,9 +72,7 @@ class Compiled:
         except CannotCompile as reason:
             warnings.warn(f"tl.jit runs {self._name} uncompiled: {reason}", stacklevel=3)
             return _Entry(None, Snapshot())
-        namespace = dict(emitted.constants)
-        exec(compile(emitted.source, f"<compiled {emitted.name}>", "exec"), namespace)
-        return _Entry(namespace[emitted.name], state.snapshot)
+        return _Entry(emitted.function(), state.snapshot)
 
     def _emit(self, call: Call, state: CapturedState, standalone: bool) -> Emitter:
         if state.snapshot.unknown:
@@ -86,7 +85,11 @@ class Compiled:
             from .fused.kernel import fuse
 
             fused = fuse(program)
-        return Emitter(fused or with_shortcuts(program), self._name, call.names, namer, standalone)
+        if not (fused or standalone):
+            fused = in_blocks(program)
+        return Emitter(
+            with_shortcuts(fused or program, standalone), self._name, call.names, namer, standalone
+        )
 
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Tree]:
         return self if instance is None else MethodType(self, instance)

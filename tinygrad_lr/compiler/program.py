@@ -13,7 +13,7 @@ from ..symbolic.rewrites import REWRITES
 from ..symbolic.terms import Graph, Term, factors
 from .arguments import Argument
 from .lowering import LOWERINGS
-from .shortcuts import SHORTCUTS
+from .shortcuts import SHORTCUTS, UNSEEN_SHORTCUTS
 
 
 class Bound(NamedTuple):
@@ -50,6 +50,15 @@ class Program(NamedTuple):
             gradient_names={new[old]: name for old, name in self.gradient_names.items() if old in new},
         )
 
+    def with_terms(self, equal: Mapping[Term, Term]) -> "Program":
+        """The program with some terms computed in another way. Nothing is simplified."""
+        new = dict(equal)
+        for old in ancestors(*self.roots, inputs=lambda term: () if term in equal else term.inputs):
+            if old not in new:
+                inputs = tuple(new[x] if isinstance(x, Term) else x for x in old.inputs)
+                new[old] = old if inputs == old.inputs else Term(old.graph, old.op, inputs, old.value)
+        return self.replaced(new)
+
 
 @np.errstate(all="ignore")
 def simplify(program: Program) -> Program:
@@ -60,8 +69,10 @@ def simplify(program: Program) -> Program:
 
 
 @np.errstate(all="ignore")
-def with_shortcuts(program: Program) -> Program:
-    return program.replaced(Graph(SHORTCUTS).rebuild(ancestors(*program.roots)))
+def with_shortcuts(program: Program, standalone: bool) -> Program:
+    """Text that people will read gets only the shortcuts that read well."""
+    graph = Graph(SHORTCUTS if standalone else SHORTCUTS + UNSEEN_SHORTCUTS)
+    return program.replaced(graph.rebuild(ancestors(*program.roots)))
 
 
 def _with_unscaled_gradients(program: Program) -> Program:

@@ -12,7 +12,7 @@ from ..capture.closures import CapturedState
 from ..capture.names import best_names, watching_locals
 from ..engine import operations as ops
 from ..engine.core.operation import Operation, Rule
-from ..engine.evaluator import Evaluator, current, using
+from ..engine.evaluator import current, using
 from ..engine.graph import Node, now
 from ..engine.in_place import Replaced
 from ..engine.lines import learners_line, refusal
@@ -20,6 +20,7 @@ from ..engine.stable import route_of
 from ..engine.tensor import Tensor
 from ..engine.types import Input, Tree, Value
 from .arguments import Arguments, Call, CannotCompile
+from .lazy import LazyEvaluator
 
 _OPERATORS = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.DIVIDE, ops.POWER, ops.NEGATIVE, ops.ABSOLUTE)
 _TESTS = (ops.LESS, ops.LESS_EQUAL, ops.GREATER, ops.GREATER_EQUAL, ops.EQUAL, ops.NOT_EQUAL, ops.AND, ops.OR)
@@ -39,12 +40,13 @@ class Requirement(NamedTuple):
     complaint: str
 
 
-class Trace(Evaluator):
+class Trace(LazyEvaluator):
     """The evaluator while a function is traced. Whatever came from an argument may not be looked at."""
 
     start: int
 
     def __init__(self, call: Call) -> None:
+        super().__init__()
         self.start = now()
         self.arguments = Arguments(call)
         self.constants: set[Node] = set()  # computed from no argument
@@ -117,9 +119,10 @@ class Trace(Evaluator):
         self.replaced_arrays.append(array)
 
     def require(self, values: Value, low: float, high: float, complaint: str) -> None:
-        super().require(values, low, high, complaint)
         if isinstance(values, Node) and not self.knows(values):
             self.requirements.append(Requirement(values, low, high, complaint))
+        else:
+            super().require(values, low, high, complaint)
 
     def differentiated(self, gradients: Mapping[Node, Value]) -> None:
         self.gradients.update({node: x.node for node, x in gradients.items() if type(x) is Tensor})

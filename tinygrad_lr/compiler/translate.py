@@ -1,6 +1,7 @@
 """From the graph that a trace leaves to a program of terms."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -15,29 +16,11 @@ from ..engine.types import Array, Input, Value
 from ..symbolic.rewrites import REWRITES
 from ..symbolic.terms import Graph, Term
 from .arguments import CannotCompile, is_literal
+from .opaque import Opaque
 from .program import Bound, Program
 from .trace import UNGUARDED_INDEX, Trace
 
 _MOST_CLASSES = 256  # with more, a one-hot mask costs much more than the entries that it picks
-
-
-class OwnOperation(Operation):
-    """One use of a tl.operation. Rewrites know only the shape of its result; compiled code calls `run`."""
-
-    def __init__(self, node: Node, op: Operation) -> None:
-        shape, dtype = node.value.shape, node.value.dtype
-        rules = [None] * len(node.inputs)
-        super().__init__(op.name, lambda *inputs: np.zeros((), dtype), None, *rules, shape=lambda *_: shape)
-        self.function, self.result = op.forward, (shape, dtype)
-
-    def run(self, *inputs: Value) -> Array:
-        result = self.function(*inputs)
-        if (result.shape, result.dtype) != self.result:
-            raise ValueError(
-                f"{self.name} gave {result.dtype} of shape {result.shape}, and another shape or dtype before. "
-                "Under tl.jit they may depend only on those of its inputs"
-            )
-        return result
 
 
 @np.errstate(all="ignore")
@@ -106,7 +89,10 @@ class _Translation:
         inputs = [self.input(source) for source in node.inputs[:count]]
         inputs += [self.input(part) for setting in node.inputs[count:] for part in self.without_mask(setting)]
         if op.formula is None:
-            return self.graph.build(OwnOperation(node, op), *inputs)
+            like = placeholder(node.shape, node.value.dtype)
+            return self.graph.build(
+                Opaque(op.name, partial(_run_own_operation, op, like), count, like), *inputs
+            )
         if op in (ops.INDEX, ops.SCATTER) and (picked := self.picked(op, node, inputs[0])):
             return picked
         if op is ops.MATMUL or (op.elementwise and op is not ops.ASTYPE):
@@ -156,3 +142,13 @@ class _Translation:
                 return ops.MULTIPLY(ops.RESHAPE(x, along), ops.ASTYPE(mask, x.dtype.name))
             return ops.WHERE(mask, ops.RESHAPE(x, along), zero)
         return None
+
+
+def _run_own_operation(op: Operation, like: Array, *inputs: Value) -> Array:
+    result = op.forward(*inputs)
+    if (result.shape, result.dtype) != (like.shape, like.dtype):
+        raise ValueError(
+            f"{op.name} gave {result.dtype} of shape {result.shape}, and before that {like.dtype} of shape "
+            f"{like.shape}. Under tl.jit these may depend only on the shapes and dtypes of its inputs"
+        )
+    return result

@@ -11,17 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...engine import operations as ops
-from ...engine.graph import ancestors
-from ...engine.shapes import placeholder
 from ...symbolic.python import Text, literal, write
-from ...symbolic.terms import Term, behind_moves
+from ...symbolic.terms import Graph, Term, behind_moves
 from ..program import Program
+from ..shortcuts import CONTIGUOUS
 from . import scalars
-from .plan import Index, Plan, best_plan, can_index, index_of, loop_lengths, source_indices
-from .runtime import RowLoop
+from .loop import Outputs, results_of
+from .native import NumbaLoop
+from .plan import Index, Plan, best_plan, can_index, loop_lengths, source_indices
 
-_PART = ops.Operation("part", lambda results, at: results[at], "{0}[{1}]", None)
-_CONTIGUOUS = ops.Operation("contiguous", np.ascontiguousarray, "np.ascontiguousarray({0})", None)
 _DEEPEST_FORMULA = 12  # a term nested this deep is stored, so that no formula grows without end
 
 
@@ -37,31 +35,23 @@ def fuse(program: Program) -> Program | None:
     plan = best_plan(program)
     if plan is None:
         return None
-    needed = set(ancestors(*program.roots, inputs=lambda term: () if term in plan.inside else term.inputs))
-    kernel = Kernel(plan, [term for term in plan.inside if term in needed])
-
-    graph, loop = plan.data.graph, ops.Operation("fused", kernel.loop, "")
-    call = Term(graph, loop, tuple(kernel.inputs), placeholder((), float))
-    new = {}
-    for at, term in enumerate(kernel.outputs):
-        new[term] = Term(graph, _PART, (call, at), term.value)
-        if term in kernel.transposed and term not in plan.row_axis:
-            new[term] = Term(graph, ops.TRANSPOSE, (new[term], None), term.value)
-    for old in ancestors(*needed):
-        if old not in new:
-            inputs = tuple(new[x] if isinstance(x, Term) else x for x in old.inputs)
-            new[old] = old if inputs == old.inputs else Term(graph, old.op, inputs, old.value)  # type: ignore[index, assignment]
-    return program.replaced(new)
+    kernel = Kernel(plan)
+    flipped = {term: Graph().build(ops.TRANSPOSE, term, None) for term in kernel.transposed}
+    shaped = [flipped.get(term, term) for term in plan.outputs]
+    results = results_of(kernel.loop, list(kernel.inputs), shaped)
+    new = dict(zip(plan.outputs, results, strict=True))
+    for term in kernel.transposed:
+        new[term] = ops.TRANSPOSE(new[term], None)
+    return program.with_terms(new)
 
 
 class Kernel:
     """The text of the loop. Its outputs are totals over all rows, and arrays with an entry for each row."""
 
-    def __init__(self, plan: Plan, outputs: list[Term]) -> None:
+    def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        totals = [term for term in outputs if term not in plan.row_axis]
-        per_row = [term for term in outputs if term in plan.row_axis]
-        self.outputs = totals + per_row
+        totals = [term for term in plan.outputs if term not in plan.row_axis]
+        per_row = [term for term in plan.outputs if term in plan.row_axis]
         self.inputs: dict[Term, str] = {}
         self.totals: dict[Term, str] = {}
         self.transposed: set[Term] = set()  # totals that are added up as their transposes
@@ -88,12 +78,11 @@ class Kernel:
             f"return ({returned})",
         ]
         heading = f"def loop({', '.join(['start', 'stop', *results, *self.inputs.values()])}):"
-        self.loop = RowLoop(
+        self.loop = NumbaLoop(
             "\n".join([*self.products, heading, *(indent(line, "    ") for line in lines), ""]),
             plan.rows,
             plan.work,
-            [("max" if term.op is ops.MAX else "sum", term.dtype.name) for term in totals],
-            [(term.shape, term.dtype.name) for term in per_row],
+            *Outputs.of(totals, per_row),
         )
 
     def worth_storing(self) -> list[Term]:
@@ -107,23 +96,13 @@ class Kernel:
             depth = 1 + max(depths.get(behind_moves(source), 0) for source in term.sources)
             reads = sum(np.prod(list(loop_lengths(reader).values())) for reader in readers[term])
             is_factor = any(reader.op is ops.MATMUL for reader in readers[term])
-            if term.op.elementwise and term not in self.outputs and reads <= term.size and not is_factor:
+            if term.op.elementwise and term not in self.plan.outputs and reads <= term.size and not is_factor:
                 depths[term] = depth % _DEEPEST_FORMULA
         return [term for term in self.plan.inside if not depths.get(term)]
 
-    def indices(self, term: Term) -> tuple[dict[str, int], Index, list[Index]]:
-        """How far each variable runs, the term's entry, and those that it reads. The rows' variable is i."""
-        row = self.plan.inside[term]
-        lengths = {("i" if variable == row else variable): n for variable, n in loop_lengths(term).items()}
-        index, *reads = (
-            tuple("i" if variable == row else variable for variable in at)
-            for at in (index_of(term), *source_indices(term, index_of(term)))
-        )
-        return lengths, index, reads
-
     def write_nest(self, term: Term) -> None:
         """The loops that compute an elementwise term, a sum or a maximum for one block."""
-        lengths, index, reads = self.indices(term)
+        lengths, index, reads = self.plan.indices(term)
         is_elementwise = term.op.elementwise
         value = (self.formula(term, index) if is_elementwise else self.entry(term.sources[0], reads[0])).text
         # The innermost loop runs along memory, so that it can use vector instructions.
@@ -147,7 +126,7 @@ class Kernel:
             )
 
     def write_product(self, term: Term) -> None:
-        lengths, index, reads = self.indices(term)
+        lengths, index, reads = self.plan.indices(term)
         factors = [self.factor(source, at) for source, at in zip(term.sources, reads, strict=True)]
         # Vectors run along the rows, unless a factor has each row's entries side by side.
         along = next((_across(at) for x, at in factors if "i" in at and self.is_by_rows(x)), "r")
@@ -169,7 +148,7 @@ class Kernel:
     def factor(self, term: Term, index: Index) -> tuple[Term, Index]:
         """The array behind a product's input, and its index. A broadcast is written out in full."""
         behind, at = self.behind_moves(term, index)
-        if set(index) - {"0"} <= set(at):
+        if at and set(index) - {"0"} <= set(at):
             return behind, at
         if "i" in index:
             self.copy_block(term, index.index("i"), self.entry(term, self.row_index(term, index.index("i"))))
@@ -178,8 +157,8 @@ class Kernel:
     def contiguous(self, term: Term) -> Term:
         if self.plan.order_of(term) == "C":
             return term
-        known = (x for x in self.inputs if x.op is _CONTIGUOUS and x.inputs == (term,))
-        return next(known, Term(term.graph, _CONTIGUOUS, (term,), term.value))
+        known = (x for x in self.inputs if x.op is CONTIGUOUS and x.inputs == (term,))
+        return next(known, Term(term.graph, CONTIGUOUS, (term,), term.value))
 
     def store(self, term: Term, start: str, by_rows: bool, transposed: bool = False) -> None:
         """Give the term an array: its total, or room for one block."""

@@ -35,6 +35,11 @@ class Plan:
         self.take_all(terms)
         self.take_side_work(terms, program.roots)
 
+        needed = set(
+            ancestors(*program.roots, inputs=lambda term: () if term in self.inside else term.inputs)
+        )
+        outputs = [term for term in self.inside if term in needed]
+        self.outputs = sorted(outputs, key=lambda term: term in self.row_axis)  # the totals come first
         sizes = [math.prod(loop_lengths(term).values()) for term in self.inside if term.op is ops.MATMUL]
         self.has_matrices = any(len(loop_lengths(term)) == 3 for term in self.inside)
         slow = sum(term.size for term in self.inside if term.op.elementwise and "np." in term.op.formula)
@@ -81,6 +86,16 @@ class Plan:
             for source, at in zip(term.sources, reads, strict=True):
                 read_along[source].add(at.index(row) if row in at else None)
         self.inside = {term: self.inside[term] for term in terms if term in self.inside}
+
+    def indices(self, term: Term) -> tuple[dict[str, int], Index, list[Index]]:
+        """How far each variable runs, the term's entry, and those that it reads. The rows' variable is i."""
+        row = self.inside[term]
+        lengths = {("i" if variable == row else variable): n for variable, n in loop_lengths(term).items()}
+        index, *reads = (
+            tuple("i" if variable == row else variable for variable in at)
+            for at in (index_of(term), *source_indices(term, index_of(term)))
+        )
+        return lengths, index, reads
 
     @property
     def block(self) -> int:
