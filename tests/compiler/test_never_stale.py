@@ -19,7 +19,11 @@ from tinygrad_lr.compiler.jit import CACHE_SIZE
 
 ONES = np.ones(2)
 SERIES = pd.Series([1.0, 2.0])
-SETUP = "import types, numpy as np; array, rates, model = np.ones(2), [], types.SimpleNamespace()\nclass Model: pass"
+SETUP = """
+import types, numpy as np
+array, rates, model = np.ones(2), [], types.SimpleNamespace()
+class Model: pass
+"""
 
 
 def branching(x):

@@ -39,11 +39,13 @@ NAMES = {
 # Each is a function of Z, with 14 rows and 3 columns, and of labels y.
 EXPRESSIONS = [
     "np.concatenate([Z, Z**2], 1)", "np.stack([Z, 2 * Z])", "np.hstack([Z, Z])", "np.vstack([Z, Z[0]])",
-    "np.column_stack([np.ones(14), Z])", "np.append(Z, 1.0)", "np.insert(Z, 0, 1, axis=1)", "np.split(Z, 2)[1]",
+    "np.column_stack([np.ones(14), Z])", "np.append(Z, 1.0)", "np.insert(Z, 0, 1, axis=1)",
+    "np.split(Z, 2)[1]",
     "np.tile(Z, 2)", "np.repeat(Z, 2, axis=0)", "np.pad(Z, 1)", "np.flip(Z, 0)", "np.diag(Z[0])",
     "np.trace(Z.T @ Z)", "np.outer(Z[:, 0], Z[0])", "np.inner(Z, Z)", "np.tensordot(Z, Z, (0, 0))",
     "np.einsum('ij,ik->jk', Z, Z)", "np.prod(Z, 1)", "np.cumsum(Z, 0)", "np.average(Z, 0, 1.0 + y)",
-    "np.nansum(Z, 1)", "np.nanmean(Z, 0)", "np.take_along_axis(Z, y[:, None], 1)", "np.linalg.norm(Z, axis=1)",
+    "np.nansum(Z, 1)", "np.nanmean(Z, 0)", "np.take_along_axis(Z, y[:, None], 1)",
+    "np.linalg.norm(Z, axis=1)",
     "np.linalg.solve(Z.T @ Z, Z.T)", "np.sin(Z) * np.cos(Z)", "np.expm1(Z)", "np.log2(Z**2) + np.log10(Z**2)",
     "np.std(Z, 0)", "assigned(Z, y)", "Z[rows, y]", "Z.T[y, rows]", "Z[rows, y - 3]", "Z[rows[::-1], y]",
     "Z[rows < 99]", "Z[rows % 2 == 0]", "tl.softmax(Z)", "tl.softmax(Z, 0)", "tl.logsumexp(Z)",

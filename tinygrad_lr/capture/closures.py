@@ -8,13 +8,13 @@ import builtins
 import gc
 import inspect
 import sys
-from abc import ABC
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from numbers import Number
 from types import (
     BuiltinFunctionType,
+    CellType,
     EllipsisType,
     FrameType,
     FunctionType,
@@ -22,14 +22,23 @@ from types import (
     MethodType,
     ModuleType,
     NoneType,
-    SimpleNamespace,
 )
-from typing import Any, Generic
 
 import numpy as np
 
 from ..engine.graph import Node
-from .libraries import IMPURE_NAMES, REASONS, is_library, is_pure, is_written_in_python, module_of
+from ..engine.types import Value
+from .libraries import (
+    IMPURE_NAMES,
+    REASONS,
+    has_plain_attributes,
+    is_library,
+    is_pure,
+    is_readable,
+    is_readable_class,
+    module_of,
+    unwrapped,
+)
 from .snapshot import MISSING, Getter, Snapshot, TooMuchState
 from .uses import ANY_USE, CALL, LENGTH, UPDATE, WRITE, Step, Use, uses_of
 
@@ -45,7 +54,7 @@ _NEVER_CALLED = {"__del__", "__annotate_func__", "__init_subclass__"}
 _REFLECTIVE = {"getattr", "vars", "__dict__", "__getattribute__", "attrgetter", "methodcaller"}
 
 
-def reachable(function: Callable[..., Any]) -> list[tuple[str, object]]:
+def reachable(function: Callable[..., object]) -> list[tuple[str, object]]:
     """Each value that the function can read from outside its arguments, with the name that it is read by."""
     return CapturedState(function, {}).snapshot.watched
 
@@ -56,7 +65,7 @@ class CapturedState:
     `arguments` are the objects that it is called with, by position or by keyword.
     """
 
-    def __init__(self, function: Callable[..., Any], arguments: Mapping[int | str, object]) -> None:
+    def __init__(self, function: Callable[..., object], arguments: Mapping[int | str, object]) -> None:
         self.snapshot = Snapshot()
         self._names: set[str] = set()  # every global and attribute that any of the code names
         self._visited: dict[int, object] = {}
@@ -106,7 +115,7 @@ class CapturedState:
         else:
             self._follow_value(name, self.snapshot.keep_same(name, get), use)
 
-    def _follow_value(self, name: str, value: Any, use: Use) -> None:
+    def _follow_value(self, name: str, value: Value, use: Use) -> None:
         if (id(value), use) in self._followed:
             return
         self._followed[id(value), use] = value
@@ -125,20 +134,20 @@ class CapturedState:
             self._follow_value(name, value.func, use)
             if value.keywords:
                 self.snapshot.keep_parts(name, value.keywords)
-            self._follow_arguments(value.func, {**dict(enumerate(value.args)), **value.keywords})
-        elif step == CALL and _is_readable(inspect.getattr_static(type(value), "__call__", None)):
+            self._follow_arguments(value.func, dict([*enumerate(value.args), *value.keywords.items()]))
+        elif step == CALL and is_readable(inspect.getattr_static(type(value), "__call__", None)):
             self._follow_attribute(name, value, "__call__", use)
         else:
             self._visit(name, value)
 
-    def _follow_attribute(self, name: str, owner: Any, attribute: str, rest: Use) -> None:
+    def _follow_attribute(self, name: str, owner: Value, attribute: str, rest: Use) -> None:
         if isinstance(owner, ModuleType) and is_library(owner.__name__):
             path = [attribute, *(str(step.key) for step in rest if step.kind == "attribute")]
             self._require_pure(".".join([name, *path]), ".".join([owner.__name__, *path]))
             if not rest:  # as in `linalg = np.linalg`
                 self._visit(f"{name}.{attribute}", sys.modules.get(f"{owner.__name__}.{attribute}"))
             return
-        if not _has_plain_attributes(owner):
+        if not has_plain_attributes(owner):
             self._visit(name, owner)
             return
         path_name = f"{name}.{attribute}"
@@ -154,7 +163,7 @@ class CapturedState:
             self.snapshot.keep_same(path_name, partial(getattr, cls, attribute, MISSING))
             for accessor in (found.fget, found.fset):
                 self._read_method(path_name, accessor, owner)
-        elif _is_readable(_unwrapped(found)) and callable(found):  # a method, which is bound anew each time
+        elif is_readable(unwrapped(found)) and callable(found):  # a method, which is bound anew each time
             self.snapshot.keep_equal(path_name, get)
             self._read_method(path_name, found, owner)
         else:
@@ -166,13 +175,13 @@ class CapturedState:
             self.snapshot.watched.append((place if isinstance(place, str) else "an argument", value))
             self._follow_argument(function, place, value)
 
-    def _follow_argument(self, function: Any, place: int | str, value: object) -> None:
+    def _follow_argument(self, function: Value, place: int | str, value: object) -> None:
         """Follow an object as the function uses its parameter, or else watch it whole."""
-        function = _unwrapped(function)
+        function = unwrapped(function)
         if isinstance(function, MethodType):
-            function = _unwrapped(function.__func__)
+            function = unwrapped(function.__func__)
             place = place + 1 if isinstance(place, int) else place
-        if _is_readable(function):
+        if is_readable(function):
             code, uses = function.__code__, uses_of(function)
             positional = dict(enumerate(code.co_varnames[: code.co_argcount]))
             keywords = code.co_varnames[code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount]
@@ -192,7 +201,7 @@ class CapturedState:
 
     def _read_function(self, name: str, function: FunctionType) -> None:
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-        if not _is_readable(function):
+        if not is_readable(function):
             self._require_pure(name, f"{function.__globals__['__name__']}.{function.__name__}")
             for inside in filter(callable, map(_contents, cells.values())):  # such as the f of tl.grad(f)
                 self._follow_value(name, inside, (CALL,))
@@ -224,7 +233,7 @@ class CapturedState:
 
     # Watching a value whole.
 
-    def _visit(self, name: str, value: Any) -> None:
+    def _visit(self, name: str, value: Value) -> None:
         if value is MISSING or id(value) in self._visited:
             return
         self._visited[id(value)] = value
@@ -247,7 +256,7 @@ class CapturedState:
                     self._visit(name, vars(base).get(constructor))
         elif isinstance(value, FunctionType):
             self._follow_value(name, value, (CALL,))
-            if _is_readable(value):
+            if is_readable(value):
                 self._visit(name, vars(value))
         elif isinstance(value, BuiltinFunctionType) and isinstance(value.__self__, ModuleType | NoneType):
             self._require_pure(name, f"{value.__module__}.{value.__name__}")
@@ -262,7 +271,7 @@ class CapturedState:
 
     def _visit_class(self, name: str, cls: type) -> None:
         for base in cls.__mro__:
-            if _is_readable_class(base):
+            if is_readable_class(base):
                 self._namespaces.setdefault(id(base), (name, base, set()))
             else:
                 self._require_pure(name, module_of(base))
@@ -300,45 +309,11 @@ class CapturedState:
             self.snapshot.give_up(name)
 
 
-def _is_readable(function: object) -> bool:
-    return isinstance(function, FunctionType) and not is_library(str(function.__globals__.get("__name__")))
-
-
-def _is_readable_class(cls: type) -> bool:
-    return is_written_in_python(cls) and not is_library(module_of(cls))
-
-
-def _unwrapped(function: Any) -> Any:
-    """The f of tl.jit(tl.grad(f)), which gets the same arguments."""
-    while hasattr(function, "__wrapped__") and _home(function).startswith("tinygrad_lr."):
-        function = function.__wrapped__
-    return function
-
-
-def _home(value: object) -> str:
-    return (
-        str(value.__globals__.get("__name__")) if isinstance(value, FunctionType) else module_of(type(value))
-    )
-
-
-def _has_plain_attributes(owner: object) -> bool:
-    """Whether `owner.name` only looks the name up, so that the rest of the owner does not matter."""
-    if isinstance(owner, ModuleType):
-        return "__getattr__" not in vars(owner)
-    if isinstance(owner, FunctionType) or type(owner) in (SimpleNamespace, type):
-        return True
-    hooks = {"__getattr__", "__getattribute__", "__setattr__"}
-    if getattr(getattr(owner, "__dataclass_params__", None), "frozen", False):
-        hooks.remove("__setattr__")  # which only refuses
-    bases = [base for base in type(owner).__mro__ if base not in (object, ABC, Generic)]
-    return all(_is_readable_class(base) and hooks.isdisjoint(vars(base)) for base in bases)
-
-
 def _entry(entries: list[object], position: int) -> object:
     return entries[position] if position < len(entries) else MISSING
 
 
-def _contents(cell: Any) -> object:
+def _contents(cell: CellType) -> object:
     try:
         return cell.cell_contents
     except ValueError:  # not assigned yet

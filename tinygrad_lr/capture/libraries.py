@@ -1,8 +1,13 @@
-"""Which code can be trusted without reading it. Names are dotted, as in "numpy.linalg.norm"."""
+"""Which code the walker of closures reads, and which it trusts unread. Names are dotted: "numpy.exp"."""
 
 import sys
 import sysconfig
+from abc import ABC
 from functools import cache
+from types import FunctionType, ModuleType, SimpleNamespace
+from typing import Generic
+
+from ..engine.types import Value
 
 # What these give depends on their arguments alone, but for the names further down.
 _PURE = (
@@ -44,13 +49,47 @@ def is_pure(name: str) -> bool:
     )
 
 
-def is_written_in_python(cls: type) -> bool:
+def _is_written_in_python(cls: type) -> bool:
     return not cls.__flags__ & _WRITTEN_IN_C
 
 
 def module_of(cls: type) -> str:
     """A class that was made by exec() claims to be built in, and has no module."""
-    return "" if cls.__module__ == "builtins" and is_written_in_python(cls) else str(cls.__module__)
+    return "" if cls.__module__ == "builtins" and _is_written_in_python(cls) else str(cls.__module__)
+
+
+def is_readable(function: object) -> bool:
+    return isinstance(function, FunctionType) and not is_library(str(function.__globals__.get("__name__")))
+
+
+def is_readable_class(cls: type) -> bool:
+    return _is_written_in_python(cls) and not is_library(module_of(cls))
+
+
+def unwrapped(function: Value) -> Value:
+    """The f of tl.jit(tl.grad(f)), which gets the same arguments."""
+    while hasattr(function, "__wrapped__") and _home(function).startswith("tinygrad_lr."):
+        function = function.__wrapped__
+    return function
+
+
+def _home(value: object) -> str:
+    return (
+        str(value.__globals__.get("__name__")) if isinstance(value, FunctionType) else module_of(type(value))
+    )
+
+
+def has_plain_attributes(owner: object) -> bool:
+    """Whether `owner.name` only looks the name up, so that the rest of the owner does not matter."""
+    if isinstance(owner, ModuleType):
+        return "__getattr__" not in vars(owner)
+    if isinstance(owner, FunctionType) or type(owner) in (SimpleNamespace, type):
+        return True
+    hooks = {"__getattr__", "__getattribute__", "__setattr__"}
+    if getattr(getattr(owner, "__dataclass_params__", None), "frozen", False):
+        hooks.remove("__setattr__")  # which only refuses
+    bases = [base for base in type(owner).__mro__ if base not in (object, ABC, Generic)]
+    return all(is_readable_class(base) and hooks.isdisjoint(vars(base)) for base in bases)
 
 
 @cache

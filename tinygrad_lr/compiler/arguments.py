@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from types import MethodType, NoneType
 from typing import NamedTuple
@@ -53,7 +53,7 @@ class Call(NamedTuple):
     def objects(self) -> dict[int | str, object]:
         """The functions and objects among the values, by place. Those inside containers have none."""
         found: dict[int | str, object] = {}
-        inside = []
+        inside: list[object] = []
         for place, value in zip(self.places, self.values, strict=True):
             if isinstance(value, dict | tuple | list):
                 inside += filter(_is_object, arrays_in(value))
@@ -62,9 +62,9 @@ class Call(NamedTuple):
         return found | ({"an argument": tuple(inside)} if inside else {})
 
 
-def signature_of_all(arguments: Iterable[Tree]) -> tuple[Hashable, ...]:
+def signature_of_all(arguments: Iterable[Tree]) -> tuple[object, ...]:
     """What must be the same for two calls to share a trace. The usual kinds go first, for speed."""
-    found: list[Hashable] = []
+    found: list[object] = []
     for argument in arguments:
         kind = type(argument)
         if kind is np.ndarray:
@@ -74,7 +74,7 @@ def signature_of_all(arguments: Iterable[Tree]) -> tuple[Hashable, ...]:
     return tuple(found)
 
 
-def _signature(argument: Tree) -> Hashable:
+def _signature(argument: Tree) -> object:
     kind = type(argument)
     if kind is Tensor:
         raise HasTensor

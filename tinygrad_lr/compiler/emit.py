@@ -5,16 +5,15 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Any
 
 import numpy as np
 
 from ..engine import operations as ops
-from ..engine.types import Array, Tree, Value
+from ..engine.types import Array, Input, Tree, Value
 from ..symbolic.python import Text, literal, write
 from ..symbolic.terms import Term, behind_moves, in_order_of_need
 from .opaque import Opaque
-from .program import Bound, Program
+from .program import Bound, Program, is_elementwise, operation_of
 from .shortcuts import CONTIGUOUS, HELPERS
 
 _LONGEST_EXPRESSION = 72
@@ -51,14 +50,14 @@ class Emitter:
     ) -> None:
         self.program, self.namer, self.standalone = program, namer, standalone
         self.name = namer(name)
-        self.constants: dict[str, Any] = {}
+        self.constants: dict[str, object] = {}
         self.header: list[str] = []
         self.lines: list[str] = []
         self.texts: dict[Term, Text] = {}
         self.reads: dict[Term, list[Term]] = {}  # the temporaries in each text that is yet to be used
         self.spare: list[str] = []  # names of temporaries that are done with; using one again frees its array
         self.numbers = count(1)
-        self.terms: list[Any] = in_order_of_need([bound.term for bound in program.bounds] + program.returned)
+        self.terms = in_order_of_need([bound.term for bound in program.bounds] + program.returned)
         self.uses = Counter([source for term in self.terms for source in term.sources] + program.returned)
         self.uses.update(2 * [bound.term for bound in program.bounds])  # a check reads it more than once
 
@@ -76,7 +75,7 @@ class Emitter:
         self.source = "\n\n\n".join(["import numpy as np", *dict.fromkeys(self.header), definition])
 
     def function(self) -> Callable[..., Tree]:
-        namespace = dict(self.constants)
+        namespace: dict[str, Value] = dict(self.constants)
         exec(compile(self.source, f"<compiled {self.name}>", "exec"), namespace)
         return namespace[self.name]
 
@@ -114,12 +113,12 @@ class Emitter:
     def only_meets_arrays(self, number: Term) -> bool:
         """A Python float has no methods of an array, and raises where NumPy gives inf."""
         return number not in self.program.roots and all(
-            term.op.elementwise and term.shape and any(x.dtype == float and x.shape for x in term.sources)
+            is_elementwise(term) and term.shape and any(x.dtype == float and x.shape for x in term.sources)
             for term in self.terms
             if number in term.sources
         )
 
-    def write_term(self, term: Any) -> None:
+    def write_term(self, term: Term) -> None:
         """A term gets a line of its own if it is named, shared or long. Any other is written inline."""
         if term.constant:
             self.texts[term] = self.constant(term.value)
@@ -141,22 +140,21 @@ class Emitter:
         self.lines.append(f"{name} = {text.text}")
         self.texts[term] = Text(name)
 
-    def expression(self, term: Any) -> Text:
+    def expression(self, term: Term) -> Text:
+        op = operation_of(term)
         inputs = [self.texts[x] if isinstance(x, Term) else self.number(x, term) for x in term.inputs]
-        if term.op in HELPERS:
-            self.header.append(HELPERS[term.op])
-        if term.op in (ops.SCATTER, ops.ASSIGN):
+        if op in HELPERS:
+            self.header.append(HELPERS[op])
+        if op in (ops.SCATTER, ops.ASSIGN):
             key = ", ".join(part.text for part in inputs[2:]) or "()"
-            return Text(f"_{term.op.name}({inputs[0].text}, {inputs[1].text}, np.s_[{key}])")
-        if isinstance(term.op, Opaque) and term.op.function:
-            return Text(
-                f"{self.callable(term.op.function, term.op.name)}({', '.join(x.text for x in inputs)})"
-            )
-        return write(term.op, inputs)
+            return Text(f"_{op.name}({inputs[0].text}, {inputs[1].text}, np.s_[{key}])")
+        if isinstance(op, Opaque) and op.function:
+            return Text(f"{self.callable(op.function, op.name)}({', '.join(x.text for x in inputs)})")
+        return write(op, inputs)
 
-    def number(self, value: Any, term: Any) -> Text:
-        if not (term.op.elementwise and term.op.differentiable):  # where 1.0 and 1 give different dtypes
-            return literal(value) if term.op.differentiable or term.op.formula is None else _number(value)
+    def number(self, value: Input, term: Term) -> Text:
+        if not is_elementwise(term):  # such as a function of the user's, to which 1.0 and 1 may differ
+            return literal(value)
         if self.standalone or type(value) is not float or term.op not in _ARITHMETIC or not term.shape:
             return _number(value)
         # NumPy would turn the number into an array on every call, which takes as long as 600 rows do.
@@ -189,7 +187,7 @@ class Emitter:
             f"    raise {bound.error.__name__}({bound.complaint!r})",
         ]
 
-    def nested(self, results: Any, handed_out: set[Term], outermost: bool = False) -> str:
+    def nested(self, results: Tree, handed_out: set[Term], outermost: bool = False) -> str:
         """What follows `return`, nested as the function's own results were."""
         if isinstance(results, Term):
             owner = behind_moves(results)
@@ -213,14 +211,14 @@ class Emitter:
         return inside if outermost and len(results) > 1 else f"({inside}{',' * (len(results) == 1)})"
 
 
-def _is_spread(term: Any) -> bool:
+def _is_spread(term: Term) -> bool:
     """Whether the term is a view of a broadcast, which cannot be written to."""
     while term.op and term.op.moves and term.op is not ops.BROADCAST_TO:
         term = term.inputs[0]
     return term.op is ops.BROADCAST_TO
 
 
-def _number(value: Any) -> Text:
+def _number(value: Input) -> Text:
     """1.0 reads better as 1, and means the same beside an array of floats."""
     whole = type(value) is float and abs(value) < 1e15 and repr(value) == f"{int(value)}.0"
     return literal(int(value) if whole else value)

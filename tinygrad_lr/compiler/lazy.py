@@ -21,7 +21,7 @@ class LazyEvaluator(Evaluator):
     def __init__(self) -> None:
         self.true_values: dict[Node, Array] = {}
 
-    def compute(self, op: Operation, inputs: Sequence[Input]) -> Node:  # type: ignore[override]
+    def compute(self, op: Operation, inputs: Sequence[Input]) -> Node:
         nodes = [source for source in inputs if isinstance(source, Node)]
         operands = [source.value if isinstance(source, Node) else source for source in inputs]
         requires_grad = op.differentiable and any(node.requires_grad for node in nodes)

@@ -1,10 +1,11 @@
 """A traced function as plain data, and the passes that simplify it."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from ..engine.core.operation import Operation
 from ..engine.graph import ancestors
 from ..engine.trees import arrays_in, map_arrays
 from ..engine.types import Tree, Value
@@ -83,3 +84,16 @@ def _with_unscaled_gradients(program: Program) -> Program:
         if term not in returned and number > 0:
             names.setdefault(rest, name)
     return program._replace(gradient_names=names)
+
+
+def operation_of(term: Term) -> Operation:
+    """For a term that is known to be neither an argument nor a constant."""
+    return cast(Operation, term.op)
+
+
+def is_elementwise(term: Term) -> bool:
+    return term.op is not None and term.op.elementwise
+
+
+def is_move(term: Term) -> bool:
+    return term.op is not None and term.op.moves

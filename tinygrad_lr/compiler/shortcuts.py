@@ -115,7 +115,7 @@ def with_dot(term: Term) -> Input:
             if a.shape == b.shape and a.dtype == b.dtype:
                 return VDOT(a, b)
     match term:
-        case Term(ops.SUM, (x, axis, False)) if x.size > term.size:
+        case Term(ops.SUM, (x, _, False)) if x.size > term.size:
             ones = partial(_ones, term.graph)
             if not term.shape:
                 return VDOT(ones(x.size), x)

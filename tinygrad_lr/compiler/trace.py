@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple, NoReturn
 
@@ -85,14 +85,17 @@ class Trace(LazyEvaluator):
             return source in self.python_numbers if isinstance(source, Node) else type(source) in (int, float)
 
         first = int(op is ops.WHERE)  # its condition has no say in the dtype
-        others = [getattr(x, "value", x).dtype for x in inputs[first:] if not is_python(x)]
+        others = [
+            np.result_type(x.value if isinstance(x, Node) else x) for x in inputs[first:] if not is_python(x)
+        ]
         dtype = np.result_type(*others, 1.0)
         adds_truths = op in _OPERATORS and not others  # in Python, True + True is 2
         converted = list(inputs)
         for at, source in enumerate(inputs[first:], first):
-            if isinstance(source, Node) and is_python(source) and source.value.dtype != dtype:  # noqa: SIM102
-                if source.value.dtype != bool or adds_truths:
-                    converted[at] = self.compute(ops.ASTYPE, [source, dtype.name])
+            if not (isinstance(source, Node) and is_python(source)) or source.value.dtype == dtype:
+                continue
+            if source.value.dtype != bool or adds_truths:
+                converted[at] = self.compute(ops.ASTYPE, [source, dtype.name])
         node = super().evaluate(op, converted)
         if not others and op in (*_OPERATORS, *_TESTS):
             self.python_numbers.add(node)
@@ -142,7 +145,8 @@ class Trace(LazyEvaluator):
 def trace(call: Call, state: CapturedState, with_names: bool) -> Trace:
     """Run the call. `with_names` also finds what the function calls its values, which takes longer."""
     tracing = Trace(call)
-    with using(tracing), watching_locals() if with_names else nullcontext({}) as holders:
+    with using(tracing), ExitStack() as naming:
+        holders = naming.enter_context(watching_locals()) if with_names else {}
         try:
             tracing.results = call.run(tracing.arguments.values)
         except ValueError:  # NumPy words a refused `array[i] = traced` in its own way

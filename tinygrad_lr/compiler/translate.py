@@ -117,7 +117,7 @@ class _Translation:
         return value.nonzero() if is_mask else [setting]
 
     def picked(self, op: Operation, node: Node, x: Term) -> Term | None:
-        """A[np.arange(m), y], and its gradient, with a one-hot mask. Algebra and loops over rows can use that."""
+        """A[np.arange(m), y], and its gradient, with a one-hot mask, which rewrites and loops can use."""
         shape, key = (x.shape, node.inputs[1:]) if op is ops.INDEX else (node.shape, node.inputs[2:])
         entries = node if op is ops.INDEX else x
         if len(shape) != 2 or len(key) != 2 or x.dtype.char not in "fd":

@@ -1,4 +1,5 @@
-"""The Numba back end: one loop over blocks of rows, so that the data is read from memory once.
+"""One loop over blocks of rows, so that the data is read from memory once.
 
-In order: plan (what goes in the loop), kernel and nests (its text), runtime (threads), scalars (exp and log).
+plan chooses what goes in the loop, and loop runs it, on threads. blocks writes it with NumPy. For Numba,
+kernel writes its text, with products and scalars, and native compiles that, with a cache.
 """

@@ -4,7 +4,6 @@ NumPy is slow along a short axis, such as the 3 classes of a (150, 3) array. So 
 on the last axis. And a block's arrays stay in the cache, where those of a whole long table would not.
 """
 
-import os
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -15,7 +14,7 @@ from ...engine.types import Array, Value
 from ...symbolic.terms import Graph, Term, behind_moves
 from ..arguments import Argument
 from ..emit import Emitter, Namer
-from ..program import Program, with_shortcuts
+from ..program import Program, is_elementwise, operation_of, with_shortcuts
 from ..shortcuts import CONTIGUOUS
 from .loop import Outputs, RowLoop, cores_for, results_of
 from .plan import Index, Plan, best_plan
@@ -24,6 +23,7 @@ _BLOCK_ENTRIES = 15_000  # of each array that a block computes
 _BLOCK_OF_DATA = 1_000_000  # entries; these are still in the last cache when they are read again
 _FEWEST_ROWS = 512  # against a matrix, BLAS is slow on fewer
 _NARROW = 64
+_CORES = 1
 
 
 def in_blocks(program: Program) -> Program | None:
@@ -75,7 +75,7 @@ class _RowsLast:
             source, at = sources[0]
             along = tuple(axis for axis, variable in enumerate(_axes(at)) if variable not in axes)
             axis = None if not axes else along[0] if along else ()
-            return build(term.op, self.read(source, at, _axes(at)), axis, False)
+            return build(operation_of(term), self.read(source, at, _axes(at)), axis, False)
         summed = tuple(variable for variable in _axes(reads[0]) if variable not in axes)
         if term.op is ops.MATMUL and summed:
             if "i" in axes and "i" in reads[0]:  # the rows of the result come from the right factor
@@ -83,11 +83,11 @@ class _RowsLast:
             (a, in_a), (b, in_b) = sources
             left = self.read(a, in_a, (*(x for x in axes if x in in_a), *summed))
             return build(ops.MATMUL, left, self.read(b, in_b, (*summed, *(x for x in axes if x in in_b))))
-        operands = iter([self.read(source, at, axes, is_elementwise=True) for source, at in sources])
-        op = term.op if term.op.elementwise else ops.MULTIPLY  # a product that adds nothing up
+        operands = iter([self.read(source, at, axes, entry_by_entry=True) for source, at in sources])
+        op = operation_of(term) if is_elementwise(term) else ops.MULTIPLY  # a product that adds nothing up
         return build(op, *(next(operands) if isinstance(x, Term) else x for x in term.inputs))
 
-    def read(self, term: Term, index: Index, axes: Index, is_elementwise: bool = False) -> Term:
+    def read(self, term: Term, index: Index, axes: Index, entry_by_entry: bool = False) -> Term:
         """The term, with its axes in this order. Those that it lacks have length 1."""
         if "i" not in index:
             return self.input(_arranged(self.graph, term, index, axes), has_rows=False)
@@ -97,7 +97,7 @@ class _RowsLast:
                 found = self.graph.build(ops.BROADCAST_TO, found, (term.size // self.plan.rows, *found.shape))
         else:
             found = self.input(_arranged(self.graph, term, index, _axes(index)), has_rows=True)
-            if is_elementwise and len(found.shape) == 2 and found.shape[0] <= _NARROW:
+            if entry_by_entry and len(found.shape) == 2 and found.shape[0] <= _NARROW:
                 found = self.graph.build(CONTIGUOUS, found)
         return (
             self.graph.build(ops.TRANSPOSE, found, None)
@@ -118,12 +118,12 @@ class _BlockLoop(RowLoop):
         self.whole = _RowsLast(plan, _as_it_is)
         self.count = sum(term not in plan.row_axis for term in plan.outputs)  # of totals
         outputs = Outputs.of(plan.outputs[: self.count], self.whole.outputs[self.count :])
-        super().__init__(plan.rows, cores_for(plan.rows, plan.work, int(os.environ.get("TH", 1))), outputs)
+        super().__init__(plan.rows, cores_for(plan.rows, plan.work, _CORES), outputs)
         self.block = block
         sizes = {block, *((stop - start) % block for start, stop in self.shares)} - {0}
         self.functions = {rows: _function_for(plan, rows) for rows in sizes}
 
-    def loop(self, start: int, stop: int, *arrays: Array) -> Sequence[Value]:  # type: ignore[override]
+    def loop(self, start: int, stop: int, *arrays: Array) -> Sequence[Value]:
         results, inputs = arrays[: len(self.per_row)], arrays[len(self.per_row) :]
         totals = None
         for first in range(start, stop, self.block):

@@ -11,7 +11,6 @@ import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import llvmlite
 import numba
@@ -19,7 +18,9 @@ import numpy as np
 import platformdirs
 from numba.core import serialize
 from numba.core.caching import NullCache
+from numba.core.codegen import CPUCodegen
 from numba.core.compiler import CompileResult
+from numba.core.cpu import CPUContext
 
 from ..._files import write_atomically
 
@@ -33,7 +34,7 @@ class DiskCache(NullCache):
     def __init__(self, text: str) -> None:
         self.text = text
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
+    def load_overload(self, sig: object, target_context: CPUContext) -> CompileResult | None:
         with suppress(Exception):
             file = self._file(sig, target_context.codegen())
             saved = file.read_bytes()
@@ -43,16 +44,17 @@ class DiskCache(NullCache):
                 return CompileResult._rebuild(target_context, *pickle.loads(content))
         return None
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
+    def save_overload(self, sig: object, cres: CompileResult) -> None:
         with suppress(Exception):
-            if cres.library.has_dynamic_globals:  # addresses that mean nothing to another process
+            # Such globals are addresses, which mean nothing to another process.
+            if cres.library.has_dynamic_globals:  # type: ignore[attr-defined]
                 return
             file, content = self._file(sig, cres.codegen), serialize.dumps(cres._reduce())
             write_atomically(file, _checksum(file, content) + content)
             for old in sorted(file.parent.glob("*.loop"), key=os.path.getmtime)[:-_MOST_FILES]:
                 old.unlink()
 
-    def _file(self, signature: Any, codegen: Any) -> Path:
+    def _file(self, signature: object, codegen: CPUCodegen) -> Path:
         key = repr(
             [self.text, signature, codegen.magic_tuple(), _versions()]
         )  # the tuple names the processor

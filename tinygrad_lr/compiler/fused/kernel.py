@@ -6,14 +6,14 @@ In the text, r is a row of the block and i = first + r is the same row of the da
 import re
 from collections import defaultdict
 from textwrap import indent
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...engine import operations as ops
 from ...symbolic.python import Text, literal, write
 from ...symbolic.terms import Graph, Term, behind_moves
-from ..program import Program
+from ..program import Program, is_elementwise, is_move, operation_of
 from ..shortcuts import CONTIGUOUS
 from . import scalars
 from .loop import Outputs, results_of
@@ -96,23 +96,28 @@ class Kernel:
             depth = 1 + max(depths.get(behind_moves(source), 0) for source in term.sources)
             reads = sum(np.prod(list(loop_lengths(reader).values())) for reader in readers[term])
             is_factor = any(reader.op is ops.MATMUL for reader in readers[term])
-            if term.op.elementwise and term not in self.plan.outputs and reads <= term.size and not is_factor:
+            if (
+                is_elementwise(term)
+                and term not in self.plan.outputs
+                and reads <= term.size
+                and not is_factor
+            ):
                 depths[term] = depth % _DEEPEST_FORMULA
         return [term for term in self.plan.inside if not depths.get(term)]
 
     def write_nest(self, term: Term) -> None:
         """The loops that compute an elementwise term, a sum or a maximum for one block."""
         lengths, index, reads = self.plan.indices(term)
-        is_elementwise = term.op.elementwise
-        value = (self.formula(term, index) if is_elementwise else self.entry(term.sources[0], reads[0])).text
+        entry_by_entry = is_elementwise(term)
+        value = (self.formula(term, index) if entry_by_entry else self.entry(term.sources[0], reads[0])).text
         # The innermost loop runs along memory, so that it can use vector instructions.
         rows_first = any(map(self.is_by_rows, term.sources))
         order = sorted(lengths, key=lambda variable: (variable == "i") != rows_first)
         loops = {variable: lengths[variable] for variable in order}
         start, combine = ("-np.inf", "np.maximum") if term.op is ops.MAX else ("0.0", "scalars.add")
-        self.store(term, start, rows_first and is_elementwise)
+        self.store(term, start, rows_first and entry_by_entry)
         target = self.entry(term, index).text
-        if is_elementwise:
+        if entry_by_entry:
             self.body.append(_nest(loops, f"{target} = {value}"))
             return
         if term in self.plan.row_axis:
@@ -206,7 +211,7 @@ class Kernel:
         return self.blocks.get((term, index.index("i"))) if "i" in index else None
 
     def behind_moves(self, term: Term, index: Index) -> tuple[Term, Index]:
-        while not self.block_of(term, index) and can_index(term) and term.op.moves:
+        while not self.block_of(term, index) and can_index(term) and is_move(term):
             term, index = term.sources[0], source_indices(term, index)[0]
         return term, index
 
@@ -234,19 +239,21 @@ class Kernel:
         name, index = self.place(term, index)
         return Text(_entry_text(name, index) if index or term in self.totals else f"{name}_")
 
-    def formula(self, term: Any, index: Index) -> Text:
+    def formula(self, term: Term, index: Index) -> Text:
         """The operation's own formula from the table, on single numbers."""
         reads = iter(source_indices(term, index))
-        dtype = term.dtype if term.op.differentiable else term.sources[0].dtype
+        dtype = term.dtype if operation_of(term).differentiable else term.sources[0].dtype
         texts = []
-        for at, x in enumerate(term.inputs[: len(term.op.rules)]):
+        for at, x in enumerate(term.inputs[: len(operation_of(term).rules)]):
             text = self.entry(x, next(reads)) if isinstance(x, Term) else literal(x)
             same = getattr(x, "dtype", float) == dtype or (term.op is ops.WHERE and at == 0)
             texts.append(text if same or dtype.kind != "f" else Text(f"np.{dtype.name}({text.text})"))
         if term.op is ops.ASTYPE:
             return texts[0]
-        text = write(term.op, texts)
-        if (function := re.match(r"np\.(\w+)", term.op.formula)) and hasattr(scalars, function[1]):
+        text = write(operation_of(term), texts)
+        if (function := re.match(r"np\.(\w+)", str(operation_of(term).formula))) and hasattr(
+            scalars, function[1]
+        ):
             text = Text(text.text.replace("np.", "scalars.", 1))
         return Text(f"np.float32({text.text})") if term.dtype == np.float32 else text
 

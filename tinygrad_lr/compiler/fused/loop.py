@@ -43,7 +43,7 @@ class RowLoop:
         self.convert = [np.dtype(dtype).type for _, dtype in outputs.totals]
         self.is_simple = cores == 1 and not self.per_row and set(self.convert) == {np.float64}
 
-    def __call__(self, *inputs: Array) -> tuple[Array, ...]:
+    def __call__(self, *inputs: Array) -> tuple[Value, ...]:
         if self.is_simple:
             return tuple(map(np.float64, self.loop(*self.shares[0], *inputs)))
         per_row = [np.empty(*kind) for kind in self.per_row]

@@ -38,6 +38,6 @@ def _compiled(text: str) -> Callable[..., Sequence[Value]]:
     function = namespace["loop"]
     # Machine code is found by name, and two loops that are loaded from disk must not have the same one.
     function.__qualname__ = f"loop_{hashlib.sha256(text.encode()).hexdigest()}"
-    loop = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True)
+    loop = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(function)
     loop._cache = DiskCache(text)
     return loop

@@ -2,13 +2,15 @@
 
 import math
 from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
+
+import numpy as np
 
 from ...engine import operations as ops
 from ...engine.graph import ancestors
 from ...engine.shapes import reduced_axes
 from ...symbolic.terms import Term, only_adds_unit_axes
-from ..program import Program
+from ..program import Program, is_elementwise, is_move, operation_of
 
 Index = tuple[str, ...]  # a loop variable for each axis, or "0" for an axis of length 1
 _WIDEST_PRODUCT = 256  # between two matrices that are both wider, BLAS is faster
@@ -31,7 +33,7 @@ class Plan:
         self.rows_are_contiguous = self.width > 1 and (axis == 0) != program.arguments[data].by_columns
         self.row_axis = {data: axis}  # of each term that has one entry or one vector per row
         self.inside: dict[Term, str] = {}  # what the loop computes, with the variable that runs over rows
-        terms: list[Any] = ancestors(*program.roots)
+        terms = ancestors(*program.roots)
         self.take_all(terms)
         self.take_side_work(terms, program.roots)
 
@@ -42,7 +44,11 @@ class Plan:
         self.outputs = sorted(outputs, key=lambda term: term in self.row_axis)  # the totals come first
         sizes = [math.prod(loop_lengths(term).values()) for term in self.inside if term.op is ops.MATMUL]
         self.has_matrices = any(len(loop_lengths(term)) == 3 for term in self.inside)
-        slow = sum(term.size for term in self.inside if term.op.elementwise and "np." in term.op.formula)
+        slow = sum(
+            term.size
+            for term in self.inside
+            if is_elementwise(term) and "np." in str(operation_of(term).formula)
+        )
         self.work = data.size + sum(sizes) // 2 + _SLOW_STEP * slow
 
     def take_all(self, terms: list[Term]) -> None:
@@ -53,7 +59,7 @@ class Plan:
             if needs_total or (any(x in self.row_axis for x in sources) and not self.take(term)):
                 after.add(term)
 
-    def take(self, term: Any) -> bool:
+    def take(self, term: Term) -> bool:
         """Add the term to the loop, if all its inputs run over the rows together. Says whether it did."""
         if not can_index(term) or len(self.inside) >= _MOST_TERMS:
             return False
@@ -65,7 +71,7 @@ class Plan:
             return False
         if row in index:
             self.row_axis[term] = index.index(row)
-        if not term.op.moves:
+        if not is_move(term):
             self.inside[term] = row
         return True
 
@@ -79,7 +85,7 @@ class Plan:
             is_new = term not in self.row_axis and term not in self.inside
             if is_new and axis is not None and not others and can_index(term) and term.op is not ops.MATMUL:
                 self.row_axis[term] = axis
-                if not term.op.moves:
+                if not is_move(term):
                     self.inside[term] = index_of(term)[axis]
             row = index_of(term)[self.row_axis[term]] if term in self.row_axis else self.inside.get(term)
             reads = source_indices(term, index_of(term)) if row and term.op else [()] * len(term.sources)
@@ -144,7 +150,7 @@ def best_plan(program: Program) -> Plan | None:
     return best if best and len(best.inside) > max(best.merit()[0], 1) else None
 
 
-def can_index(term: Any) -> bool:
+def can_index(term: Term) -> bool:
     """Whether one entry of the term can be written as a formula in entries of its inputs."""
     op, involved = term.op, (term, *term.sources)
     if op is None or any(len(x.shape) > 2 or 0 in x.shape or not _is_supported(x.dtype) for x in involved):
@@ -158,7 +164,7 @@ def can_index(term: Any) -> bool:
     return term.dtype.kind == "f"
 
 
-def _is_supported(dtype: Any) -> bool:
+def _is_supported(dtype: np.dtype) -> bool:
     return dtype.isnative and (dtype.kind in "biu" or dtype.char in "fd")
 
 
@@ -166,9 +172,9 @@ def index_of(term: Term) -> Index:
     return _index("jk", term.shape)
 
 
-def source_indices(term: Any, index: Index) -> list[Index]:
+def source_indices(term: Term, index: Index) -> list[Index]:
     """The entries of its inputs that one entry of the term reads. It adds up along p and q."""
-    op, shapes = term.op, [source.shape for source in term.sources]
+    op, shapes = operation_of(term), [source.shape for source in term.sources]
     if op.elementwise or op is ops.BROADCAST_TO:
         return [_index(index[len(index) - len(shape) :], shape) for shape in shapes]
     if op is ops.MATMUL:
@@ -190,5 +196,5 @@ def loop_lengths(term: Term) -> dict[str, int]:
     return {variable: n for x, at in involved for variable, n in zip(at, x.shape, strict=True) if n != 1}
 
 
-def _index(variables: Any, shape: tuple[int, ...]) -> Index:
+def _index(variables: Sequence[str], shape: tuple[int, ...]) -> Index:
     return tuple("0" if n == 1 else variable for variable, n in zip(variables, shape, strict=False))

@@ -5,13 +5,15 @@ in registers while the whole sum is added up. Numba cannot say that in Python, s
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 _VECTOR_BYTES = 32
@@ -31,14 +33,16 @@ class Run(NamedTuple):
 
 def matrix_product(
     result: str, left: str, right: str, lengths: dict[str, int], along: str, adds: bool
-) -> Any:
+) -> Callable[..., None]:
     """A function (result, left, right, first, count) for compiled code, which stores or adds left @ right.
 
     Each array has a letter for each axis, as in np.einsum, or 0 for an axis of length 1. The letter r counts
     the rows of a block, and i is first + r. Vectors run `along` one letter, which is best the last in memory.
     """
 
-    def write(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> None:
+    def write(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+    ) -> None:
         first, count = values[3:]
         arrays = [
             _Array(context, builder, signature.args[at], values[at], letters, first)
@@ -57,12 +61,18 @@ class _Array:
     """Loads and stores runs of entries."""
 
     def __init__(
-        self, context: Any, builder: ir.IRBuilder, kind: Any, value: ir.Value, letters: str, first: ir.Value
+        self,
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        kind: types.Array,
+        value: ir.Value,
+        letters: str,
+        first: ir.Value,
     ) -> None:
         self.builder, self.letters, self.first = builder, letters, first
         self.variables = letters.replace("i", "r").replace("0", "")
         self.number = context.get_data_type(kind.dtype)
-        self.itemsize = kind.dtype.bitwidth // 8
+        self.itemsize = context.get_abi_sizeof(self.number)
         array = context.make_array(kind)(context, builder, value)
         self.data = array.data
         self.strides = cgutils.unpack_tuple(builder, array.strides)

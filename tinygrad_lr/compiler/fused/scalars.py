@@ -4,7 +4,6 @@ The C library's exp and log take one number at a time, and would cost more than 
 """
 
 import math
-from typing import Any
 
 import numba
 import numpy as np
@@ -29,7 +28,7 @@ def add(total: float, term: float) -> float:
 
 
 @_inline
-def where(condition: Any, a: float, b: float) -> float:
+def where(condition: bool, a: float, b: float) -> float:
     return a if condition else b
 
 
@@ -66,15 +65,15 @@ def log1p(x: float) -> float:
 
 
 @_inline
-def _split_exp(x: float) -> tuple[Any, float]:
+def _split_exp(x: float) -> tuple[int, float]:
     """e^x as 2^power · (1 + rest)."""
     shifted = x * (1 / math.log(2)) + _ROUNDER
     small = x - (shifted - _ROUNDER) * _LN2_HIGH - (shifted - _ROUNDER) * _LN2_LOW
-    return np.float64(shifted).view(np.int64) - _ROUNDER_BITS, small * _polynomial(_EXP_SERIES, small)
+    return int(np.float64(shifted).view(np.int64)) - _ROUNDER_BITS, small * _polynomial(_EXP_SERIES, small)
 
 
 @_inline
-def _two_to(power: Any) -> Any:
+def _two_to(power: int) -> float:
     return np.int64(_ONE_BITS + (power << 52)).view(np.float64)
 
 
