@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tinygrad_lr.data import limits
+from tinygrad_lr.data import encoding, limits
 from tinygrad_lr.data.datasets import table_dataset
 from tinygrad_lr.data.splitting import split_rows
 from tinygrad_lr.data.tables import read_table
@@ -271,3 +271,10 @@ def test_case_parts_levels_only_where_it_is_a_code_and_a_merge_is_told(prepare, 
     assert data.inputs.features[0].levels == levels
     assert data.train.X.any(axis=0).all()
     assert any(note.startswith("Read") for note in data.notes) == (len(set(spellings)) > len(levels))
+
+
+def test_a_long_table_is_encoded_on_threads_to_the_same_numbers(prepare, monkeypatch):
+    columns = {"kind": np.resize(list("abc"), M), "x": x, "y": y}
+    expected = prepare(columns).train.X
+    monkeypatch.setattr(encoding, "_ROWS_FOR_THREADS", 1)
+    np.testing.assert_array_equal(prepare(columns).train.X, expected)

@@ -89,5 +89,7 @@ class Scores:
 def _auc(evidence: np.ndarray, is_in_class: np.ndarray) -> float:
     """The chance that a row of the class outscores a row of another, with a tie counting half."""
     others, own = np.sort(evidence[~is_in_class]), np.sort(evidence[is_in_class])
-    beaten, beaten_or_tied = (np.searchsorted(others, own, side).sum() for side in ("left", "right"))
-    return float((beaten + beaten_or_tied) / (2 * len(others) * len(own)))
+    beaten = np.searchsorted(others, own)
+    is_tied = others.take(beaten, mode="clip") == own
+    ties = np.searchsorted(others, own[is_tied], "right") - beaten[is_tied]
+    return float((beaten.sum() + ties.sum() / 2) / (len(others) * len(own)))

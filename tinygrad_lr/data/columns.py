@@ -15,6 +15,8 @@ from tinygrad_lr.data.wording import quoted
 with needs_extra("data"):
     import pandas as pd
 
+_USUAL_LEVELS = 1_000
+
 
 @dataclass(eq=False)
 class Column:
@@ -36,7 +38,7 @@ class Column:
     @cached_property
     def _spellings(self) -> tuple[np.ndarray, list[str]]:
         """Each row's index into the different cells, and those as they were typed. The last is the blank."""
-        codes, values = pd.factorize(self.raw)
+        codes, values = pd.factorize(self.raw, size_hint=_USUAL_LEVELS)  # or it makes room for every row
         texts = [
             value if isinstance(value, str) else cells.spell(value).replace(".", self.decimal)
             for value in values.tolist()
@@ -52,7 +54,7 @@ class Column:
     def _where(self, test: Callable[[str], bool]) -> np.ndarray:
         """The rows whose tidy cell passes a test that does not depend on which digits it has."""
         codes, shapes = self._shapes
-        return np.array([test(cells.tidy(shape)) for shape in shapes])[codes][self._spellings[0]]
+        return np.array([test(cells.tidy(shape)) for shape in shapes])[codes].take(self._spellings[0])
 
     @cached_property
     def distinct(self) -> list[str]:
@@ -96,7 +98,7 @@ class Column:
         mark = cells.decimal_mark(texts)
         return replace(column, decimal=mark, doubtful_marks="") if mark else column
 
-    @property
+    @cached_property
     def holds_numbers(self) -> bool:
         """Over 90 % numbers; or, since a short column cannot reach that, all numbers but one."""
         words = np.count_nonzero(self.words)
@@ -106,8 +108,10 @@ class Column:
     @cached_property
     def numbers(self) -> np.ndarray:
         """Each row's number, or NaN."""
-        values = self.raw.astype(float, copy=False) if self.is_plain else self._read_numbers()
-        return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
+        if self.is_plain and not self.words.any():
+            return self.raw.astype(float, copy=False)
+        values = self.raw if self.is_plain else self._read_numbers()
+        return np.where(np.isinf(values), np.nan, values)
 
     def _read_numbers(self) -> np.ndarray:
         (rows, spellings), (codes, shapes) = self._spellings, self._shapes
@@ -128,7 +132,7 @@ class Column:
         """Each row's index into the sorted levels, -1 if missing, and each level's commonest spelling."""
         codes, names = self.names
         uses: Counter[str] = Counter()
-        for name, count in zip(names, np.bincount(codes[codes >= 0]).tolist(), strict=False):
+        for name, count in zip(names, np.bincount(codes + 1)[1:].tolist(), strict=False):
             if not cells.is_missing(name):
                 uses[name] += count
         keeps_case = cells.case_matters(uses)

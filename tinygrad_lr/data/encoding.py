@@ -1,7 +1,10 @@
 """Turning columns into the numbers that a model sees, the same way in training and in prediction."""
 
+import os
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.limits import refuse_large_design
 from tinygrad_lr.data.wording import listed, quoted
 
+_ROWS_FOR_THREADS = 100_000
 _FAR = 3  # a number this many times larger than any before it is more likely in another unit
 
 
@@ -143,13 +147,19 @@ def encode(
     if reasons:
         rows = rows[~np.isin(rows, list(reasons))]
     X = np.empty((len(rows), width), order="F")  # it is filled a column at a time
-    start = 0
-    for feature, cells in zip(features, values, strict=True):
+
+    def fill(feature: Feature, cells: np.ndarray, start: int) -> None:
         if feature.levels is None:
             cells.take(rows, out=X[:, start], mode="clip")  # in the default mode it would copy twice
         else:
             chosen = cells[rows]
             for level in range(1, len(feature.levels)):
                 X[:, start + level - 1] = chosen == level
-        start += len(feature.terms)
+
+    starts = accumulate((len(feature.terms) for feature in features), initial=0)
+    if len(rows) < _ROWS_FOR_THREADS:
+        list(map(fill, features, values, starts))
+    else:
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            list(threads.map(fill, features, values, starts))
     return X, reasons
