@@ -261,3 +261,13 @@ def test_levels_that_differ_in_case_alone_keep_their_own_weights(cli):
     cli.train("genes.csv", "--test-size", 0, "--save", "model.json")
     Path("new.csv").write_text("gene\naa\nAA\naA\n")
     np.testing.assert_allclose(probabilities(cli.predict("model.json", "new.csv")), [1 / 4, 3 / 4, np.nan])
+
+
+def test_a_label_is_never_taken_for_a_feature(cli, loans):
+    table = loans.assign(y=1 * (loans.repaid == "Yes"))[["income", "age", "y"]]
+    table.to_csv("indexed.csv", header=False)
+    cli.train("indexed.csv", "--save", "model.json")
+    table.iloc[:, :2].to_csv("new.csv", header=False)
+    assert cli.predict("model.json", "new.csv") == cli.predict("model.json", "indexed.csv")
+    table.to_csv("new.csv", header=False, index=False)
+    assert "ambiguous" in cli.error("predict", "model.json", "new.csv")

@@ -10,7 +10,8 @@ from tinygrad_lr.data import cells
 from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.encoding import Feature, check_terms, encode
 from tinygrad_lr.data.inputs import TableInputs
-from tinygrad_lr.data.new_rows import columns_for, name_by_position
+from tinygrad_lr.data.new_rows import columns_for
+from tinygrad_lr.data.positions import name_by_position
 from tinygrad_lr.data.selection import as_amounts, settle_kinds, why_not
 from tinygrad_lr.data.tables import Table
 from tinygrad_lr.data.wording import counted, quoted

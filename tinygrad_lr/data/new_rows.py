@@ -1,20 +1,19 @@
 """Reading a raw file to score, in the way that the model's training file was read."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from tinygrad_lr.data import cells, images
+from tinygrad_lr.data import images
 from tinygrad_lr.data.columns import Column
 from tinygrad_lr.data.encoding import encode
 from tinygrad_lr.data.inputs import ImageInputs, TableInputs
-from tinygrad_lr.data.labels import rest_of
 from tinygrad_lr.data.layout import Expected
+from tinygrad_lr.data.positions import name_by_position
 from tinygrad_lr.data.tables import Table, read_table
-from tinygrad_lr.data.wording import counted, listed, quoted
+from tinygrad_lr.data.wording import counted, quoted
 
 _IMAGES_PER_BLOCK = 500
 
@@ -58,59 +57,6 @@ def columns_for(inputs: TableInputs, table: Table) -> list[Column]:
         table.column(feature.name) if feature.levels else feature.in_own_unit(table.column(feature.name))
         for feature in inputs.features
     ]
-
-
-def name_by_position(table: Table, inputs: TableInputs) -> Table:
-    """Without a header, a file needs the training file's columns in order, with or without the label."""
-    if not inputs.unnamed_columns:
-        wanted = listed([feature.name for feature in inputs.features])
-        raise ValueError(f"{table.name} has no header that names the model's columns; add one with {wanted}")
-    everything = [f"column{index + 1}" for index in range(inputs.unnamed_columns)]
-    but_label = [name for name in everything if name != inputs.label]
-    for names in (everything, but_label):
-        if len(names) == table.width:
-            if names != but_label and _may_have_index(table, inputs, but_label, names.index(inputs.label)):
-                raise ValueError(
-                    f"{table.name} is ambiguous: it has no header, and may be the model's {len(names)} "
-                    f"columns, or an index and the {len(but_label)} without the label; take out the index "
-                    "or the label, or add a header with the names column1, column2 and so on"
-                )
-            columns = [replace(column, name=name) for column, name in zip(table.columns, names, strict=False)]
-            return replace(table, columns=columns)
-    raise ValueError(
-        f"{table.name} has {counted(table.width, 'column')}, and the model's have no names; "
-        f"give it the {len(everything)} that the model was trained with, in the same order"
-    )
-
-
-def _may_have_index(table: Table, inputs: TableInputs, but_label: list[str], position: int) -> bool:
-    """Whether the columns could be a saved index, and then the training file's without its label.
-
-    `position` is where the label would be otherwise.
-    """
-    first, *rest = table.columns
-    if position == 0 or not first.holds_numbers:
-        return False  # an index in the label's place would move no feature
-    index = first.numbers
-    if np.any(index % 1) or index.min() < 0 or len(np.unique(index)) < len(index):
-        return False
-    moved = dict(zip(but_label, rest, strict=False))
-    if any(feature.levels is None and moved[feature.name].words.all() for feature in inputs.features):
-        return False
-    in_place = {f"column{at + 1}": column for at, column in enumerate(table.columns)}
-    if _are_in_range(inputs, moved) and not _are_in_range(inputs, in_place):
-        return True
-    label = table.columns[position]
-    is_against_rest = inputs.classes[0] == rest_of(inputs.classes[1])  # then any value can be a label
-    has_label = is_against_rest or None not in cells.match_levels(label.levels[1], inputs.classes)
-    counts_up = index[0] in (0, 1) and np.all(np.diff(index) == 1)
-    # An index that the training file had too is no feature, and must not make that file ambiguous.
-    had_index = all(feature.name != "column1" for feature in inputs.features)
-    return not has_label or (bool(counts_up) and not had_index)
-
-
-def _are_in_range(inputs: TableInputs, columns: dict[str, Column]) -> bool:
-    return not any(feature.far_rows(columns[feature.name]).any() for feature in inputs.features)
 
 
 def read_new_images(path: Path, inputs: ImageInputs) -> NewRows:
