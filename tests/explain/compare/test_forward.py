@@ -51,9 +51,28 @@ def inline_backward(X, y, h):
     return {"dW": (h - y) @ X / len(y), "db": np.mean(h - y)}
 
 
+def scores_forward(W, b, X, y, lam):
+    Z = X @ W[0] + b
+    return np.mean(np.log(1 + np.exp(Z)) - y * Z)
+
+
+scores_backward = loop_backward
+
+
+def two_layers_forward(W, b, X, y, lam):
+    H = np.tanh(X @ W.T + b)
+    return np.mean((H @ W - X) ** 2)
+
+
+def two_layers_backward(W, X, H):
+    dout = 2 * (H @ W - X) / X.size
+    dZ = dout @ W.T * (1 - H**2)
+    return {"dW": H.T @ dout + dZ.T @ X, "db": dZ.sum()}
+
+
 ALL = COURSES | {
     name: Course(globals()[f"{name}_forward"], globals()[f"{name}_backward"], rows_data)
-    for name in ("line", "hinge", "loop", "inline")
+    for name in ("line", "hinge", "loop", "inline", "scores", "two_layers")
 }
 ENTROPY = "y * np.log(A) + (1 - y) * np.log(1 - A)"
 
@@ -120,6 +139,15 @@ PLANTED = [  # the course, the code, and then the right text and the wrong text
     ("inline", "mirrored-sigmoid", "-X @ W[0] - b", "X @ W[0] + b"),
     ("inline", "bias-sign", "- b", "+ b"),
     ("inline", "lost-minus", "-y @", "y @"),
+    ("inline", "missing-activation", "1 / (1 + np.exp(-X @ W[0] - b))", "X @ W[0] + b"),
+    ("inline", "sigmoid-formula", "np.exp(-X @ W[0] - b)", "-(X @ W[0] + b)"),
+    ("relu", "activation-formula", "scores - np.max", "-scores + np.max"),
+    ("relu", "activation-formula", "np.maximum", "np.minimum"),
+    ("scores", "cost-formula", "- y * Z", "+ y * Z"),
+    ("scores", "cost-formula", "np.exp(Z)", "np.exp(-Z)"),
+    ("scores", "wrong-base", "np.log", "np.log2"),
+    ("scores", "lost-minus", "np.mean", "-np.mean"),
+    ("two_layers", "missing-activation", "np.tanh(X @ W.T + b)", "X @ W.T + b"),
 ]
 # fmt: on
 
@@ -146,7 +174,7 @@ def test_the_forward_pass_is_blamed(case, size):
         assert repaired([J.node], found.repairs)[J.node].value == pytest.approx(right.item())
 
 
-@pytest.mark.parametrize("name", ["line", "hinge", "loop", "inline"])
+@pytest.mark.parametrize("name", ["line", "hinge", "loop", "inline", "scores"])
 def test_a_right_forward_pass_is_not_blamed_for_a_lost_minus_in_the_gradient(name):
     assert report_on(name, ())[0].ok
     for size in (0, 1):

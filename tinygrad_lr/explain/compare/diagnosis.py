@@ -22,7 +22,7 @@ from .sample import Sample
 from .structure import Structure
 from .wording import backward_findings
 
-_MOST_GUESSES = 4  # near misses that are tried in every combination
+_MOST_GUESSES = 5  # near misses that are tried in every combination
 
 
 @dataclass
@@ -160,6 +160,8 @@ def _likeliest(
         for chosen in combinations(guesses, count):
             if not best.not_right:
                 return best
+            if len({each[0].repairs[0].node for each in chosen}) < count:
+                continue  # two guesses about one node
             others += hypotheses([*sure, *chosen])
             best = min([base, *others], key=lambda each: each.not_right)
 

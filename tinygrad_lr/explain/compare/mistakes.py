@@ -59,6 +59,7 @@ MISTAKES = [
     Mistake("sigmoid-formula", None, "Check the brackets: the sigmoid is 1 / (1 + exp(-z)).", "forward"),
     Mistake("softmax-axis", None, "", "forward"),
     Mistake("activation-formula", None, "", "forward"),
+    Mistake("missing-activation", None, "", "forward"),
     Mistake("bias-sign", None, "", "forward"),
     Mistake("lost-minus", None, "", "forward"),
     Mistake("swapped-terms", None, "", "forward"),

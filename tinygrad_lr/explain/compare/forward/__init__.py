@@ -6,11 +6,12 @@ from ..structure import Structure
 from .activations import activation_misses
 from .cross_entropy_misses import cross_entropy_misses
 from .near_miss import NearMiss
+from .on_scores import misses_on_scores
 from .other_costs import bias_misses, hinge_misses, penalty_misses, squared_error_misses
 from .shapes import shape_misses
 
 _MODEL = (bias_misses, activation_misses)
-_COST = (cross_entropy_misses, squared_error_misses, hinge_misses, penalty_misses)
+_COST = (cross_entropy_misses, misses_on_scores, squared_error_misses, hinge_misses, penalty_misses)
 
 
 def near_misses(graph: Structure) -> list[NearMiss]:

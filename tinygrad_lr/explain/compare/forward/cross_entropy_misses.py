@@ -1,6 +1,6 @@
 """A cross-entropy that is nearly right."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
@@ -37,37 +37,39 @@ def cross_entropy_misses(graph: Structure) -> Iterator[NearMiss]:
     if cost.sign == 0:
         yield from _wrong_formula(cost)
         return
-    if cost.sign < 0:
-        yield from _lost_minus(cost)
-    yield from _wrong_base(cost)
-    yield from _swapped_terms(cost)
 
-
-def _lost_minus(cost: CrossEntropy) -> Iterator[NearMiss]:
     def is_mended(repairs: list[Repair]) -> bool:
         mended = cost.after(repairs)
         return mended.sign > 0 and all(penalty.weight > 0 for penalty in penalties(Structure(mended.J)))
 
-    if not is_named_as_cost(cost.J) and any(map(is_named_as_likelihood, cost.after_logs)):
+    if cost.sign < 0:
+        yield from lost_minus(cost.after_logs, is_mended)
+    yield from wrong_base(cost.after_logs)
+    yield from _swapped_terms(cost)
+
+
+def lost_minus(after_logs: list[Node], is_mended: Callable[[list[Repair]], bool]) -> Iterator[NearMiss]:
+    J = after_logs[-1]
+    if not is_named_as_cost(J) and any(map(is_named_as_likelihood, after_logs)):
         return
     # The minus belongs on the first value that is called a cost, or else on the last that is worked out.
-    steps = [node for node in cost.after_logs if not only_moves(node)]
+    steps = [node for node in after_logs if not only_moves(node)]
     named = [node for node in steps if is_named_as_cost(node)]
     places = list(negations([*named, *reversed([node for node in steps if node not in set(named)])]))
     if repairs := first_that_mends(places[:_MOST_EDITS], is_mended):
         message = (
-            f"The cost has lost its minus. It is the log-likelihood, {cost.J.value.item():.4g}, "
+            f"The cost has lost its minus. It is the log-likelihood, {J.value.item():.4g}, "
             "which is below 0 and grows as the model gets better."
         )
         yield NearMiss("lost-minus", message, repairs, Certainty.POSSIBLE)
 
 
-def _wrong_base(cost: CrossEntropy) -> Iterator[NearMiss]:
-    logs = {log.node for log in cost.logs}
+def wrong_base(after_logs: list[Node]) -> Iterator[NearMiss]:
+    logs = {node for node in after_logs if node.op is ops.LOG}
     for base, factor in _BASES.items():
         rescaled = [
             node
-            for node in cost.after_logs
+            for node in after_logs
             if node.op is ops.DIVIDE and node.inputs[0] in logs and np.isclose(number_in(node) or 0, factor)
         ]
         if rescaled:
@@ -124,7 +126,7 @@ def _wrong_formula(cost: CrossEntropy) -> Iterator[NearMiss]:
     steps = ancestors(cost.J, inputs=lambda node: _within_cost(node, outputs, inside))
     steps = [node for node in reversed(steps) if node not in outputs and not only_moves(node)]
     edits = list(chain(small_edits(steps), negations([node for node in steps if node in inside])))
-    edits.sort(key=lambda repairs: repairs[0].node.op is ops.LOG and repairs[0].node is cost.logs[0].node)
+    edits.sort(key=lambda repairs: repairs[0].node.requires_grad)  # y - 1 is odder than a sign further on
 
     def is_mended(repairs: list[Repair]) -> bool:
         mended = cost.after(repairs)

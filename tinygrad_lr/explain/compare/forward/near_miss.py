@@ -7,6 +7,7 @@ from enum import IntEnum
 from ....engine import operations as ops
 from ....engine.core.operation import Operation
 from ....engine.graph import Node
+from ....engine.types import Array
 from ..repair import Repair, rebuilt
 
 
@@ -37,6 +38,13 @@ def keeping_value(repair: Repair) -> Repair:
     """The repair's slope, at the value that the node had."""
     gap = repair.node.value - rebuilt([repair.node], [repair])[repair.node].value
     return Repair(repair.node, f"({repair.template}) + {{{len(repair.inputs)}}}", (*repair.inputs, gap))
+
+
+def with_slope(A: Node, Z: Node, slope: Array) -> tuple[Repair, ...]:
+    """A as a straight line in Z, through the value that it has now."""
+    if A.shape != Z.shape:
+        return ()
+    return (Repair(A, "{0} + {1} * ({2} - {3})", (A.value, slope, Z, Z.value)),)
 
 
 _EDITS: dict[Operation | None, list[str]] = {

@@ -10,8 +10,8 @@ from ..finding import Finding
 from ..mistakes import finding
 from ..repair import Repair
 from ..structure import Structure
-from .activations import formulas
 from .cross_entropy import CrossEntropy
+from .formulas import formulas
 from .reading import before_moves, called, number_in, sources
 
 
