@@ -93,7 +93,7 @@ def test_a_small_l2_term_is_missed_in_float32_too(scaled, start):
     def forward(w, X, y):
         return cost(w, X, y) + 0.3 / (2 * len(X)) * np.sum(w**2)
 
-    J = tl.record(forward, np.full(30, start, np.float32), data, labels, wrt="w")
+    J = tl.record(forward, np.full(data.shape[1], start, np.float32), data, labels, wrt="w")
     assert tl.compare(J, gradient).causes == ["missing-path"]
     assert tl.compare(J, lambda w, X, y: gradient(w, X, y) + 0.3 / len(X) * w).ok
 

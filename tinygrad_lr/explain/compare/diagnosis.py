@@ -125,7 +125,7 @@ def forward_findings(J: Node) -> list[Finding]:
 
 def _near_misses(samples: Sequence[Sample]) -> tuple[list[Sample], list[tuple[NearMiss, ...]]]:
     """The samples that show the same near misses, and each of those in each of them."""
-    found = {sample: near_misses(sample.graph) for sample in samples}
+    found = {sample: near_misses(sample.graph, sample.gradients) for sample in samples}
     codes = max(([miss.code for miss in misses] for misses in found.values()), key=len)
     alike = [sample for sample, misses in found.items() if [miss.code for miss in misses] == codes]
     return alike, list(zip(*(found[sample] for sample in alike), strict=True))

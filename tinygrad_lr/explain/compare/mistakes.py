@@ -60,6 +60,7 @@ MISTAKES = [
     Mistake("softmax-axis", None, "", "forward"),
     Mistake("activation-formula", None, "", "forward"),
     Mistake("missing-activation", None, "", "forward"),
+    Mistake("missing-bias", None, "", "forward"),
     Mistake("bias-sign", None, "", "forward"),
     Mistake("lost-minus", None, "", "forward"),
     Mistake("swapped-terms", None, "", "forward"),
@@ -107,7 +108,7 @@ MISTAKES = [
     Mistake("scaled", slips.scaled,
         "Look for a constant that is in the cost or in your formula, but not in both."),
     Mistake("unexplained", None, ""),  # the gradient is wrong, and none of the above gives its numbers
-    Mistake("wrong-formula", None, ""),  # none of the above, but `check` found an edit of the line that mends it
+    Mistake("wrong-formula", None, ""),  # none of the above, but `check` found an edit that fixes it
 
     # The update. These and the rest are found by `check`, which sees the whole program.
     Mistake("climbing", None, "", "update"),

@@ -208,10 +208,12 @@ class Point:
         """Whether a gradient that passed still differs by more than rounding, as with a small L2 term."""
         verdict, right = self.verdicts[name], self.right[name]
         has_terms = self.nodes[name].op is None and len(self.graph.uses.get(self.nodes[name], ())) > 1
-        if not has_terms or verdict.error <= 30 * self.precision.eps * verdict.factor * largest(right):
+        # Data in float32 widens the tolerance, but with float64 weights the sums are in float64.
+        eps = _lowest_precision([self.yours[name], right, self.nodes[name].value]).eps
+        if not has_terms or verdict.error <= 30 * eps * verdict.factor * largest(right):
             return False
         yours = self.yours[name].reshape(right.shape) / verdict.factor
-        return bool((np.abs(yours - right) > self.noise(name)).any())
+        return bool((np.abs(yours - right) > self.noise(name) * float(eps / self.precision.eps)).any())
 
     def reproduces(self, name: str, predicted: Array, factor: float = 1) -> bool:
         """Whether the learner's numbers are these, times the factor."""

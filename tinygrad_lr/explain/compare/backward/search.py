@@ -111,6 +111,8 @@ class Search:
                 index for index in sorted(self.fixed) if self.evidence or slips[index].change is np.transpose
             ]
             found = self._confirmed((index,) for index in order if slips[index].code not in _WHOLE_LINE)
+            if any(each.codes == ("missing-path",) for each in found):  # a term over m may look like no term
+                found = [each for each in found if each.codes != ("extra-average",)]
             others = ((index,) for index in order if slips[index].code in _WHOLE_LINE)
             self._singles = found or _first_cause(self._confirmed(others))
         return self._singles

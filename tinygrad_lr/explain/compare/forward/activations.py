@@ -23,8 +23,9 @@ def activation_misses(graph: Structure) -> Iterator[NearMiss]:
         if node.op is ops.MINIMUM and number_in(node) == 0 and node in graph.sees_data:
             repair = Repair(node, "np.maximum({0}, {1})", tuple(node.inputs))
             message = "This keeps the negative entries and sets the others to 0. ReLU does the opposite."
-            as_read = (keeping_value(repair),)
-            yield NearMiss("activation-formula", message, (repair,), Certainty.POSSIBLE, as_read)
+            # The backward pass takes its mask from the input, or from the output, which is never above 0.
+            for as_read in ((keeping_value(repair),), with_slope(node, sources(node)[0], node.value > 0)):
+                yield NearMiss("activation-formula", message, (repair,), Certainty.POSSIBLE, as_read)
         elif node.op is ops.MATMUL and len(sources(node)) == 2:
             layers = (before_moves(source) for source in sources(node))
             yield from (miss for Z in layers if _is_layer(Z, graph) for miss in _missing_between_layers(Z))

@@ -8,10 +8,11 @@ import numpy as np
 from ....engine import operations as ops
 from ....engine.graph import Node, ancestors
 from ....engine.types import Input
+from ...edges import constant
 from ..repair import Repair
 from ..structure import Structure
 from .cross_entropy import CrossEntropy
-from .near_miss import Certainty, NearMiss, first_that_mends, negations, small_edits
+from .near_miss import Certainty, NearMiss, by_place, first_that_mends, negations, small_edits
 from .reading import (
     before_moves,
     called,
@@ -126,19 +127,20 @@ def _wrong_formula(cost: CrossEntropy) -> Iterator[NearMiss]:
     steps = ancestors(cost.J, inputs=lambda node: _within_cost(node, outputs, inside))
     steps = [node for node in reversed(steps) if node not in outputs and not only_moves(node)]
     edits = list(chain(small_edits(steps), negations([node for node in steps if node in inside])))
-    edits.sort(key=lambda repairs: repairs[0].node.requires_grad)  # y - 1 is odder than a sign further on
+    edits.sort(key=lambda repairs: not _is_minus_one(repairs[0].node))  # odder than a sign further on
+    edits += _added_logs(steps, inside)
 
     def is_mended(repairs: list[Repair]) -> bool:
         mended = cost.after(repairs)
         labels = mended.labels
         return mended.sign > 0 and labels is not None and bool(np.all(np.abs(labels - 0.5) < 0.5001))
 
-    repairs = first_that_mends(edits[:_MOST_EDITS], is_mended) if len(cost.logs) > 1 else ()
+    repairs = first_that_mends(edits[:_MOST_EDITS], is_mended)
     if kinds == {0, 1} and if_zero.sum() * if_one.sum() < 0 and not np.any(if_zero * if_one):
         term = f"log(1 - {A})" if if_zero.sum() > 0 else f"log({A})"
         code = "lost-minus"
         message = f"The term with {term} has the wrong sign. The minus must cover both terms: {standard}."
-    elif len(cost.logs) == 1 and kinds == {1} and not cost.is_on_softmax:
+    elif not repairs and kinds == {1} and len(cost.logs) == 1 and not cost.is_on_softmax:
         code = "cost-formula"
         message = f"The cost has no term for the labels that are 0. The cross-entropy is {standard}."
     elif not cost.is_on_softmax:
@@ -148,6 +150,18 @@ def _wrong_formula(cost: CrossEntropy) -> Iterator[NearMiss]:
     certainty = Certainty.LIKELY if repairs else Certainty.POSSIBLE
     if repairs := repairs or _written_anew(cost):
         yield NearMiss(code, message, repairs, certainty)
+
+
+def _is_minus_one(node: Node) -> bool:
+    return node.op is ops.SUBTRACT and constant(node, 1) == 1
+
+
+def _added_logs(steps: list[Node], after_logs: set[Node]) -> Iterator[list[Repair]]:
+    """For a term such as y * A, which has lost its log."""
+    products = [node for node in steps if node.op is ops.MULTIPLY and node not in after_logs]
+    for group in by_place([node for node in products if len(sources(node)) == 1]):
+        template = "np.log({0}) * {1}" if is_tracked(group[0].inputs[0]) else "{0} * np.log({1})"
+        yield [Repair(node, template, tuple(node.inputs)) for node in group]
 
 
 def _within_cost(node: Node, outputs: set[Node], after_logs: set[Node]) -> Sequence[Input]:

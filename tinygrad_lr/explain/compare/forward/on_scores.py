@@ -49,6 +49,7 @@ def misses_on_scores(graph: Structure) -> Iterator[NearMiss]:
         yield from lost_minus(after, is_mended)
     elif sign == 0:
         steps = [node for node in graph.between(softplus.Z, ())[1:] if node.op is not ops.LOG]
-        if repairs := first_that_mends(small_edits(steps), is_mended):
-            message = "A sign is wrong. On the scores z, the cross-entropy is log(1 + exp(z)) - y * z."
-            yield NearMiss("cost-formula", message, repairs, Certainty.POSSIBLE)
+        message = "A sign is wrong. On the scores z, the cross-entropy is log(1 + exp(z)) - y * z."
+        for edit in small_edits(steps):  # either of two signs may be the one, and the gradient tells which
+            if repairs := first_that_mends([edit], is_mended):
+                yield NearMiss("cost-formula", message, repairs, Certainty.POSSIBLE)

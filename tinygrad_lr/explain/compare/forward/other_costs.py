@@ -1,4 +1,4 @@
-"""Near misses of a bias, the squared error, the hinge loss and a penalty."""
+"""Near misses of the squared error, the hinge loss and a penalty."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -35,26 +35,6 @@ def hinges(graph: Structure) -> list[Node]:
         if before_moves(sources(node)[0]).op in (ops.ADD, ops.SUBTRACT)
         and number_in(before_moves(sources(node)[0])) is not None
     ]
-
-
-def bias_misses(graph: Structure) -> Iterator[NearMiss]:
-    """A bias whose sign is not that of the product, as in exp(-w @ x + b)."""
-    if hinges(graph):  # a support vector machine is often written with w @ x - b
-        return
-    for node in graph.written:
-        if node.op not in (ops.ADD, ops.SUBTRACT) or len(sources(node)) != 2:
-            continue
-        product, bias = node.inputs
-        if before_moves(bias).op is not None or product not in graph.sees_data:
-            continue
-        sign, term = next(signed_terms(product))
-        if term.op in (ops.MATMUL, ops.MULTIPLY) and (sign > 0) != (node.op is ops.ADD):
-            repair = Repair(node, "{0} + {1}" if sign > 0 else "{0} - {1}", (product, bias))
-            b = called(before_moves(bias), "the bias")
-            message = f"The model subtracts {b}, but the gradient is that of a model that adds it."
-            if sign < 0:
-                message = f"The minus covers the product but not {b}. It must cover both."
-            yield NearMiss("bias-sign", message, (repair,), Certainty.POSSIBLE, (keeping_value(repair),))
 
 
 def squared_error_misses(graph: Structure) -> Iterator[NearMiss]:
