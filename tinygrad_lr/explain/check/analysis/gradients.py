@@ -65,7 +65,10 @@ def _with_textbook_gradients(
     """The gradients are right for a standard cost, but not for the learner's. So suspect the cost first."""
     ruling = own.rule({})
     assert own.cost is not None and ruling is not None
-    if all(each.stage == "backward" for each in ruling.mistakes) and (found := mend_cost(own, textbook)):
+    codes = {each.code for each in ruling.mistakes if each.stage == "backward"}
+    forgot_a_term = codes == {"missing-path"} and _kind_of(own)  # such as the penalty of a standard cost
+    is_backward = all(each.stage == "backward" for each in ruling.mistakes)
+    if is_backward and not forgot_a_term and (found := mend_cost(own, textbook)):
         return Checked(own, ruling, [found], against=_described(own, ruling))
     checked = _checked(own, ruling)
     if not checked.doubt:
@@ -159,4 +162,6 @@ def _not_the_cost(cost: Cost, textbook: Ruling) -> Finding:
     message = (
         f"The gradients are right for the {textbook.standard_cost}, but this line computes something else."
     )
-    return finding("cost-formula", message, cost.entry.site.line)
+    # A later line only adds the losses up.
+    losses = [entry for entry in cost.runs[0].varying if entry.op in ("log", "power", "square")]
+    return finding("cost-formula", message, (losses[-1] if losses else cost.entry).site.line)
