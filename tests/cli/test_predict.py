@@ -271,3 +271,10 @@ def test_a_label_is_never_taken_for_a_feature(cli, loans):
     assert cli.predict("model.json", "new.csv") == cli.predict("model.json", "indexed.csv")
     table.to_csv("new.csv", header=False, index=False)
     assert "ambiguous" in cli.error("predict", "model.json", "new.csv")
+
+
+def test_an_index_that_counts_up_is_noticed_even_where_every_number_is_plausible(cli):
+    Path("bare.csv").write_text("0,0,0\n1,1,0\n2,0,1\n3,1,1\n2,1,0\n1,0,1\n" * 3)
+    cli.train("bare.csv", "--save", "model.json")
+    Path("new.csv").write_text("0,2,0\n1,1,1\n2,0,1\n")
+    assert "ambiguous" in cli.error("predict", "model.json", "new.csv")

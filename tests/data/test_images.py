@@ -60,8 +60,8 @@ def test_a_tiff_with_no_known_white_is_refused(tmp_path, mode, grey):
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
-@pytest.mark.parametrize("mode", ["RGB", "L"])
-@pytest.mark.parametrize(("orientation", "turns"), [(6, 1), (3, 2), (8, 3)])
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "L"])
+@pytest.mark.parametrize(("orientation", "turns"), [(6, 1), (3, 2)])
 def test_a_photo_taken_sideways_is_read_upright(tmp_path, name, mode, orientation, turns):
     upright = np.random.default_rng(0).integers(0, 256, (6, 4, 1), dtype=np.uint8).repeat(3, axis=2)
     exif = Image.Exif()

@@ -107,6 +107,9 @@ SPELLINGS = {
     "quoted decimal commas": spelled(",", german),
     "dollars": spelled(",", "${:,.2f}".format),
     "all quoted": spelled(quoting=csv.QUOTE_ALL),
+    "a space before each quoted cell": spelled(number="{:,}".format, quoting=csv.QUOTE_ALL).replace(
+        '","', '", "'
+    ),
     "padded": spelled(cell="  {} ".format),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),

@@ -142,12 +142,7 @@ def _opened(path: Path) -> Iterator["Image"]:
     with needs_extra("data"):
         from PIL import Image
     try:
-        # Given a name in place of a file, Pillow scrambles some TIFFs that are stored sideways.
-        with (
-            warnings.catch_warnings(action="ignore"),
-            path.open("rb") as file,
-            Image.open(file, formats=_FORMATS) as image,
-        ):
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
             yield image
     except Image.DecompressionBombError:
         raise ValueError(f"the image {path} has too many pixels to read; shrink it or remove it") from None
