@@ -77,7 +77,9 @@ def check_rules(J, **options):
     for step in steps:
         if step.term is not None:
             # No name may come from nowhere: each is another step's, or the step says what it is.
-            defined = {text.split()[0] for text in step.where} | {"m", "np", "float"} | FUNCTIONS.keys() | boxes
+            defined = (
+                {text.split()[0] for text in step.where} | {"m", "np", "float"} | FUNCTIONS.keys() | boxes
+            )
             names = {x.id for x in ast.walk(ast.parse(step.rule)) if isinstance(x, ast.Name)}
             assert names <= (defined if step in outer else defined | known.keys()), step.rule
             arrays = known | dict(step.operands)
@@ -173,9 +175,8 @@ def by_rows(w, b, X, y):
 
 
 def in_one_line(w, b, X, y):
-    return sum(
-        np.log(1 + np.exp(-np.tanh(np.tanh(w[i % 2] * X[i, 0] + b) ** 3) / b)) ** 2 for i in range(len(X))
-    )
+    rows = range(len(X))
+    return sum(np.log(1 + np.exp(-np.tanh(np.tanh(w[i % 2] * X[i, 0] + b) ** 3) / b)) ** 2 for i in rows)
 
 
 @pytest.mark.parametrize("function", [by_rows, in_one_line])

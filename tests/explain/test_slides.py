@@ -5,6 +5,7 @@ from PIL import Image
 import tinygrad_lr as tl
 from tests.explain import graphs
 from tests.explain.page.driving import program
+from tests.explain.test_rules import EXPRESSIONS, start
 
 
 def pages_of(path):
@@ -42,3 +43,18 @@ def test_frames_can_be_svg_or_pdf(tmp_path):
     for step, path in zip(steps, steps.save_frames(tmp_path, "pdf"), strict=True):
         (page,) = pages_of(path)
         assert step.rule in page
+
+
+def test_maths_is_typeset_and_a_run_gets_a_last_slide(tmp_path):
+    steps = tl.steps(graphs.rows(), learning_rate=0.5, updates=30)
+    *pages, last = pages_of(steps.save(tmp_path / "deck.pdf"))
+    assert len(pages) == len(steps)
+    assert "𝜕𝑍" in pages[9]
+    for part in ("After 30 updates", "Decision boundary 100 % right", "Size of each gradient"):
+        assert part in last
+
+
+def test_every_operation_can_be_put_on_a_slide(tmp_path):
+    J = sum(expression(*start()).named(f"h{n}").sum() for n, expression in enumerate(EXPRESSIONS))
+    steps = tl.steps(J)
+    assert len(pages_of(steps.save(tmp_path / "deck.pdf"))) == len(steps)

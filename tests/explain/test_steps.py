@@ -192,9 +192,6 @@ def test_a_backward_step_shows_what_it_simplifies_to():
     steps = tl.steps(graphs.rows())
     short = [find(steps, label).simplified.code for label in ("dZ", "dW", "db")]
     assert short == ["(A - y) / m", "(A - y) @ X / m", "(A - y).sum() / m"]
-    assert find(steps, "dZ").latex.startswith(
-        r"\frac{\partial J}{\partial Z} = \frac{\partial J}{\partial A}"
-    )
 
 
 def test_gradients_per_example_move_the_division_by_m_to_the_parameters():

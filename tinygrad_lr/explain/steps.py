@@ -25,8 +25,8 @@ from .stepper.step import Note, Step
 from .stepper.teaching import legend
 from .stepper.text import as_text, in_encoding
 from .stepper.update import update_steps
-from .training.run import Model, Run, descend
-from .training.widget import parameter_names, training_widget
+from .training.run import Model, descend
+from .training.training import Training, parameters_by_name
 from .view.view import Unfold, View
 
 MOST_UPDATES = 100_000
@@ -35,7 +35,7 @@ MOST_UPDATES = 100_000
 class Steps(Sequence[Step]):
     """The steps in order. They print as text, and display as the stepper in a notebook."""
 
-    def __init__(self, view: View, steps: list[Step], start: int, training: tuple[Run, View] | None) -> None:
+    def __init__(self, view: View, steps: list[Step], start: int, training: Training | None) -> None:
         self._view, self._steps, self._training = view, steps, training
         self.start = start  # the step at which the page opens
 
@@ -55,12 +55,12 @@ class Steps(Sequence[Step]):
         """Write one .html file that works offline, or one .pdf with a slide for each step."""
         ending, content = Path(path).suffix.lower(), Content(self._view, self._steps)
         if ending == ".pdf":
-            return write_atomically(path, slides.deck(content))
+            return write_atomically(path, slides.deck(content, self._training))
         if ending in (".html", ".htm"):
             return write_atomically(path, html.page(content.title, self._repr_html_()))
         raise ValueError(f"cannot save the stepper as {str(path)!r}: end the name with .html or .pdf")
 
-    def save_frames(self, folder: str | os.PathLike[str], format: str = "png") -> list[Path]:
+    def save_frames(self, folder: str | os.PathLike[str], format: slides.Format = "png") -> list[Path]:
         """Write each slide as a picture: step-00.png and so on. The format is png, svg or pdf."""
         if format not in ("png", "svg", "pdf"):
             raise ValueError(f"frames can be png, svg or pdf, not {format!r}")
@@ -82,7 +82,7 @@ class Steps(Sequence[Step]):
             data["noPicture"] = message = f"The graph is not drawn, as {error}."
             picture = f"<p>{escape(message)}</p>"
         stepper = html.widget("stepper", data, f"{picture}<pre>{escape(self._text())}</pre>")
-        return f"<div>{stepper}{training_widget(*self._training) if self._training else ''}</div>"
+        return f"<div>{stepper}{self._training.as_html() if self._training else ''}</div>"
 
     def _text(self) -> str:
         return as_text(self._steps, legend(self._view, self._steps))
@@ -149,8 +149,8 @@ def steps(
         found += update_steps(view, model, float(learning_rate))
         if updates > 1:
             whole = view if last is None else View(J, False, None)
-            names = {item.node: name for item, name in parameter_names(whole).items() if item.node}
-            training = descend(model, names, float(learning_rate), int(updates)), whole
+            names = {item.node: name for name, item in parameters_by_name(whole).items() if item.node}
+            training = Training(descend(model, names, float(learning_rate), int(updates)), whole)
     return Steps(view, found, start, training)
 
 

@@ -36,13 +36,13 @@ class _Parts(NamedTuple):
 
 def name_to_latex(name: str, indices: tuple[str, ...] = ()) -> str:
     """`indices` are those of a loop, such as the i of z in a loop over rows."""
-    stem, hat, below = _parts_of(name, indices)
+    stem, hat, below = parts_of(name, indices)
     latex = rf"\hat{{{_word(stem)}}}" if hat else _word(stem)
     return f"{latex}_{{{','.join(map(_word, below))}}}" if below else latex
 
 
 def name_to_text(name: str, indices: tuple[str, ...] = ()) -> str:
-    stem, hat, below = _parts_of(name, indices)
+    stem, hat, below = parts_of(name, indices)
     text = ("ŷ" if stem == "y" else f"{stem}\N{COMBINING CIRCUMFLEX ACCENT}") if hat else stem
     return text + subscript(",".join(below)) if below else text
 
@@ -62,10 +62,10 @@ def text_to_latex(text: str) -> str:
 
 def is_one_letter(name: str) -> bool:
     """Whether the name is written as one letter, so that a product needs no dot beside it."""
-    return len(_parts_of(name, ()).stem) == 1
+    return len(parts_of(name, ()).stem) == 1
 
 
-def _parts_of(name: str, indices: tuple[str, ...]) -> _Parts:
+def parts_of(name: str, indices: tuple[str, ...]) -> _Parts:
     if name in _SHORT_FORMS:
         return _Parts(_SHORT_FORMS[name], below=indices)
     if found := _PARTS.fullmatch(name):

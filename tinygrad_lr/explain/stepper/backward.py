@@ -34,9 +34,8 @@ def backward_steps(view: View) -> Iterator[Step]:
     result, label = view.result, gradient_name(view.result.name)
     seed = view.folded.gradient_symbol(result)
     note = Note("plain", f"The backward pass starts here: {result.name} changes one for one with itself.")
-    latex = f"{view.latex(seed)} = 1"
     yield Step(
-        "backward", result.own_name, f"{label} = 1", seed.value, label, result, None, latex, notes=[note]
+        "backward", result.own_name, f"{label} = 1", seed.value, label, result, left=seed, notes=[note]
     )
 
     done: set[Item] = set(view.folds)
@@ -82,8 +81,8 @@ def _step(view: View, rules: Rules, item: Item, parts: list[Item]) -> Step:
     addends, count = _addends(view, rules, item, whole, hidden)
     term = total([addend.term for addend in addends])
 
-    rule, latex = f"{label} = {code(term)}", f"{view.latex(gradient)} = {view.latex(term)}"
-    step = Step("backward", item.own_name, rule, gradient.value, label, item, term, latex)
+    rule = f"{label} = {code(term)}"
+    step = Step("backward", item.own_name, rule, gradient.value, label, item, term, gradient)
     step.paths = addends if len(addends) > 1 else []
     step.where = list(_definitions(view, rules, term, count - len(addends) + 1))
     users = _users(view, item)

@@ -1,7 +1,7 @@
 """What the page and the slides show, as plain lists and dicts for JSON."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from textwrap import shorten
 
 import numpy as np
@@ -9,6 +9,8 @@ import numpy as np
 from ..._text import printable
 from ...engine.graph import Line
 from ...symbolic import mathml
+from ...symbolic.maths import Maths
+from ...symbolic.notations import Latex, Notation
 from ..view import boxes, numbers
 from ..view.items import Item
 from ..view.view import View
@@ -51,7 +53,7 @@ class Content:
         layers = [{"name": f"layer {n}", "isLayer": True} for n in range(1, len(view.layers) + 1)]
         return {
             "nodes": [*map(self._node, view.items), *layers],
-            "steps": [self.step(step) | self._interactive(step) for step in self.steps],
+            "steps": list(map(self._interactive, self.steps)),
             "arrays": self.arrays,
             "alerts": self._alerts()[:_MOST_ALERTS],
             "legend": legend(view, self.steps),
@@ -67,12 +69,20 @@ class Content:
             "insides": {box: Drawing(inside, self.known).for_the_page() for box, inside in insides.items()},
         }
 
-    def step(self, step: Step) -> Json:
-        """What both the page and a slide say."""
+    def step(self, step: Step, notation: Notation, typeset: Callable[[str], str]) -> Json:
+        """What both the page and a slide say. Maths is written in the notation, and then typeset."""
+        maths, short = Maths(notation, self.view.result.name), step.simplified
+        rule = None
+        if step.left:
+            sign = "←" if step.phase == "update" else "="
+            rule = typeset(f"{maths.write(step.left).text} {sign} {maths.write(step.term or 1).text}")
         digits, marked = step.comparison or (4, None)
         return {
             "phase": step.phase,
             "rule": step.rule,
+            "maths": rule,
+            "simplified": short
+            and {"code": short.code, "maths": typeset(f"= {maths.write(short.term).text}")},
             "label": step.label,
             "lines": [[_place(line), printable(line.text.strip())] for line in step.lines],
             "where": step.where,
@@ -84,18 +94,15 @@ class Content:
         }
 
     def _interactive(self, step: Step) -> Json:
-        """What only the page needs."""
-        return {
-            "maths": _mathml(step.latex),
-            "simplified": step.simplified
-            and {"code": step.simplified.code, "maths": _mathml(step.simplified.latex)},
+        """With what only the page needs."""
+        return self.step(step, Latex(), partial(mathml, block=True)) | {
             "node": step.item.number,
             "box": self.box_numbers.get(step.item),
             "fold": step.fold and step.fold.number,
             "time": self.time[step],
             "known": self.known[step.phase, step.item],
             "question": question(self.view, step),
-            "inside": [self.step(inner) | self._interactive(inner) for inner in step.inside],
+            "inside": list(map(self._interactive, step.inside)),
         }
 
     def _node(self, item: Item) -> Json:
@@ -140,7 +147,3 @@ class Content:
 
 def _place(line: Line) -> str:
     return f"line {line.number}" if line.cell is None else f"cell {line.cell}, line {line.number}"
-
-
-def _mathml(latex: str) -> str:
-    return latex and mathml(latex, block=True)

@@ -7,7 +7,7 @@ from ..view.marks import non_finite, overflow_is_handled
 from ..view.rules import Rules
 from ..view.view import View
 from ..view.writing import code
-from .step import Formula, Note, Step, lines_of
+from .step import Note, ShortForm, Step, lines_of
 
 _GIVEN = {"parameter": "is a parameter", "data": "is data", "earlier": "was computed earlier"}
 _LONGEST_DEFINITION = 30  # terms
@@ -54,11 +54,11 @@ def _step(view: View, rules: Rules, item: Item, parts: list[Item], fold: Item | 
     if item.op:
         step.term = term = rules.formula(item)
         step.rule = f"{item.name} = {code(term)}"
-        step.latex = f"{view.latex(view.symbols.of(item))} = {view.latex(term)}"
+        step.left = view.symbols.of(item)
         definition = rules.written_out(item)
         is_ours = item.node is not None and item.node.group  # a learner's own softmax has its lines beside it
         if is_ours and definition is not term and definition.length <= _LONGEST_DEFINITION:
-            step.simplified = Formula(code(definition), f"= {view.latex(definition)}")
+            step.simplified = ShortForm(code(definition), definition)
     step.notes = warnings(view, parts, "forward", item)
     if any(map(view.is_saturated, parts)):
         step.notes.append(Note("plain", _STABLE_ROUTE))

@@ -10,7 +10,7 @@ from ..derive import derive
 from ..derive.naming import origin_of
 from ..view.view import View
 from ..view.writing import code
-from .step import Formula, Note, Step
+from .step import Note, ShortForm, Step
 
 _MOST_NODES = 1_000  # a larger graph would keep the reader waiting
 _LONGEST = 40  # terms
@@ -41,7 +41,7 @@ def add_short_forms(view: View, steps: Sequence[Step]) -> None:
         )
         if is_about_others or is_no_better:
             continue
-        step.simplified = Formula(text, f"= {view.latex(term)}")
+        step.simplified = ShortForm(text, term)
         reasons = " ".join(each.reason for each in derivation.lines_of(node))
         facts = [fact for fact in derivation.assumptions if fact in reasons]
         step.notes += [Note("plain", f"The short form holds because {fact}.") for fact in facts]
@@ -49,10 +49,8 @@ def add_short_forms(view: View, steps: Sequence[Step]) -> None:
 
 def _in_terms_of(boxes: set[Node], term: Term) -> Term:
     """The term with each value written out that has a name in the derivation, but no box here."""
-    while hidden := {
-        x: x.definition for x in symbols_in(term) if x.definition and origin_of(x).node not in boxes
-    }:
-        term = substitute(term, hidden)
+    while hidden := [x for x in symbols_in(term) if x.definition and origin_of(x).node not in boxes]:
+        term = substitute(term, {symbol: symbol.definition for symbol in hidden})
     return term
 
 

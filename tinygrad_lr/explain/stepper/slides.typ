@@ -1,5 +1,7 @@
 // The slides. This follows page/panels.js, and reads the same description of each step.
 
+#import "training.typ": charts
+
 #let data = json("slides.json")
 #let only = json(bytes(sys.inputs.only))
 #let (ink, faint, line-colour, panel, warning) = ("#111827", "#566070", "#d3d9e0", "#f6f8fa", "#b3121f").map(rgb)
@@ -15,6 +17,10 @@
 #let mono(body, ..style) = text(font: "DejaVu Sans Mono", ..style, body)
 #let small(body) = text(size: 0.8em, fill: faint, body)
 #let middle(body) = box(baseline: 50% - 0.35em, body)
+#let pill(words, colour) = box(fill: colour, radius: 1em, inset: (x: 0.8em, y: 0.4em), text(fill: white, weight: "bold", words))
+#let footer(legend, place) = text(size: 10pt, fill: faint, grid(columns: (1fr, auto), column-gutter: 2em, align: bottom, legend.join("  "), place))
+// One page, whatever the rows hold.
+#let slide(..rows) = page(box(height: 100%, grid(columns: 100%, row-gutter: 10pt, ..rows)))
 
 // The body at the largest scale at which it fits the room. Its lines grow longer as it shrinks.
 #let fitted(body) = layout(room => {
@@ -25,15 +31,17 @@
   place(top + left, scale(factor * 100%, origin: top + left, reflow: true, box(width: room.width / factor, height: room.height / factor, body)))
 })
 
-#let typeset(svg) = if svg != none {
-  let picture = image(bytes(svg), format: "svg")
-  middle(context if measure(picture).width > slide-width - 2 * edge {
-    image(bytes(svg), format: "svg", width: slide-width - 2 * edge)
-  } else { picture })
-}
+// The rule and its short form as one line of maths, made smaller if it is too wide.
+#let typeset(step, accent) = layout(room => {
+  let parts = (eval(step.maths, mode: "math").body,)
+  if step.simplified != none { parts.push(text(fill: accent, eval(step.simplified.maths, mode: "math").body)) }
+  let maths = box(text(size: 20pt, top-edge: "bounds", bottom-edge: "bounds", math.equation(block: true, parts.join())))
+  scale(calc.min(1, room.width / measure(maths).width) * 100%, reflow: true, origin: left, maths)
+})
 
-#let matrix(name, place, colour: ink, tinted: false) = {
-  let array = data.arrays.at(place)
+// `given` is an array, or its place in the list of them.
+#let matrix(name, given, colour: ink, tinted: false) = {
+  let array = if type(given) == int { data.arrays.at(given) } else { given }
   let cells = array.cells.enumerate().map(((i, row)) => row.enumerate().map(((j, cell)) => {
     let differs = "marked" in array and array.marked.at(i).at(j)
     let written = mono(cell, fill: if differs { white } else { colour }, weight: if tinted { "bold" } else { "regular" })
@@ -63,12 +71,8 @@
 // The rule as maths and as NumPy, with the learner's own lines beside it.
 #let rule(step, accent) = {
   let short = step.simplified
-  par({
-    middle(box(fill: accent, radius: 1em, inset: (x: 0.8em, y: 0.4em), text(fill: white, weight: "bold", phases.at(step.phase))))
-    [ ] + h(0.5em)
-    typeset(step.maths)
-    if short != none { [ ] + typeset(short.maths) }
-  })
+  let maths = if step.maths != none { typeset(step, accent) }
+  grid(columns: (auto, 1fr), column-gutter: 1.2em, align: horizon, pill(phases.at(step.phase), accent), maths)
   let code = mono(weight: "bold", {
     step.rule
     if short != none { linebreak() + small("which is ") + text(fill: accent, short.code) }
@@ -98,14 +102,28 @@
 #for (index, step) in data.slides.enumerate() {
   if only != none and only != index { continue }
   let accent = rgb(step.accent)
-  page(grid(
-    columns: 100%,
+  slide(
     rows: (205pt, auto, 1fr, auto),
-    row-gutter: 8pt,
     image(bytes(step.graph), format: "svg", width: 100%, height: 100%, fit: "contain"),
     grid.cell(stroke: (top: 0.7pt + line-colour), inset: (top: 8pt), rule(step, accent)),
     fitted(worked(step, accent)),
-    text(size: 10pt, fill: faint, grid(columns: (1fr, auto), column-gutter: 2em, align: bottom,
-      data.legend.join("  "), [Step #index of #(data.slides.len() - 1)])),
-  ))
+    footer(data.legend, [Step #index of #(data.slides.len() - 1)]),
+  )
+}
+
+#if data.training != none {
+  let frame = data.training.frames.last()
+  let weights = data.training.parameters.zip(frame.weights).map((((name, shape), cells)) => {
+    matrix(name, (shape: shape, cells: cells.split(";").map(row => row.split(",")), summary: ""), colour: rgb("#1747a6"))
+  })
+  slide(
+    rows: (auto, auto, 1fr, auto),
+    grid(columns: 2, column-gutter: 1em, align: horizon, pill("Training", rgb("#0b6b4f")), [After #frame.update updates]),
+    charts(data.training),
+    fitted({
+      for (kind, words) in data.training.notes { note(kind, words) }
+      par(weights.join([ ] + h(1em)))
+    }),
+    footer(data.training.legend, []),
+  )
 }

@@ -22,9 +22,9 @@ class Note(NamedTuple):
     text: str
 
 
-class Formula(NamedTuple):
+class ShortForm(NamedTuple):
     code: str
-    latex: str
+    term: Term
 
 
 class Comparison(NamedTuple):
@@ -51,8 +51,8 @@ class Step:
     label: str  # what that array is called, such as dW
     item: Item
     term: Term | None = None  # the right-hand side of the rule
-    latex: str = ""  # the rule as maths
-    simplified: Formula | None = None  # what the right-hand side comes to, such as (A - y) / m
+    left: Term | None = None  # its left-hand side, for the rule as maths
+    simplified: ShortForm | None = None  # what the right-hand side comes to, such as (A - y) / m
     where: list[str] = field(default_factory=list)  # what the names in the rule are, if they have no box
     lines: list[Line] = field(default_factory=list)  # of the learner's code
     fold: Item | None = None  # the fold in which a step of `inside` takes place

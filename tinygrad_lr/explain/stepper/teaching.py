@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...symbolic import to_text
 from ..view.items import Item
 from ..view.numbers import number
 from ..view.view import View
@@ -25,7 +26,7 @@ def legend(view: View, steps: Sequence[Step]) -> list[str]:
         lines.append(
             f"{gradient_name(name)} is ∂{cost}/∂{name}: how fast {cost} changes with each entry of {name}."
         )
-    if any(r"\odot" in step.latex for step in steps):
+    if any(step.term and "⊙" in to_text(step.term) for step in steps):
         lines.append("⊙ multiplies entry by entry, as * does.")
     rates = [
         piece.value

@@ -21,11 +21,8 @@ def update_steps(view: View, model: Model, learning_rate: float) -> Iterator[Ste
         if item.node in moved and item.node in gradients:
             parameter = view.symbols.of(item)
             term = ops.SUBTRACT(parameter, ops.MULTIPLY(rate, view.folded.gradient_symbol(item)))
-            rule, latex = (
-                f"{item.name} ← {code(term)}",
-                rf"{view.latex(parameter)} \leftarrow {view.latex(term)}",
-            )
-            yield Step("update", item.own_name, rule, moved[item.node], f"new {item.name}", item, term, latex)
+            rule, label = f"{item.name} ← {code(term)}", f"new {item.name}"
+            yield Step("update", item.own_name, rule, moved[item.node], label, item, term, parameter)
     yield _cost_after(view, model, moved)
 
 

@@ -12,7 +12,6 @@ from ..view.layers import applies_weights, weights_behind
 from ..view.numbers import number
 from ..view.view import View
 
-_SIDE = 25  # points of the grid, each way
 _MOST_POINTS = 400
 _MOST_CLASSES = 10
 _MARGIN = 0.12  # of the data's range, on each side
@@ -23,14 +22,21 @@ _CLASSIFYING = (ops.EXP, ops.LOG, ops.LOGADDEXP, ops.TANH, ops.MAXIMUM, ops.WHER
 class Boundary:
     """`features` holds one example in each row, or in each column if `by_column`.
 
-    `model` ends with the logits, and `slope` is the cost's gradient there.
+    `model` ends with the logits, and `slope` is the cost's gradient there. The grid has `side`
+    points each way.
     It raises ValueError if the model cannot be run on other examples.
     """
 
     def __init__(
-        self, model: list[Item], features: Item, by_column: bool, labels: np.ndarray, slope: np.ndarray
+        self,
+        model: list[Item],
+        features: Item,
+        by_column: bool,
+        labels: np.ndarray,
+        slope: np.ndarray,
+        side: int,
     ) -> None:
-        self.model, self.features, self.by_column = model, features, by_column
+        self.model, self.features, self.by_column, self.side = model, features, by_column, side
         table = features.value.T if by_column else features.value
         self.pair = np.flatnonzero(np.ptp(table.astype(float), axis=0) != 0)  # a column of ones is no feature
         if len(self.pair) != 2 or not np.isfinite(table).all():
@@ -42,8 +48,8 @@ class Boundary:
         margin = _MARGIN * np.ptp(self.points, axis=0) + 1e-12
         self.low, self.high = self.points.min(axis=0) - margin, self.points.max(axis=0) + margin
 
-        across, up = np.linspace(self.low, self.high, _SIDE).T
-        grid = np.tile(table[0].astype(float), (_SIDE**2, 1))
+        across, up = np.linspace(self.low, self.high, self.side).T
+        grid = np.tile(table[0].astype(float), (self.side**2, 1))
         grid[:, self.pair] = np.stack(np.meshgrid(across, up[::-1]), axis=-1).reshape(-1, 2)
         self.examples = np.concatenate([grid, table[shown]])
 
@@ -57,7 +63,7 @@ class Boundary:
         """A model that mixes its examples, as batch normalisation does, scores them wrongly beside a grid."""
         random = np.random.default_rng(0)  # as weights of 0 would give any example a score of 0
         trial = {x: random.normal(size=x.value.shape) for x in self.model if x.kind == "parameter"}
-        scores = self._scores(trial)[_SIDE**2 :]
+        scores = self._scores(trial)[self.side**2 :]
         own = self._one_row_each(values_at(self.model, trial)[self.model[-1]], self.total)[shown]
         if scores.shape != own.shape or not np.allclose(scores, own, rtol=1e-3, atol=1e-4):
             raise ValueError("the examples are not scored one by one")
@@ -77,7 +83,7 @@ class Boundary:
         )
         negative = -1 if self.classes[0] < 0 else 0
         return {
-            "side": _SIDE,
+            "side": self.side,
             "across": across,
             "up": up,
             "points": [
@@ -93,10 +99,10 @@ class Boundary:
         scores = np.nan_to_num(self._scores(parameters), nan=0, posinf=0, neginf=0)
         ranked = np.sort(scores, axis=1)
         winners, leads = scores.argmax(axis=1), ranked[:, -1] - ranked[:, -2]
-        on_grid = leads[: _SIDE**2]
+        on_grid = leads[: self.side**2]
         lead_bytes = np.ceil(255 * on_grid / (on_grid.max() or 1)).clip(0, 255)
-        regions = np.column_stack([winners[: _SIDE**2], lead_bytes]).astype(np.uint8)
-        right = np.mean(winners[_SIDE**2 :] == np.maximum(self.labels, 0))
+        regions = np.column_stack([winners[: self.side**2], lead_bytes]).astype(np.uint8)
+        right = np.mean(winners[self.side**2 :] == np.maximum(self.labels, 0))
         sampled = f" of {len(self.labels)} shown" if len(self.labels) < self.total else ""
         return {
             "regions": base64.b64encode(regions.tobytes()).decode(),
@@ -119,7 +125,7 @@ class Boundary:
 
 
 @np.errstate(all="ignore")
-def find_boundary(view: View) -> Boundary | None:
+def find_boundary(view: View, side: int) -> Boundary | None:
     """The boundary, if the graph is a classifier of examples that have two features."""
     items = view.items
     if (logits := _logits(items)) is None or (slope := view.gradient(logits)) is None:
@@ -137,7 +143,7 @@ def find_boundary(view: View) -> Boundary | None:
             for by_column in (False, True):
                 for labels in _labels(others, features.value.shape[by_column]):
                     with suppress(ValueError, IndexError):  # this reading of the graph does not fit
-                        return Boundary(model, features, by_column, labels, slope)
+                        return Boundary(model, features, by_column, labels, slope, side)
     return None
 
 

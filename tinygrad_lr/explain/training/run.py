@@ -30,6 +30,17 @@ class Run:
     parameters: Mapping[str, Sequence[np.ndarray]]
     gradients: Mapping[str, Sequence[np.ndarray]] | None = None
 
+    def thinned(self, most: int) -> "Run":
+        """The same run with about `most` samples, if it has more."""
+        kept = samples_of(len(self.updates) - 1, most)
+
+        def some(series: Mapping[str, Sequence[np.ndarray]]) -> dict[str, list[np.ndarray]]:
+            return {name: [values[index] for index in kept] for name, values in series.items()}
+
+        costs = None if self.costs is None else [self.costs[index] for index in kept]
+        gradients = None if self.gradients is None else some(self.gradients)
+        return Run([self.updates[index] for index in kept], costs, some(self.parameters), gradients)
+
 
 def samples_of(last: int, most: int = MOST_SAMPLES) -> list[int]:
     """Whole numbers from 0 to `last`: the first few, and about `most` that are evenly spaced."""

@@ -12,12 +12,12 @@ _USUAL_NAMES = ("m", "n", "N")
 
 
 class Division(NamedTuple):
-    """The input at `position` is above / (times * count), or in a quotient just times * count."""
+    """The input at `position` is above / (times * length), or in a quotient just times * length."""
 
     position: int
     above: int
     times: int
-    count: int
+    length: int
 
 
 def find_division(item: Item, counts: Collection[int]) -> Division | None:
@@ -46,8 +46,8 @@ def count_of_examples(items: list[Item]) -> int | None:
     scored = [n for item in items if applies_weights(item) for n in item.value.shape]
     candidates = list(dict.fromkeys(n for n in lengths if n in scored or not scored))
     for item in reversed(items):
-        if (division := find_division(item, candidates)) and division.count in candidates:
-            return division.count
+        if (division := find_division(item, candidates)) and division.length in candidates:
+            return division.length
     return None
 
 

@@ -26,7 +26,7 @@ _KINDS = {
     "parameter": {"shape": "box", "style": "filled", "peripheries": "2", "fillcolor": "#fff6dd"},
     "data": {"shape": "note", "style": "filled", "fillcolor": "#f1f3f5"},
     "operation": {"shape": "box", "style": "filled,rounded", "fillcolor": "#eef4ff"},
-    "layer": {"shape": "box3d", "style": "filled", "fillcolor": "#eef4ff"},
+    "layer": {"shape": "box3d", "margin": "0.12,0.1", "style": "filled", "fillcolor": "#eef4ff"},
     "earlier": {"shape": "box", "style": "filled,rounded,dashed", "fillcolor": "#ffffff"},
 }
 _LONGEST_ARROW = 8  # columns. Longer arrows are hard to follow, and make the layout take minutes

@@ -42,7 +42,8 @@ class Flow:
         sweep.shares = self.swept
         self.gradients = sweep.run({J: seed_for(J)})
         for node in sweep.routed:
-            self.swept.setdefault(route_of(node), {})[Edge(node, ROUTE)] = self.gradients[node]
+            if route := route_of(node):
+                self.swept.setdefault(route, {})[Edge(node, ROUTE)] = self.gradients[node]
         if sweep.routed:
             textbook = _WatchingBypassed(self.gradients)
             textbook.shares = self.bypassed

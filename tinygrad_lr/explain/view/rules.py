@@ -53,7 +53,7 @@ class Rules(Formulas):
         """The one path back through a standard piece, by the textbook's rule if that gives these shares."""
         source, result = piece.source.node, piece.result.node
         assert source is not None and result is not None
-        share = sum(shares.values())
+        share = np.asarray(sum(shares.values()))
         if piece.rule is None:  # a loss, whose rule is the sum of its paths
             term = total([self.path(source, edge, part).term for edge, part in shares.items()])
             return Path(result, _tidied(term), share * self.per_example.get(source, 1))

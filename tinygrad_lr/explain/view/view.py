@@ -10,7 +10,6 @@ from ...engine.graph import Node, ancestors
 from ...engine.stable import route_of
 from ...engine.tensor import Tensor
 from ...engine.types import Value
-from ...symbolic import Term, to_latex
 from .counts import count_of_examples, name_of_count
 from .flow import Flow
 from .folds import fold, inside
@@ -83,9 +82,6 @@ class View:
         if item.node is None or (gradient := self.flow.gradients.get(item.node)) is None:
             return None
         return gradient * self.per_example[item.node] if item.node in self.per_example else gradient
-
-    def latex(self, term: Term) -> str:
-        return to_latex(term, self.result.name)
 
     def is_saturated(self, item: Item) -> bool:
         """Whether the engine keeps a stable route for this value. It does for NaN too, which is no rescue."""
