@@ -92,9 +92,10 @@ def _mark_box(group: Element, box: Box, times: Times) -> None:
 
 def _add_backward_head(arrow: Element) -> None:
     """A second head, at the tail, for when a gradient comes back along the arrow."""
-    path = arrow.find("path")
-    if path is None:
+    path, head = arrow.find("path"), arrow.find("polygon")
+    if path is None or head is None:
         return
+    path.attrib["d"] += f"L{head.attrib['points'].split()[1]}"  # or a gap would show where the first head was
     points = [complex(float(x), float(y)) for x, y in re.findall(r"([-\d.]+),([-\d.]+)", path.attrib["d"])]
     tip = points[0]
     along = next((point - tip for point in points if abs(point - tip) > 1), 1)

@@ -1,7 +1,7 @@
 // What is said below the graph: the current step, and the node that was clicked.
 
 const PHASES = { forward: "Forward →", backward: "← Backward", update: "Update" };
-const SHORT_EQUATION = 90; // letters, up to which there is room to write it large
+const SHORT_EQUATION = 100; // letters, up to which there is room to write it large
 
 function stepPanel(step, arrays, practice) {
   const phase = element("span", "tl-phase", PHASES[step.phase]);
