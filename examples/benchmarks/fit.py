@@ -68,7 +68,7 @@ def compare(m: int, n: int, k: int = 2) -> str:
     model = tl.LogisticRegression().fit(X, y)
     rival = fastest_peer(X, y, loss(model, X, y))
     jobs = {"ours": partial(model.fit, X, y), "peer": partial(rival.fit, X, y)}
-    ours, peer = medians(jobs, turns=5 if X.size * k < 10**7 else 3, is_small=X.size < 10_000).values()
+    ours, peer = medians(jobs, turns=5 if X.size * k < 10**7 else 3).values()
     memory = peak_bytes(jobs["ours"])
     times = f"{ours * 1e3:>11.2f}{peer * 1e3:>18.2f}  {rival.solver:<16}{peer / ours:>7.1f}x"
     return f"{f'{m:,} x {n} x {k}':>25}{times}{memory / 1e6:>12.1f}{memory / X.nbytes:>12.2f}"

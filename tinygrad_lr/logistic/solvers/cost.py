@@ -42,9 +42,9 @@ def binary_gradient(W: Value, b: Value, X: Value, y: Value, weights: Value) -> t
 
 @jit
 def binary_curvature(W: Value, b: Value, X: Value, y: Value, weights: Value) -> tuple[Value, ...]:
-    """The loss, dW and db, and the second derivative in each row's logit."""
+    """The loss, dW and db, and the first and second derivative in each row's logit."""
     dZ, curvature = _derivatives(lambda Z: _binary_loss(Z, y, weights), X @ W + b)
-    return *binary_gradient(W, b, X, y, weights), np.maximum(curvature, LEAST_CURVATURE * abs(dZ))
+    return *binary_gradient(W, b, X, y, weights), dZ, curvature
 
 
 # Many classes: W is (k, n) and b is (k, 1). The logits Z and the one-hot labels Y are (k, m), since NumPy

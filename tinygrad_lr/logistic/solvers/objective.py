@@ -77,8 +77,8 @@ class Objective:
             if products is None:
                 block_loss, dW, db = cost.binary_gradient(W, b, X, y, weights)
             else:
-                block_loss, dW, db, curvature = cost.binary_curvature(W, b, X, y, weights)
-                products.add(X, curvature[None])
+                block_loss, dW, db, dZ, curvature = cost.binary_curvature(W, b, X, y, weights)
+                products.add(X, np.maximum(curvature, cost.LEAST_CURVATURE * abs(dZ))[None])
             loss += float(block_loss)
             gradient[0] += db
             gradient[1:] += dW
