@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import textwrap
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 from operator import attrgetter
@@ -14,6 +15,9 @@ from ..engine.types import Tree, Value
 from .entry import Entry, entries_in, sources_of, with_entries
 from .source import Site, Source
 from .tape import Assignment, Long, Tape
+
+_PLACES = ast.Attribute | ast.Subscript | ast.Call  # what may be known by its text, besides a name
+_START = attrgetter("start")
 
 
 class Opaque(TypeError):
@@ -76,15 +80,22 @@ def _fixes_by_time(
         in_time = (run for run in tape.runs_of.get(site, ()) if since <= run.start <= end)
         for _, group in groupby(in_time, key=attrgetter("start", "scope")):
             runs = list(group)  # `a, b = ...` has one for each name
-            given = entries_in([run.value for run in runs])
+            given = entries_in([run.value for run in runs]) + _writes_of(tape, runs[0])[:1]
             time = max([since, runs[0].start - 1, *(entry.index for entry in given)])
             due.setdefault(time, []).append((statement, runs))
     return due
 
 
+def _writes_of(tape: Tape, run: Assignment) -> list[Entry]:
+    """For `array[key] = values`: the array afterwards."""
+    made = tape.entries[max(run.start, run.stop - 3) : run.stop]
+    return [entry for entry in made if entry.op == "assign" and entry.site.statement is run.site]
+
+
 class _Replay:
     def __init__(self) -> None:
         self.new: dict[Entry, Entry] = {}
+        self.next_use: dict[Entry, Entry] = {}  # these are replaced only where they are next read
         self.errors: dict[Entry, Exception] = {}  # raised only if the entry turns out to matter
 
     def now(self, entry: Entry) -> Entry:
@@ -103,10 +114,13 @@ class _Replay:
         return new
 
     def redo(self, old: Entry) -> None:
-        if not any(source in self.new or source in self.errors for source in old.inputs):
+        once = {source: self.next_use.pop(source) for source in old.inputs if source in self.next_use}
+        if not once and not any(source in self.new or source in self.errors for source in old.inputs):
             return
         try:
-            args, kwargs = with_entries(self.now, (old.args, dict(old.kwargs)))
+            args, kwargs = with_entries(
+                lambda entry: once.get(entry) or self.now(entry), (old.args, dict(old.kwargs))
+            )
             if old.opaque:
                 raise Opaque(old)
             new = self.like(old, old.op, args, kwargs, None)
@@ -131,16 +145,28 @@ class _Statement:
         except (SyntaxError, ValueError):
             raise ReplayError(f"`{text}` is not one statement") from None
         self.targets, self.expression = _parts_of(node)
+        runs = tape.runs_of.get(site, ())
+        self.is_write = bool(runs and _writes_of(tape, runs[0])) and isinstance(
+            self.targets[0], ast.Subscript
+        )
+        if self.is_write:  # the key may have changed too
+            key = f"__import__('numpy').s_[{ast.unparse(self.targets[0].slice)}]"  # type: ignore[attr-defined]
+            pair = ast.parse(f"{key}, {ast.unparse(self.expression)}", mode="eval").body
+            self.expression = ast.copy_location(pair, self.expression)
         nodes = [node for node in ast.walk(self.expression) if isinstance(node, ast.expr)]
         own = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-        places = [node for node in nodes if isinstance(node, ast.Name | ast.Attribute | ast.Subscript)]
+        places = [node for node in nodes if isinstance(node, ast.Name | _PLACES)]
         self.reads = {ast.unparse(node) for node in places if not own & _names_in(node)}
         self.writes = set(map(ast.unparse, self.targets))
         self.codes: dict[frozenset[str], Value] = {}
 
     def run_instead_of(self, runs: list[Assignment], again: _Replay, time: int) -> None:
         variables = self.tape.variables(runs[0].scope, runs[0].start, self.reads | self.writes)
+        variables |= self._results_of_calls(runs[0])
         value = self._evaluate(runs[0], variables, again, time)
+        if self.is_write:
+            self._write(runs[0], *value, again)
+            return
         old_values = {run.target: run.value for run in runs}
         for target in self.targets:
             for text, part in _unpacked(target, value):
@@ -152,7 +178,40 @@ class _Statement:
                     if after.site.source is self.source or not after.depths:
                         after.depths = before.depths
                     again.errors.pop(before, None)
-                    again.new[before] = after
+                    # `return x` hands on a value that the caller may also hold under another name.
+                    is_shared = text == "return" and before.index < runs[0].scope.call.start
+                    (again.next_use if is_shared else again.new)[before] = after
+
+    def _write(self, run: Assignment, key: Tree, values: Tree, again: _Replay) -> None:
+        for old in _writes_of(self.tape, run)[:1]:
+            new = again.like(old, old.op, (again.now(old.args[0]), key, values), {}, None)
+            new.order = old.order + 0.999
+            try:
+                new.kept = new.redo({})
+            except (TypeError, ValueError, IndexError) as error:
+                raise ReplayError(f"the new statement would fail: {error}") from None
+            again.errors.pop(old, None)
+            again.new[old] = new
+
+    def _results_of_calls(self, run: Assignment) -> dict[str, Value]:
+        """What the statement's calls of the learner's functions gave. One that is unchanged is not made again."""
+        calls = self.tape.calls
+        during = calls[bisect_left(calls, run.start, key=_START) : bisect_right(calls, run.stop, key=_START)]
+        own = [call for call in during if call.called_from is self.site and call.parent is run.scope]
+        written = (
+            [node for node in _calls_in(self.site.node) if self._is_learners(node.func, run)] if own else []
+        )
+        if len(written) != len(own):
+            return {}
+        return {ast.unparse(node): call.result for node, call in zip(written, own, strict=True)}
+
+    def _is_learners(self, function: ast.expr, run: Assignment) -> bool:
+        name, *attributes = ast.unparse(function).split(".")
+        call = run.scope.call
+        found = self.tape.variables(run.scope, run.start, [name]).get(name, call.globals.get(name))
+        for attribute in attributes:
+            found = getattr(found, attribute, None)
+        return self.tape.watcher.watched(found) is not None
 
     def _evaluate(self, run: Assignment, variables: dict[str, Value], again: _Replay, time: int) -> Value:
         watcher = self.tape.watcher
@@ -187,9 +246,15 @@ class _AsNames(ast.NodeTransformer):
         self.known = known
 
     def visit(self, node: ast.AST) -> Value:
-        if isinstance(node, ast.Attribute | ast.Subscript) and ast.unparse(node) in self.known:
+        if isinstance(node, _PLACES) and ast.unparse(node) in self.known:
             return ast.Name(ast.unparse(node), ast.Load())
         return self.generic_visit(node)
+
+
+def _calls_in(node: ast.AST) -> list[ast.Call]:
+    """In the order in which they are made."""
+    inner = [call for part in ast.iter_child_nodes(node) for call in _calls_in(part)]
+    return [*inner, node] if isinstance(node, ast.Call) else inner
 
 
 def _names_in(tree: ast.AST) -> set[str]:

@@ -11,6 +11,7 @@ from difflib import SequenceMatcher
 from itertools import permutations
 
 from .entries import last_word
+from .readings import RATE
 from .statement import Change, Statement, grouped
 from .vocabulary import Vocabulary
 
@@ -63,7 +64,20 @@ def edits_of(statement: Statement, names: Vocabulary) -> list[Edit]:
     for edit in sorted(edits, key=lambda edit: edit.weight):
         found.setdefault(statement.changed(edit.change), edit)
     found.pop(statement.text, None)
-    return list(found.values())
+    # A replay reuses the result of a call that is as it was. It must not make a new one that changes things.
+    if not (calls := _calls_to(names.changing, statement.text)):
+        return list(found.values())
+    if any(isinstance(node, ast.comprehension) for node in statement.walk()):
+        return []
+    return [edit for text, edit in found.items() if _calls_to(names.changing, text) == calls]
+
+
+def _calls_to(functions: set[str], text: str) -> set[str]:
+    try:
+        calls = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call)]
+    except SyntaxError:
+        return set()
+    return {ast.unparse(call) for call in calls if ast.unparse(call.func).rpartition(".")[2] in functions}
 
 
 def _operators(s: Statement, names: Vocabulary) -> Edits:
@@ -83,7 +97,7 @@ def _operators(s: Statement, names: Vocabulary) -> Edits:
         target = s.tree.targets[0]
         says = f"The old value of `{s.source(target)}` is overwritten, where it should be kept."
         for new in ("+=", "-=", "*="):
-            yield Edit(s.between(target, s.tree.value, "=", new), "accumulate", says, 1.8)
+            yield Edit(s.between(target, s.tree.value, "=", new), "accumulate", says, 1.4)
 
 
 def _operands(s: Statement, names: Vocabulary) -> Edits:
@@ -93,7 +107,7 @@ def _operands(s: Statement, names: Vocabulary) -> Edits:
             if symbol in ("-", "/", "@"):
                 text = f"{grouped(right)} {symbol} {grouped(left)}"
                 says = f"`{left}` and `{right}` are the wrong way round."
-                kind, weight = ("sign", 0.9) if symbol == "-" else ("order", 2.0)
+                kind, weight = ("swap", 0.9) if symbol == "-" else ("order", 2.0)
                 weight += 0.4 * (left == "1") - 0.2 * (right == "1")  # 1 - A is far more usual than A - 1
                 yield Edit(s.replace(node, text), kind, says, weight)
             for kept, extra in ((left, right), (right, left)):
@@ -135,8 +149,10 @@ def _factors(s: Statement, names: Vocabulary) -> Edits:
             says = f"`{text}` is not divided by {count}."
             yield Edit(s.replace(node, f"{grouped(text)} / {count}"), "scale", says, 1.1 + extra + rank / 3)
         for factor in ["2", "0.5", *names.constants, *names.counts[:1]]:
-            says = f"`{text}` is not multiplied by {factor}."
-            yield Edit(s.replace(node, f"{factor} * {grouped(text)}"), "scale", says, 1.9 + extra)
+            says, weight = f"`{text}` is not multiplied by {factor}.", 1.7 + extra
+            if RATE.search(last_word(factor)):  # the learning rate belongs in the update
+                weight = 1.3 if any(name in s.variables_in(s.tree) for name in names.parameters) else 2.9
+            yield Edit(s.replace(node, f"{factor} * {grouped(text)}"), "scale", says, weight)
 
 
 def _minuses(s: Statement, names: Vocabulary) -> Edits:
@@ -156,7 +172,7 @@ def _variables(s: Statement, names: Vocabulary) -> Edits:
         elif isinstance(node, ast.Constant):
             weights = dict.fromkeys(names.counts + names.constants, 1.8)
         elif old in names.shapes:
-            weights = {new: _unlikeness(old, new, names) for new in names.shapes}
+            weights = {new: _unlikeness(old, new, names) + ("[" in new) / 100 for new in names.shapes}
         else:
             continue
         for new, weight in weights.items():
@@ -185,15 +201,20 @@ def _numbers(s: Statement, names: Vocabulary) -> Edits:
             others = [not node.value] if isinstance(node.value, bool) else [0, 1, 2]
             for new in others:
                 says = f"{node.value} stands where {new} is needed."
-                yield Edit(s.replace(node, str(new)), "number", says, 1.5)
+                is_axis = f"axis={node.value}" in s.text.replace(" ", "")
+                yield Edit(
+                    s.replace(node, str(new)), *(("axis", says, 1.1) if is_axis else ("number", says, 1.5))
+                )
         elif isinstance(node, ast.Subscript):
             indexes = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
             for index in indexes:
                 if isinstance(index, ast.Name | ast.BinOp | ast.UnaryOp):
                     old = s.source(index)
-                    for new in [f"{old} + 1", f"{old} - 1", *s.index_names()]:
+                    for new in [f"{old} + 1", f"{old} - 1", *names.counters]:
                         says = f"The index `{old}` stands where `{new}` is needed."
-                        yield Edit(s.replace(index, new), "index", says, 2.3)
+                        yield Edit(
+                            s.replace(index, new), "index", says, 1.4 if new in names.counters else 2.1
+                        )
 
 
 def _transposes(s: Statement, names: Vocabulary) -> Edits:
@@ -222,6 +243,10 @@ def _calls(s: Statement, names: Vocabulary) -> Edits:
         inner = prefix if is_method else s.source(node.args[0]) if node.args else None
         if inner:
             yield Edit(s.replace(node, inner), "extra", f"`{name}` does not belong here.", 2.0)
+        for parameter in names.parameters:  # as in np.sum(W ** 2), where the gradient needs W
+            for part in (part for part in s.variables_in(node) if part.split("[")[0] == parameter):
+                says = f"`{s.source(node)}` stands where `{part}` is needed."
+                yield Edit(s.replace(node, part), "penalty", says, 2.1)
         if inner and _is_reduction(node):
             for axis in ("", "axis=0", "axis=1", "axis=0, keepdims=True", "axis=1, keepdims=True"):
                 arguments = ", ".join(filter(None, ["" if is_method else inner, axis]))
@@ -243,7 +268,11 @@ def _comparisons(s: Statement, names: Vocabulary) -> Edits:
 def _powers(s: Statement, names: Vocabulary) -> Edits:
     for node in s.expressions():
         text = s.source(node)
-        if text in names.shapes or isinstance(node, ast.Call):
+        if (
+            text in names.shapes
+            or isinstance(node, ast.Call)
+            or isinstance(getattr(node, "op", None), ast.Sub)
+        ):
             yield Edit(s.replace(node, f"{grouped(text)} ** 2"), "formula", f"`{text}` is not squared.", 2.0)
             says = f"`{text}` stands where `1 - {text}` is needed."
             yield Edit(s.replace(node, f"1 - {grouped(text)}"), "formula", says, 2.2)
@@ -266,21 +295,19 @@ def _slopes(names: Vocabulary, variable: str) -> Iterator[str]:
 def _derivatives(s: Statement, names: Vocabulary) -> Edits:
     """A factor of the chain rule that is missing, or that belongs to another activation."""
     others = [name for name in names.shapes if name not in names.counts + names.constants]
-    for node, _ in s.terms():
+    for node, depth in s.terms():
         text = s.source(node)
-        for variable in others:
-            shape = names.shapes[variable]
-            if (
-                node is s.value
-                and names.shape is not None
-                and shape not in (names.shape, names.shape[::-1], ())
-            ):
-                continue
-            for factor in (variable, *_slopes(names, variable), f"1 - {variable}"):
-                change = s.replace(node, f"{grouped(text)} * {grouped(factor)}")
-                yield Edit(
-                    change, "factor", f"The factor `{factor}` is missing.", 2.4 if node is s.value else 3
-                )
+        shape = names.shape if node is s.value else names.shapes.get(text)
+        fitting = [name for name in others if shape is None or names.shapes[name] in (shape, shape[::-1], ())]
+        slopes = [slope for name in fitting for slope in (*_slopes(names, name), f"1 - {name}")]
+        for factor in [*fitting, *names.elements, *slopes]:
+            change = s.replace(node, f"{grouped(text)} * {grouped(factor)}")
+            yield Edit(
+                change,
+                "factor",
+                f"The factor `{factor}` is missing.",
+                2.3 + depth / 5 + ("[" in factor) / 100,
+            )
     for node in s.expressions():
         used = [variable for variable in others if variable in s.variables_in(node)]
         if len(used) == 1 and s.source(node) != used[0] or node is s.value:
@@ -315,8 +342,7 @@ def _terms(s: Statement, names: Vocabulary) -> Edits:
                     change = s.replace(s.value, f"{text} + {term}")
                     yield Edit(change, "term", f"The term `{term}` is missing.", 2.5)
     if isinstance(s.tree, ast.Assign):
-        old = s.source(s.tree.targets[0])
-        for kept in {old, *names.parameters}:
+        for kept in names.parameters:
             says = f"The step replaces `{kept}`, where it should be subtracted from it."
             yield Edit(s.replace(s.value, f"{kept} - {text}"), "term", says, 1.7)
 

@@ -1,5 +1,6 @@
 """A fix for a mistake in the forward pass: a small edit if one will do, or else the diagnosis's own repair."""
 
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +11,7 @@ from ....capture import Assignment, Entry, Opaque, ReplayError
 from ....engine.graph import Node
 from ...compare.diagnosis import forward_findings
 from ...compare.finding import Finding
-from ...compare.mistakes import finding
+from ...compare.mistakes import advice_on, finding
 from ...compare.repair import Repair
 from ...compare.standard_costs import cost_kind
 from .edits import Edit, edits_of
@@ -139,7 +140,7 @@ def _is_same(held: Entry, entry: Entry) -> bool:
 def cost_findings(referee: Referee, J: Node, graph: Graph) -> list[Finding]:
     """The mistakes in a cost that no step is computed from, such as one on all the rows after each epoch."""
     findings = []
-    for found in forward_findings(J):
+    for found in forward_findings(J) or _wrong_base(referee):
         if found.code == "unstable-cost":
             continue
         for statement, change in _cost_edits(referee, _LIKELY) if found.stage == "forward" else ():
@@ -182,9 +183,13 @@ def _edits_of_cost(referee: Referee) -> Iterator[tuple[Statement, Edit]]:
     edits = []
     for run in runs.values():
         statement = Statement(run.site)
-        edits += [
-            (statement, edit) for edit in edits_of(statement, vocabulary_at(trial, run)) if edit.weight < 2.3
-        ]
+        names = vocabulary_at(trial, run)
+        # An edit that takes a parameter out of the cost would only make the cost fit the gradients.
+        kept = [name for name in names.parameters if name in statement.variables_in(statement.tree)]
+        for edit in edits_of(statement, names):
+            words = set(re.findall(r"[\w.]+", statement.changed(edit.change)))
+            if edit.weight < 2.3 and all(name in words for name in kept if "[" not in name):
+                edits.append((statement, edit))
     deadline = time.process_time() + SECONDS / 2
     for pair in sorted(edits, key=lambda pair: pair[1].weight):
         if time.process_time() < deadline:
@@ -193,10 +198,20 @@ def _edits_of_cost(referee: Referee) -> Iterator[tuple[Statement, Edit]]:
 
 def _is_standard(referee: Referee, fixes: Fixes) -> bool:
     try:
-        J = referee.cost_graph(0, fixes)[0]
+        J, graph = referee.cost_graph(0, fixes)
     except (Opaque, ReplayError, ValueError):
         return False
-    kind = cost_kind(J) if J.requires_grad else None
+    has_other_base = any(entry.op in ("log2", "log10") for entry in graph.nodes)
+    kind = cost_kind(J) if J.requires_grad and not has_other_base else None
     return (
         kind is not None and kind[1] > 0 and all(each.code == "unstable-cost" for each in forward_findings(J))
     )
+
+
+def _wrong_base(referee: Referee) -> list[Finding]:
+    """With no gradient of its own to go by, only the spelling shows this."""
+    logs = [entry for entry in referee.runs[0][0].varying if entry.op in ("log2", "log10")]
+    message = "The cost takes {}, but the steps follow the cost with the natural log. " + advice_on(
+        "wrong-base"
+    )
+    return [finding("wrong-base", message.format(entry.op), entry.site.line) for entry in logs]

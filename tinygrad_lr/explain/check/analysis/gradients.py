@@ -14,10 +14,11 @@ from .entries import listed
 from .forward_fix import cost_findings, mend_cost
 from .progress import Model
 from .referee import Referee, Ruling
-from .search import is_ascent
+from .search import fit_of, is_ascent
 from .trial import Trial
 
 _MOST_COSTS = 5
+_DRAWS = {"rand", "random", "binomial", "uniform", "choice", "randn", "normal", "random_sample"}
 
 
 @dataclass
@@ -73,7 +74,11 @@ def _with_textbook_gradients(
     checked = _checked(own, ruling)
     if not checked.doubt:
         return checked
-    if _kind_of(own) or own.cost.likeness != CERTAIN:  # such as a cost that is computed without dropout
+    trials = own.trials
+    has_dropout = any(entry.op in _DRAWS for entry in trials[0].window)
+    has_batches = any(trial.features != trials[0].features for trial in trials) or len(trials[0].features) < 4
+    is_close = len(fit_of(ruling.gradients, ruling.target, True, 0.01).right) == len(ruling.target)
+    if own.cost.likeness != CERTAIN or is_close or (_kind_of(own) and (has_dropout or has_batches)):
         return _against_standard(standard, meant)
     return replace(checked, findings=[_not_the_cost(own.cost, textbook)], doubt=None)
 
@@ -130,6 +135,14 @@ def _against_standard(standard: Referee, meant: list[Referee]) -> Checked:
         checked.doubt += " or any other standard cost, and no cost is computed on the rows of a step"
     for referee in meant[:1]:
         J, graph = referee.cost_graph(0, {})
+        is_on_a_part = referee.runs[0][0].features < standard.trials[0].features  # as if a sum were lost
+        if (
+            is_on_a_part
+            and not checked.findings
+            and textbook.is_right
+            and (lost := mend_cost(referee, textbook))
+        ):
+            checked.findings.append(lost)
         if not any(each.severity == MISTAKE for each in checked.findings):
             checked.findings += cost_findings(referee, J, graph)
         if (kind := cost_kind(J)) and kind[1] > 0:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _KINDS_FOR = {
     "missing-derivative": ("factor",),
     "wrong-derivative": ("derivative",),
     "missing-path": ("term", "factor"),
+    "penalty-not-derivative": ("penalty",),
     "not-summed": ("axis",),
 }
 _ROUNDS = (1.45, 2.15, 2.65, 4)  # every line gets its likely edits before any line gets its far-fetched ones
@@ -36,7 +38,7 @@ class Fit:
     error: float  # the smallest among the others
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mend:
     statement: Statement
     edit: Edit
@@ -77,11 +79,9 @@ def _error(yours: Array, true: Array) -> float:
 
 
 class Search:
-    def __init__(
-        self, referee: Referee, fixes: Fixes, targets: list[list[Array]], usual_factor: float = 1
-    ) -> None:
+    def __init__(self, referee: Referee, fixes: Fixes, targets: list[list[Array]]) -> None:
         """Each target is the true gradients of one cost, at the first step."""
-        self.referee, self.fixes, self.targets, self.usual_factor = referee, fixes, targets, usual_factor
+        self.referee, self.fixes, self.targets = referee, fixes, targets
         self.trial = referee.trials[0]
         self.tolerance = 1e-4
         self.before = self._fit(fixes)
@@ -94,13 +94,16 @@ class Search:
     def best(self, suspects: list[Suspect], first_wrong: Suspect, code: str) -> Mend | None:
         """An edit that mends every gradient, or else one that mends some. `code` is the diagnosis's."""
         self.first_wrong, self.likely_kinds = first_wrong, _KINDS_FOR.get(code, ())
+        whole: list[Mend] = []
         partial: list[Mend] = []
-        for found in self._rounds(suspects):
-            for mend in sorted(found, key=lambda mend: mend.doubt)[:12]:
-                if len(mend.fit.right) < len(self.trial.readings):
-                    partial.append(mend)
-                elif self._holds(mend):
-                    return mend
+        for found, reach in zip(self._rounds(suspects), _ROUNDS, strict=True):
+            partial += [mend for mend in found if len(mend.fit.right) < len(self.trial.readings)]
+            complete = sorted((mend for mend in found if mend not in partial), key=lambda mend: mend.doubt)
+            whole += islice(filter(self._holds, complete[:8]), 1)
+            best = min(whole, key=lambda mend: mend.doubt, default=None)
+            # A doubtful one may still lose to an edit of the next round.
+            if best and (best.doubt[0] <= reach + 0.5 or reach > _ROUNDS[0]):
+                return best
         # One number that comes out right may be chance.
         gains = {
             mend: sum(self.targets[0][place].size for place in mend.fit.right - self.before.right)
@@ -111,7 +114,9 @@ class Search:
         return next((mend for mend in partial[:3] if self._helps(mend)), None)
 
     def _rounds(self, suspects: list[Suspect]) -> Iterator[list[Mend]]:
-        suspects = sorted(suspects, key=lambda each: (each is not self.first_wrong, each.spoils_right, each.is_gradient))
+        suspects = sorted(
+            suspects, key=lambda each: (each is not self.first_wrong, each.spoils_right, each.is_gradient)
+        )
         statements = {each.site: Statement(each.site) for each in suspects}
         edits = {
             each.site: edits_of(statements[each.site], vocabulary_at(self.trial, each.run))
@@ -122,8 +127,10 @@ class Search:
             for suspect in suspects:
                 for edit in edits[suspect.site]:
                     # Only a sign can be wrong here and still leave a gradient right: it may be there twice.
-                    weight = edit.weight + (suspect.spoils_right and edit.kind != "sign")
-                    weight -= suspect is self.first_wrong and edit.kind in self.likely_kinds
+                    weight = edit.weight + (suspect.spoils_right and edit.kind not in ("sign", "swap"))
+                    weight -= edit.kind in self.likely_kinds and (
+                        suspect is self.first_wrong or suspect.is_gradient
+                    )
                     if low < weight <= high and time.process_time() < self.deadline:
                         found += self._try(suspect, statements[suspect.site], edit)
             yield found
@@ -135,9 +142,13 @@ class Search:
             return
         if len(fit.right) > len(self.before.right):
             doubt = edit.weight + self._doubt_of_signs(suspect.site, edit)
-            doubt += 0.5 * (suspect.is_gradient and edit.kind not in ("sign", "scale", "function"))
-            doubt += 0.6 * (not suspect.computes and edit.kind in ("sign", "scale"))
-            doubt += 0.7 * all(abs(fit.factor / (self.usual_factor * k) - 1) > 1e-3 for k in (0.5, 1, 2))
+            doubt += 0.5 * (
+                suspect.is_gradient and edit.kind not in ("sign", "swap", "scale", "function", "factor")
+            )
+            doubt += 0.6 * (not suspect.computes and edit.kind in ("sign", "swap", "scale"))
+            # Without a cost, a squared error may be halved or not.
+            usual = (1,) if self.referee.cost else (1, 2)
+            doubt += 0.8 * all(abs(fit.factor / factor - 1) > 1e-3 for factor in usual)
             # Of two lines that would do, blame the first one that is wrong, or the last one that looks right.
             time_ = (
                 -suspect.run.start
@@ -186,7 +197,7 @@ def _ascending(trial: Trial) -> dict[int, tuple[Site, bool]]:
     found = {}
     varying = set(trial.varying)
     for place, reading in enumerate(trial.readings):
-        if reading.update and reading.update.updates:
+        if reading.update and reading.update.updates and (reading.entry or not reading.memory):
             update = reading.update.updates[-1]
             site = update.after.site.statement
             inner = [entry for entry in scalings(update.step, varying) if entry.site.statement is not site]

@@ -67,6 +67,8 @@ class Statement:
                 yield node, 0
             if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
                 yield from ((node.left, 1), (node.right, 1))
+            elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult):
+                yield from ((node.left, 2), (node.right, 2))
             elif isinstance(node, ast.Tuple | ast.List):
                 yield from ((item, 0) for item in node.elts)
             elif isinstance(node, ast.Dict):
@@ -76,14 +78,8 @@ class Statement:
             elif isinstance(node, ast.Call):
                 yield from ((item, 2) for item in node.args[:2])
 
-    def variables_in(self, node: ast.expr) -> set[str]:
+    def variables_in(self, node: ast.AST) -> set[str]:
         return {self.source(part) for part in ast.walk(node) if isinstance(part, ast.expr)}
-
-    def index_names(self) -> list[str]:
-        indexes = [node.slice for node in self.walk() if isinstance(node, ast.Subscript)]
-        return sorted(
-            {part.id for index in indexes for part in ast.walk(index) if isinstance(part, ast.Name)}
-        )
 
     def source(self, node: ast.expr) -> str:
         start, stop = self._span(node)

@@ -25,8 +25,9 @@ class Suspect:
     @property
     def computes(self) -> bool:
         """False if it only hands a value on, as a return or a dictionary does."""
-        return any(
-            entry.index >= self.run.start and entry.op not in RESHAPES for entry in entries_in(self.run.value)
+        given = entries_in(self.run.value)
+        return not given or any(
+            entry.site.statement is self.site and entry.op not in RESHAPES for entry in given
         )
 
     @property
@@ -39,23 +40,34 @@ def runs_behind(trial: Trial, entries: Iterable[Entry]) -> list[Assignment]:
     wanted = set(entries)
     start, stop = min(entry.index for entry in wanted), max(entry.index for entry in wanted) + 1
     runs = (run for run in trial.tape.assignments if start < run.stop and run.start <= stop and run.target)
-    return [run for run in runs if is_simple(run.site) and not wanted.isdisjoint(entries_in(run.value))]
+    return [run for run in runs if is_simple(run.site) and not wanted.isdisjoint(_given_by(trial, run))]
 
 
-def find_suspects(trial: Trial, wrong: Iterable[int], truth: Mapping[Node, Array], fixes: Fixes) -> list[Suspect]:
+def _given_by(trial: Trial, run: Assignment) -> list[Entry]:
+    """The statement's value, or the array that it wrote into."""
+    last = trial.tape.entries[run.stop - 1]
+    is_write = last.op == "assign" and last.site.statement is run.site and last.index >= run.start
+    return [last, *entries_in(run.value)] if is_write else entries_in(run.value)
+
+
+def find_suspects(
+    trial: Trial, wrong: Iterable[int], truth: Mapping[Node, Array], fixes: Fixes
+) -> list[Suspect]:
     """The statements behind the parameters at these places, in the order in which they ran."""
     window, varying = set(trial.window), set(trial.varying)
 
     def behind(places: Iterable[int]) -> set[Entry]:
-        needed = [entry for place in places for entry in trial.readings[place].needs]
-        return set(sources_of(*needed, follow=window.__contains__))
+        readings = [trial.readings[place] for place in places]
+        hessians = {reading.hessian for reading in readings}  # the gradient is read whatever they hold
+        needed = [entry for reading in readings for entry in reading.needs if entry not in hessians]
+        return set(sources_of(*needed, follow=lambda entry: entry in window and entry not in hessians))
 
     wrong = set(wrong)
     behind_right = behind(place for place in range(len(trial.readings)) if place not in wrong)
     new = trial.replayed(fixes)[0]
     is_true = _Truth(truth)
     runs = [run for run in runs_behind(trial, behind(wrong)) if run.site not in fixes]
-    values = {entry for run in runs for entry in entries_in(run.value) if entry in varying}
+    values = {entry for run in runs for entry in _given_by(trial, run) if entry in varying}
     gradients = {entry for entry in values if is_true(value_of(new.get(entry, entry)))}
     for entry in sorted(values - gradients, key=lambda entry: entry.index):  # a running sum of true gradients
         is_sum = isinstance(entry.site.node, ast.AugAssign) and entry.op in SUMS
@@ -71,7 +83,12 @@ def find_suspects(trial: Trial, wrong: Iterable[int], truth: Mapping[Node, Array
         by_site.setdefault(run.site, []).append(run)
     suspects = []
     for own in by_site.values():
-        given = [entry for run in own for entry in entries_in(run.value) if entry in varying]
+        given = [
+            entry
+            for run in own
+            for entry in entries_in(run.value) or _given_by(trial, run)
+            if entry in varying
+        ]
         is_gradient = all(entry in gradients for entry in given)
         follows = any(entry in following for entry in given)
         spoils_right = bool(given) and all(entry in behind_right for entry in given)

@@ -84,7 +84,9 @@ class Trial:
         """Replay a computation of the cost, at this step's parameters."""
         point = self.point
         values = {entry: _fitted(point[place], entry) for entry, place in run.parameters.items()}
-        since = min(run.varying[0].scope.start, run.varying[0].index)
+        made = max(entry.index for entry in run.parameters)
+        starts = [scope.start for scope in run.varying[0].scope.chain()]
+        since = min([starts[0], *(start for start in starts if start > made)])
         return replay(self.tape, [run.entry, *values], values, fixes, since)
 
     def cost_graph(self, run: CostRun, fixes: Fixes) -> tuple[Node, Graph]:

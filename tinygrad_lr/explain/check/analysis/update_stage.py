@@ -35,7 +35,7 @@ def misused_gradient(referee: Referee, ruling: Ruling, mend: Mend) -> Finding | 
     varying = set(trial.varying)
     has_formula = any(list(scalings(step, varying))[-1].site.statement is site for step in steps)
     has_formula = has_formula and all(trial.readings[place].is_plain for place in places)
-    if edit.kind == "sign" and not (has_formula and "wrong way round" in edit.says):
+    if edit.kind == "sign" or (edit.kind == "swap" and not has_formula):
         goal = "lowers the log-likelihood" if referee.climbs else "climbs the cost"
         message = f"This moves {names} the wrong way, so each step {goal}. {edit.says}"
         return finding("climbing", message, node=node)

@@ -5,13 +5,15 @@ import inspect
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
+from itertools import permutations
+from types import FunctionType, MethodType
 
 import numpy as np
 
 from ....capture import Assignment, Entry, Source, entries_in
 from ....engine.types import Shape
-from .entries import size_of
+from .entries import size_of, turns_around
 from .trial import Trial
 
 _MOST_VARIABLES = 30
@@ -28,6 +30,9 @@ class Vocabulary:
     constants: list[str]  # such as the learning rate, or the strength of a penalty
     parameters: list[str]
     functions: list[str]  # the learner's own, of one argument
+    changing: set[str]  # those of the learner's functions that may change something
+    counters: list[str]  # of the loops around the statement
+    elements: list[str]
     numpy: str  # usually "np"
 
 
@@ -52,13 +57,19 @@ def vocabulary_at(trial: Trial, run: Assignment) -> Vocabulary:
     ]
     constants += [name for name in numbers if entries[name].op == "input" and name not in constants]
     own = entries_in(run.value)
+    formulas, changing = _definitions(tuple(trial.tape.watcher.sources))
+    functions, others = _functions(run, formulas)
+    counters = _counters(run, variables)
     return Vocabulary(
         shapes,
         own[0].shape if len(own) == 1 else None,
         _counts(trial, variables, shapes),
         constants,
         [name for name, entry in entries.items() if entry in trial.parameters],
-        _functions(run, trial.tape.watcher.sources),
+        functions,
+        changing | {name.removeprefix("self.") for name in others if name.startswith("self.")},
+        counters,
+        _elements(variables, counters),
         next((name for name, held in call.globals.items() if held is np), "np"),
     )
 
@@ -93,43 +104,82 @@ def _counts(trial: Trial, variables: Mapping[str, object], shapes: Mapping[str, 
     return [texts[n] for n in sorted(texts, key=lambda n: (n in of_parameters, n not in sizes, -n))][:3]
 
 
-def _functions(run: Assignment, sources: list[Source]) -> list[str]:
-    """The learner's functions of one argument, which may be activations or their derivatives."""
+def _elements(variables: Mapping[str, object], counters: list[str]) -> list[str]:
+    """Such as x[i] and X[i, j], in a loop over the rows or the features."""
+    elements = []
+    for name, held in variables.items():
+        depth = len(held.shape) if isinstance(held, Entry) else _depth_of(held)
+        elements += [f"{name}[{i}]" for i in counters if depth and name.isidentifier()]
+        pairs = permutations(counters, 2) if depth == 2 else ()
+        elements += [
+            f"{name}[{i}, {j}]" if isinstance(held, Entry) else f"{name}[{i}][{j}]" for i, j in pairs
+        ]
+        elements += [f"{name}[:, {j}]" for j in counters if depth == 2 and isinstance(held, Entry)]
+    return elements[: 2 * _MOST_VARIABLES]
+
+
+def _depth_of(held: object) -> int:
+    return 1 + _depth_of(held[0]) if isinstance(held, list | tuple) and held else 0
+
+
+def _counters(run: Assignment, variables: Mapping[str, object]) -> list[str]:
+    loops = [turn.site.node for turn in turns_around(run.scope) if turn.site and turn.call is run.scope.call]
+    targets = [node for loop in loops if isinstance(loop, ast.For) for node in ast.walk(loop.target)]
+    return [
+        node.id for node in targets if isinstance(node, ast.Name) and type(variables.get(node.id)) is int
+    ][:2]
+
+
+def _functions(run: Assignment, formulas: set[str]) -> tuple[list[str], set[str]]:
+    """The learner's formulas of one argument, and the functions that a replay must not call."""
     call = run.scope.call
     found = dict(call.globals)
     if (owner := call.arguments.get("self")) is not None:
         names = [*vars(type(owner)), *getattr(owner, "__dict__", ())]
-        found |= {f"self.{name}": inspect.getattr_static(owner, name) for name in names}
-    formulas = {name for source in sources for name in _formulas_in(source)}
-    functions = {name: getattr(held, "__func__", held) for name, held in found.items() if callable(held)}
-    return [
-        name for name, held in functions.items() if inspect.isfunction(held) and held.__name__ in formulas
+        found |= {f"self.{name}": getattr(owner, name) for name in names if _is_function(owner, name)}
+    found = {name: held for name, held in found.items() if inspect.isfunction(held) or inspect.ismethod(held)}
+    pure = [name for name, held in found.items() if held.__name__ in formulas]
+    return [name for name in pure if len(inspect.signature(found[name]).parameters) == 1], set(found) - set(
+        pure
+    )
+
+
+def _is_function(owner: object, name: str) -> bool:
+    return isinstance(inspect.getattr_static(owner, name), FunctionType | MethodType | staticmethod)
+
+
+@lru_cache(maxsize=1)
+def _definitions(sources: tuple[Source, ...]) -> tuple[set[str], set[str]]:
+    """The names of the learner's functions that only compute, and of those that may also change something."""
+    trees = [ast.parse(source.text) for source in sources]
+    functions = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+    changing = {node.name for node in functions if _has_effects(node)}
+    for _ in functions:
+        changing |= {node.name for node in functions if not changing.isdisjoint(_called_in(node))}
+    return {node.name for node in functions} - changing, changing
+
+
+def _called_in(function: ast.FunctionDef) -> set[str]:
+    return {
+        ast.unparse(node.func).rpartition(".")[2] for node in ast.walk(function) if isinstance(node, ast.Call)
+    }
+
+
+def _has_effects(function: ast.FunctionDef) -> bool:
+    nodes = list(ast.walk(function))
+    own = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    own |= {argument.arg for argument in function.args.args} - {"self"}
+    stores = [
+        node
+        for node in nodes
+        if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store)
     ]
+    changes_others = any(
+        ast.unparse(node.value) not in own or isinstance(node, ast.Attribute) for node in stores
+    )
+    called = [ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)]
+    is_global = any(isinstance(node, ast.Global | ast.Nonlocal) for node in nodes)
+    return changes_others or is_global or any(_EFFECTS.search(name) for name in called)
 
 
-@cache
-def _formulas_in(source: Source) -> set[str]:
-    """The functions that only do arithmetic. No other is tried, so that a replay has no side effects."""
-    formulas: set[str] = set()
-    for node in ast.walk(ast.parse(source.text)):
-        if (
-            isinstance(node, ast.FunctionDef)
-            and [arg.arg for arg in node.args.args if arg.arg != "self"][1:] == []
-        ):
-            parts = [part for statement in node.body for part in ast.walk(statement)]
-            called = {
-                ast.unparse(part.func).rpartition(".")[2] for part in parts if isinstance(part, ast.Call)
-            }
-            stores = any(
-                isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store) for part in parts
-            )
-            has_effects = stores or any(isinstance(part, ast.Global | ast.For | ast.While) for part in parts)
-            if node.args.args and not has_effects and called <= _ARITHMETIC | formulas:
-                formulas.add(node.name)
-    return formulas
-
-
-_ARITHMETIC = {
-    "exp", "tanh", "cosh", "expit", "maximum", "minimum", "where", "power", "square", "multiply", "greater",
-    "clip", "heaviside", "astype", "float", "int", "array", "copy", "max", "ones_like", "zeros_like",
-}  # fmt: skip
+_EFFECTS = re.compile(r"^(print|input|open|exit|os\.|sys\.|plt\.|self\..*\.)|random|save|write|dump|to_csv")
