@@ -68,6 +68,7 @@ MISTAKES = [
     Mistake("subtracted-penalty", None, "A penalty is added to the cost, outside any minus.", "forward"),
     Mistake("cost-formula", None, "", "forward"),
     Mistake("shapes-do-not-fit", None, "Print the shapes, and see which side needs a .T.", "forward"),
+    Mistake("unused-parameter", None, "", "forward"),
     Mistake("unstable-cost", None, "", "forward"),
     Mistake("non-finite-cost", None, "", "forward"),
 

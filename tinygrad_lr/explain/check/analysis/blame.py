@@ -1,18 +1,19 @@
 """From a diagnosis to lines: mend the first cause in a replay, and see what is still wrong after that."""
 
 import ast
+import re
 from dataclasses import dataclass, field, replace
 
 from ....capture import Site
 from ....engine.graph import ancestors
 from ...compare.finding import MISTAKE, Finding
-from ...compare.mistakes import finding
+from ...compare.mistakes import advice_on, finding
 from .entries import listed
 from .forward_fix import fix_forward
 from .referee import Referee, Ruling
-from .search import Mend, Search
+from .search import Mend, Search, fit_of
 from .suspects import Suspect, find_suspects, first_wrong
-from .trial import Fixes
+from .trial import Fixes, Trial
 from .update_stage import misused_gradient
 
 _MOST_MISTAKES = 4
@@ -27,6 +28,7 @@ class Blame:
 
 
 def blame(referee: Referee, ruling: Ruling) -> Blame:
+    ruling.diagnosis.findings = [_by_its_name(each, referee) for each in ruling.diagnosis.findings]
     result = Blame(ruling)
     while result.mended.mistakes and len(result.findings) < _MOST_MISTAKES:
         first, *others = result.mended.mistakes
@@ -48,6 +50,15 @@ def blame(referee: Referee, ruling: Ruling) -> Blame:
     return result
 
 
+def _by_its_name(found: Finding, referee: Referee) -> Finding:
+    """An odd activation with the right gradient may be meant, but not in a function that is called sigmoid."""
+    word = found.code.split("-")[0] if found.code in ("sigmoid-formula", "softmax-axis") else None
+    for entry in referee.trials[0].varying if word and found.severity != MISTAKE else ():
+        if entry.site.line.number == found.line and word in entry.scope.call.function_name.lower():
+            return replace(found, severity=MISTAKE)
+    return found
+
+
 def _blame_backward(referee: Referee, ruling: Ruling, fixes: Fixes) -> tuple[Finding, Fixes]:
     trial, named = referee.trials[0], ruling.mistakes[0]
     suspects = find_suspects(trial, ruling.wrong or range(len(trial.readings)), ruling.truth, fixes)
@@ -58,7 +69,7 @@ def _blame_backward(referee: Referee, ruling: Ruling, fixes: Fixes) -> tuple[Fin
     if mend is None:
         return _after_its_loop(named.at(suspect.site.line), suspect), {}
     line, text = mend.statement.fix(mend.edit.change)
-    found = misused_gradient(referee, ruling, mend) or _described(mend, named, ruling, trial.names, search)
+    found = misused_gradient(referee, ruling, mend) or _described(mend, ruling, trial, search)
     return replace(found.at(line), fix=text), mend.fixes
 
 
@@ -78,17 +89,32 @@ def _after_its_loop(found: Finding, suspect: Suspect) -> Finding:
     return found
 
 
-def _described(mend: Mend, named: Finding, ruling: Ruling, names: list[str], search: Search) -> Finding:
+def _described(mend: Mend, ruling: Ruling, trial: Trial, search: Search) -> Finding:
+    """The diagnosis names the mistake, and the edit says where in the line it is."""
     mended = sorted(mend.fit.right - search.before.right)
     causes = [
         each for each in ruling.mistakes if each.code != "unexplained" and ", and also " not in each.message
     ]
-    if len(causes) == 1 or (causes and len({each.code for each in ruling.mistakes}) == 1):
-        return causes[0]
-    plural = len(mended) > 1
-    spoiled = f"The gradient{'s' * plural} of {listed(names[place] for place in mended)}"
-    message = f"{mend.edit.says} {spoiled} {'are' if plural else 'is'} wrong because of it."
-    return finding("wrong-formula", message, severity=MISTAKE, node=named.node)
+    cause = causes[0] if len({each.code for each in causes}) == 1 else None
+    if cause and re.search("deriv|mask|softmax|broadcast|not-summed", cause.code):
+        return cause
+    names = listed(trial.names[place] for place in mended)
+    effect = f"the gradients of {names} are wrong" if mended[1:] else f"the gradient of {names} is wrong"
+    fit = fit_of(
+        [ruling.gradients[place] for place in mended], [ruling.target[place] for place in mended], True
+    )
+    times = fit.factor / mend.fit.factor
+    if (
+        mend.edit.kind != "sign"
+        and len(fit.right) == len(mended)
+        and (cause or len(mended) > 1 or ruling.target[mended[0]].size > 1)
+    ):
+        size = f"{times:.4g} times too large" if times > 1 else f"{1 / times:.4g} times too small"
+        effect = effect.removesuffix("wrong") + size
+    code = cause.code if cause else "wrong-formula"
+    is_apt = mend.edit.kind in ("scale", "sign", "swap", "transpose", "function", "term", "operator")
+    advice = advice_on(code) if is_apt and code not in ("sign", "scaled") else ""
+    return finding(code, f"{mend.edit.says} So {effect}. {advice}".strip(), node=ruling.mistakes[0].node)
 
 
 def _forward_statements(ruling: Ruling, suspects: list[Suspect]) -> set[Site]:

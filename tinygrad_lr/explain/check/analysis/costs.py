@@ -119,7 +119,7 @@ def features_in(varying: Iterable[Entry], parameters: Iterable[Entry]) -> frozen
         if size_of(entry) > 200_000:
             numbers.add(size_of(entry))
         else:
-            numbers.update(np.nan_to_num(value_of(entry)).ravel().tolist())
+            numbers.update(np.abs(np.nan_to_num(value_of(entry))).ravel().tolist())
     return frozenset(numbers)
 
 

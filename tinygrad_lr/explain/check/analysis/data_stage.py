@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +16,11 @@ from .trial import Trial
 _MAKERS = ("zeros", "zeros_like", "ones", "ones_like", "empty", "empty_like", "array", "full", "matrix")
 
 
-def nan_in_data(trial: Trial) -> Iterator[Finding]:
+def data_faults(trial: Trial) -> list[Finding]:
+    return list(_nan_in_data(trial)) or list(_cut_to_integers(trial))
+
+
+def _nan_in_data(trial: Trial) -> Iterator[Finding]:
     """A NaN in the rows of this step, or in the table that they were picked from."""
     varying = {*trial.varying, *trial.parameters}
     given = [source for entry in trial.varying for source in entry.inputs if source not in varying]
@@ -60,7 +65,7 @@ def _place(table: Entry, index: np.ndarray) -> str:
     return f"in row {row}, column {column}{label} (counting from 0)"
 
 
-def cut_to_integers(trial: Trial) -> Iterator[Finding]:
+def _cut_to_integers(trial: Trial) -> Iterator[Finding]:
     """A gradient or an update that is stored in an array of integers."""
     for entry in trial.varying:
         if entry.op != "assign" or np.asarray(entry.value).dtype.kind not in "iu":
@@ -81,7 +86,13 @@ def cut_to_integers(trial: Trial) -> Iterator[Finding]:
         site = made.site.statement
         statement = Statement(site) if is_simple(site) else None
         change = statement and _as_floats(statement, made)
-        line, fix = statement.fix(change) if statement and change else (site.line, None)
+        line, fix = site.line, None
+        if statement and change:
+            from_the_start = replace(
+                trial, start=min(run.start for run in trial.tape.runs_of[site]), values={}
+            )
+            new = from_the_start.outcome_with({site: statement.changed(change)}, entry).get(entry, entry)
+            line, fix = statement.fix(change) if np.asarray(new.value).dtype.kind == "f" else (line, None)
         yield finding("integer-gradient", f"{message} {advice_on('integer-gradient')}", line, fix=fix)
         return
 

@@ -176,7 +176,12 @@ def _variables(s: Statement, names: Vocabulary) -> Edits:
         else:
             continue
         for new, weight in weights.items():
-            yield Edit(s.replace(node, new), "variable", f"`{old}` stands where `{new}` is needed.", weight)
+            yield Edit(
+                s.replace(node, new),
+                "scale" if new in names.counts else "variable",
+                f"`{old}` stands where `{new}` is needed.",
+                weight,
+            )
 
 
 def _unlikeness(old: str, new: str, names: Vocabulary) -> float:

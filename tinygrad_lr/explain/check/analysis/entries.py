@@ -28,6 +28,10 @@ MOVES = RESHAPES | {
 PRODUCTS = {"multiply", "matmul", "outer", "inner", "einsum"}
 SUMS = {"add", "subtract"}
 
+# What people call their parameters. Names only ever break a tie, or raise a doubt.
+WEIGHTS = re.compile(r"(?i)^(w|theta|syn|beta)(_?[\dhio]+|_\w+)?$|weight")
+BIASES = re.compile(r"(?i)^b(_?[\dhio]+|_\w+|out)?$|bias|intercept")
+
 
 def value_of(entry: Entry) -> Array:
     return np.asarray(entry.value, dtype=float)

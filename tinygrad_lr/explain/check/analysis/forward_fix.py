@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....capture import Assignment, Entry, Opaque, ReplayError
+from ....capture import Assignment, Entry, Opaque, ReplayError, sources_of
 from ....engine.graph import Node
 from ...compare.diagnosis import forward_findings
 from ...compare.finding import Finding
@@ -15,12 +15,12 @@ from ...compare.mistakes import advice_on, finding
 from ...compare.repair import Repair
 from ...compare.standard_costs import cost_kind
 from .edits import Edit, edits_of
-from .entries import value_of
+from .entries import MOVES, PRODUCTS, SUMS, value_of
 from .referee import Referee, Ruling
 from .search import SECONDS, fit_of
 from .statement import Change, Statement
 from .suspects import runs_behind
-from .trial import Fixes, Graph
+from .trial import Fixes, Graph, Trial
 from .vocabulary import vocabulary_at
 
 _LIKELY = 1.75  # the weight up to which an edit is preferred to rewriting the line
@@ -215,3 +215,35 @@ def _wrong_base(referee: Referee) -> list[Finding]:
         "wrong-base"
     )
     return [finding("wrong-base", message.format(entry.op), entry.site.line) for entry in logs]
+
+
+def unused_parameter(trial: Trial, place: int) -> Finding:
+    """The parameter at this place is trained, but the forward pass never reads it."""
+    name = trial.names[place]
+    message = f"{name} is updated at every step, but the forward pass never uses it."
+    used = set(trial.parameters[:place])
+    used.update(entry for entry in trial.varying if entry.op in MOVES and entry.inputs[0] in used)
+    sums = [
+        entry for entry in trial.varying if entry.op in PRODUCTS | SUMS and not used.isdisjoint(entry.inputs)
+    ]
+    lines = list({run.site: run for run in reversed(runs_behind(trial, trial.varying))}.values())[::-1]
+    runs = [run for run in lines if any(entry.site.statement is run.site for entry in sums)]
+    referee, deadline = Referee([trial], True), time.process_time() + SECONDS
+    for run in sorted(runs, key=lambda run: run.start)[:4]:
+        statement, names = Statement(run.site), vocabulary_at(trial, run)
+        for edit in edits_of(statement, names):
+            fixes = {run.site: statement.changed(edit.change)}
+            is_apt = edit.kind == "accumulate" or any(word in edit.change.text for word in names.parameters)
+            if is_apt and edit.kind in ("term", "variable", "accumulate") and time.process_time() < deadline:
+                if _reads_it(trial, place, fixes) and referee.agrees(fixes):
+                    line, text = statement.fix(edit.change)
+                    return finding("unused-parameter", f"{message} {edit.says}", line, fix=text)
+    return finding("unused-parameter", message, min(sums, key=lambda entry: entry.index).site.line)
+
+
+def _reads_it(trial: Trial, place: int, fixes: Fixes) -> bool:
+    last = trial.readings[place].roots(set(trial.parameters))[-1]
+    new = trial.outcome_with(fixes, last).get(last, last)
+    return trial.parameters[place].index in {
+        entry.index for entry in sources_of(new, since=trial.parameters[place].index)
+    }

@@ -44,7 +44,7 @@ def check_gradients(trials: list[Trial], costs: list[Cost], any_factor: bool) ->
     if own is None:
         return _against_standard(standard, meant)
     try:
-        textbook = standard.rule({}) if standard.fits_a_standard_cost() else None
+        textbook = standard.rule({}) if standard.fits_a_standard_cost({}) else None
     except Opaque:
         textbook = None
     if textbook and textbook.is_right and not textbook.mistakes:

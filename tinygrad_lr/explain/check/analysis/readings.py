@@ -8,7 +8,7 @@ import numpy as np
 
 from ....capture import Entry, Tape, dependents, replay, sources_of
 from ....engine.types import Array
-from .entries import PRODUCTS, RESHAPES, SUMS, is_named, is_scalar, number_in, size_of, value_of
+from .entries import BIASES, PRODUCTS, RESHAPES, SUMS, is_named, is_scalar, number_in, size_of, value_of
 from .steps import Carried, Step
 
 RATE = re.compile(r"(?i)^(lr|l_?r_?\w*|\w+_lr|eta\d?|alpha\w*|α|η|step(_?size)?)$|rate|learn")
@@ -244,3 +244,29 @@ def all_at_once(tape: Tape, updates: list[Carried]) -> dict[Entry, Entry]:
     steps = replay(tape, [each.step for each in each_update], unmoved)
     values = {each.step: steps[each.step] for each in each_update if steps[each.step] is not each.step}
     return replay(tape, [update.new for update in updates], values) if values else {}
+
+
+def with_idle_parameters(step: Step) -> Step:
+    """The step, with those values too that are updated as the parameters are, but that nothing reads."""
+    window = sources_of(*(each.new for each in step.parameters + step.memory), since=step.start)
+    olds = [each.old for each in step.parameters]
+    varying = dependents(window, olds)
+    needed = set(sources_of(*(each.new for each in step.parameters), since=step.start))
+
+    def rate_of(carried: Carried) -> object:
+        rate = _rate_in(carried.updates[-1].step, varying) if carried.updates else None
+        return rate.name if isinstance(rate, Entry) else rate
+
+    def is_idle(carried: Carried) -> bool:
+        if not carried.updates or carried.old in needed or carried.updates[-1].after in needed:
+            return False
+        last = carried.updates[-1].step
+        if last not in varying or not {*olds, *(each.new for each in step.parameters)}.isdisjoint(
+            scalings(last, varying)
+        ):
+            return False  # such as an average of the weights
+        return rate_of(carried) in rates if any(rates) else is_named(carried.old, BIASES)
+
+    rates = [rate for each in step.parameters if (rate := rate_of(each))]
+    idle = [each for each in step.memory if is_idle(each)]
+    return replace(step, parameters=step.parameters + idle, memory=[m for m in step.memory if m not in idle])

@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from ....capture import Opaque, ReplayError
 from ....engine.graph import Node, ancestors
 from ....engine.safe_sweep import SafeSweep
 from ....engine.tensor import Tensor
@@ -83,9 +84,9 @@ class Referee:
     def has_same_rows(self) -> bool:
         return all(same for _, same in self.runs)
 
-    def fits_a_standard_cost(self) -> bool:
+    def fits_a_standard_cost(self, fixes: Fixes) -> bool:
         """A quick look at the first step, which spares a whole diagnosis. A penalty may be left over."""
-        gradients, graph = self.trials[0].step_graph({})
+        gradients, graph = self.trials[0].step_graph(fixes)
         for cost in islice(standard_costs(ancestors(*graph.nodes.values())), 4):
             truth = true_gradients(cost.J)
             pairs = zip(gradients, graph.leaves, strict=True)
@@ -94,12 +95,15 @@ class Referee:
         return False
 
     def agrees(self, fixes: Fixes) -> bool:
-        if self.cost is None:
-            ruling = self.rule(fixes)
-            return ruling is not None and ruling.is_right
-        return all(
-            agrees(self._sample(place, fixes)[0], self.any_factor) for place in range(len(self.trials))
-        )
+        """Whether every gradient is right with these fixes. It is not if they cannot run."""
+        try:
+            if self.cost is None:
+                ruling = self.rule(fixes) if self.fits_a_standard_cost(fixes) else None
+                return ruling is not None and ruling.is_right
+            samples = (self._sample(place, fixes)[0] for place in range(len(self.trials)))
+            return all(agrees(sample, self.any_factor) for sample in samples)
+        except (Opaque, ReplayError):
+            return False
 
     def rule(self, fixes: Fixes) -> Ruling | None:
         """None if there is no cost, and no standard one is near."""

@@ -1,9 +1,7 @@
 """The search for one small edit that makes the gradients right. Each edit is tried by a replay."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -19,6 +17,7 @@ from .trial import Fixes, Trial
 from .vocabulary import vocabulary_at
 
 SECONDS = 2  # of the processor's time, for one search
+# The kind of edit that each mistake of the catalogue calls for.
 _KINDS_FOR = {
     "missing-derivative": ("factor",),
     "wrong-derivative": ("derivative",),
@@ -26,7 +25,7 @@ _KINDS_FOR = {
     "penalty-not-derivative": ("penalty",),
     "not-summed": ("axis",),
 }
-_ROUNDS = (1.45, 2.15, 2.65, 4)  # every line gets its likely edits before any line gets its far-fetched ones
+_ONLY_A_FACTOR = {"missing-average", "extra-average", "wrong-count", "scaled"}
 
 
 @dataclass(frozen=True)
@@ -35,19 +34,15 @@ class Fit:
 
     right: frozenset[int]  # the places of the parameters that have the common factor
     factor: float
-    error: float  # the smallest among the others
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Mend:
     statement: Statement
     edit: Edit
+    fixes: Fixes  # this one, and those before it
     fit: Fit
-    doubt: tuple[float, int]
-
-    @property
-    def fixes(self) -> Fixes:
-        return {self.statement.site: self.statement.changed(self.edit.change)}
+    doubt: float
 
 
 @np.errstate(all="ignore")
@@ -58,7 +53,7 @@ def fit_of(gradients: list[Array], truth: list[Array], any_factor: bool, toleran
     for factor in {float(each) for each in factors[:20] if 0 < each < np.inf} or {1.0}:
         errors = [_error(yours, factor * true) for yours, true in pairs]
         right = frozenset(place for place, error in enumerate(errors) if error <= tolerance)
-        fits.append(Fit(right, factor, min((error for error in errors if error > tolerance), default=0)))
+        fits.append(Fit(right, factor))
     # One number is a multiple of any other, so it says little about the factor.
     return max(
         fits,
@@ -83,107 +78,97 @@ class Search:
         """Each target is the true gradients of one cost, at the first step."""
         self.referee, self.fixes, self.targets = referee, fixes, targets
         self.trial = referee.trials[0]
+        self.ascending = _ascending(self.trial)
         self.tolerance = 1e-4
         self.before = self._fit(fixes)
         if len(self.before.right) == len(self.trial.readings):  # the mistake is a small term
             self.tolerance = 1e-9
             self.before = self._fit(fixes)
-        self.ascending = _ascending(self.trial)
-        self.deadline = time.process_time() + SECONDS
 
     def best(self, suspects: list[Suspect], first_wrong: Suspect, code: str) -> Mend | None:
         """An edit that mends every gradient, or else one that mends some. `code` is the diagnosis's."""
-        self.first_wrong, self.likely_kinds = first_wrong, _KINDS_FOR.get(code, ())
-        whole: list[Mend] = []
-        partial: list[Mend] = []
-        for found, reach in zip(self._rounds(suspects), _ROUNDS, strict=True):
-            partial += [mend for mend in found if len(mend.fit.right) < len(self.trial.readings)]
-            complete = sorted((mend for mend in found if mend not in partial), key=lambda mend: mend.doubt)
-            whole += islice(filter(self._holds, complete[:8]), 1)
-            best = min(whole, key=lambda mend: mend.doubt, default=None)
-            # A doubtful one may still lose to an edit of the next round.
-            if best and (best.doubt[0] <= reach + 0.5 or reach > _ROUNDS[0]):
-                return best
-        # One number that comes out right may be chance.
-        gains = {
-            mend: sum(self.targets[0][place].size for place in mend.fit.right - self.before.right)
-            for mend in partial
-        }
-        partial = [mend for mend in partial if gains[mend] > 1 or self.before.right]
+        deadline = time.process_time() + SECONDS
+        best: Mend | None = None
+        partial = []
+        for doubt, statement, edit in self._in_order(suspects, first_wrong, code):
+            if (best and doubt >= best.doubt) or time.process_time() > deadline:
+                break
+            mend = self._try(statement, edit, doubt)
+            if mend and len(mend.fit.right) < len(self.trial.readings):
+                partial.append(mend)
+            elif mend and (not best or mend.doubt < best.doubt) and self.referee.agrees(mend.fixes):
+                best = mend
         partial.sort(key=lambda mend: (-len(mend.fit.right), mend.doubt))
-        return next((mend for mend in partial[:3] if self._helps(mend)), None)
+        return best or next(filter(self._helps, partial[:3]), None)
 
-    def _rounds(self, suspects: list[Suspect]) -> Iterator[list[Mend]]:
-        suspects = sorted(
-            suspects, key=lambda each: (each is not self.first_wrong, each.spoils_right, each.is_gradient)
-        )
-        statements = {each.site: Statement(each.site) for each in suspects}
-        edits = {
-            each.site: edits_of(statements[each.site], vocabulary_at(self.trial, each.run))
-            for each in suspects
-        }
-        for low, high in zip((-1, *_ROUNDS), _ROUNDS, strict=False):
-            found = []
-            for suspect in suspects:
-                for edit in edits[suspect.site]:
-                    # Only a sign can be wrong here and still leave a gradient right: it may be there twice.
-                    weight = edit.weight + (suspect.spoils_right and edit.kind not in ("sign", "swap"))
-                    weight -= edit.kind in self.likely_kinds and (
-                        suspect is self.first_wrong or suspect.is_gradient
-                    )
-                    if low < weight <= high and time.process_time() < self.deadline:
-                        found += self._try(suspect, statements[suspect.site], edit)
-            yield found
-
-    def _try(self, suspect: Suspect, statement: Statement, edit: Edit) -> Iterator[Mend]:
-        try:
-            fit = self._fit({**self.fixes, suspect.site: statement.changed(edit.change)})
-        except (Opaque, ReplayError, ValueError):
-            return
-        if len(fit.right) > len(self.before.right):
-            doubt = edit.weight + self._doubt_of_signs(suspect.site, edit)
-            doubt += 0.5 * (
-                suspect.is_gradient and edit.kind not in ("sign", "swap", "scale", "function", "factor")
-            )
-            doubt += 0.6 * (not suspect.computes and edit.kind in ("sign", "swap", "scale"))
-            # Without a cost, a squared error may be halved or not.
-            usual = (1,) if self.referee.cost else (1, 2)
-            doubt += 0.8 * all(abs(fit.factor / factor - 1) > 1e-3 for factor in usual)
+    def _in_order(
+        self, suspects: list[Suspect], first_wrong: Suspect, code: str
+    ) -> list[tuple[float, Statement, Edit]]:
+        """Every edit of every suspect, the least doubtful first."""
+        found = []
+        for place, suspect in enumerate(suspects):
+            statement = Statement(suspect.site)
             # Of two lines that would do, blame the first one that is wrong, or the last one that looks right.
-            time_ = (
-                -suspect.run.start
-                if suspect.is_gradient and not self._updates(suspect.site)
-                else suspect.run.start
-            )
-            yield Mend(statement, edit, fit, (round(doubt, 3), time_))
+            is_late = suspect.is_gradient and not self._updated_by(suspect.site)
+            tie = (-place if is_late else place) / 1000
+            for edit in edits_of(statement, vocabulary_at(self.trial, suspect.run)):
+                doubt = (
+                    edit.weight + tie + _doubt_of_line(suspect, edit) + self._doubt_of_signs(suspect, edit)
+                )
+                doubt -= edit.kind in _KINDS_FOR.get(code, ()) and (
+                    suspect is first_wrong or suspect.is_gradient
+                )
+                doubt += 0.5 * (code not in _ONLY_A_FACTOR and edit.kind == "scale")
+                found.append((doubt, statement, edit))
+        return sorted(found, key=lambda each: each[0])
+
+    def _try(self, statement: Statement, edit: Edit, doubt: float) -> Mend | None:
+        fixes = {**self.fixes, statement.site: statement.changed(edit.change)}
+        try:
+            fit = self._fit(fixes)
+        except (Opaque, ReplayError, ValueError):
+            return None
+        if len(fit.right) <= len(self.before.right):
+            return None
+        # Any one factor will do in a loop, but most people have none. A squared error may be halved or not.
+        usual = (1,) if self.referee.cost else (1, 2)
+        doubt += 0.8 * all(abs(fit.factor / factor - 1) > 1e-3 for factor in usual)
+        return Mend(statement, edit, fixes, fit, doubt)
 
     def _fit(self, fixes: Fixes) -> Fit:
         gradients = self.trial.gradients(fixes)
         fits = [fit_of(gradients, truth, self.referee.any_factor, self.tolerance) for truth in self.targets]
         return max(fits, key=lambda fit: len(fit.right))
 
-    def _holds(self, mend: Mend) -> bool:
-        try:
-            return self.referee.agrees({**self.fixes, **mend.fixes})
-        except (Opaque, ReplayError, ValueError):
-            return False
-
     def _helps(self, mend: Mend) -> bool:
         """Whether the parameters that it mends at the first step are right at the others too."""
         try:
-            ruling = self.referee.rule({**self.fixes, **mend.fixes})
-        except (Opaque, ReplayError, ValueError):
+            ruling = self.referee.rule(mend.fixes)
+        except (Opaque, ReplayError):
             return False
-        return ruling is not None and mend.fit.right.isdisjoint(ruling.wrong)
+        is_telling = self.before.right or sum(self.targets[0][place].size for place in mend.fit.right) > 1
+        return bool(is_telling) and ruling is not None and mend.fit.right.isdisjoint(ruling.wrong)
 
-    def _updates(self, site: Site) -> set[int]:
+    def _updated_by(self, site: Site) -> set[int]:
         return {place for place, (own, _) in self.ascending.items() if own is site}
 
-    def _doubt_of_signs(self, site: Site, edit: Edit) -> float:
+    def _doubt_of_signs(self, suspect: Suspect, edit: Edit) -> float:
         """A sign can be mended in the gradient or in the update. Prefer updates that all subtract."""
-        flipped = self._updates(site) if edit.kind == "sign" else set()
+        flipped = self._updated_by(suspect.site) if edit.kind == "sign" else set()
         adding = {adds != (place in flipped) for place, (_, adds) in self.ascending.items()}
         return (len(adding) > 1) + 0.7 * ((not self.referee.climbs) in adding)
+
+
+def _doubt_of_line(suspect: Suspect, edit: Edit) -> float:
+    is_sign = edit.kind in ("sign", "swap")
+    doubt = 0.0
+    if suspect.spoils_right and not is_sign:  # a wrong sign may be used twice, and so leave a gradient right
+        doubt += 1
+    if suspect.is_gradient and not is_sign and edit.kind not in ("scale", "function", "factor", "accumulate"):
+        doubt += 0.5
+    if not suspect.computes and (is_sign or edit.kind == "scale"):
+        doubt += 0.6
+    return doubt
 
 
 def is_ascent(trial: Trial) -> bool:

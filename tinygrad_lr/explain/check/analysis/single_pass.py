@@ -6,14 +6,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....capture import Call, Entry, Opaque, Tape, entries_in, graph_of, sources_of
+from ....capture import Call, Entry, Loop, Opaque, Tape, entries_in, graph_of, sources_of
 from .costs import COST, Cost, CostRun, find_costs
-from .entries import PRODUCTS, RESHAPES, is_named, last_word, name_of, size_of, value_of
+from .entries import (
+    BIASES,
+    PRODUCTS,
+    RESHAPES,
+    WEIGHTS,
+    is_named,
+    last_word,
+    name_of,
+    size_of,
+    turns_around,
+    value_of,
+)
+from .observer import TRIES
 from .readings import Reading
 from .referee import true_gradients
 from .search import fit_of
 from .trial import Trial
-from .update_stage import BIASES, WEIGHTS
 
 GRADIENT = re.compile(r"(?i)grad|deriv|backward|backprop|nabla|jac|slope")
 _OF_SOMETHING = re.compile(
@@ -31,6 +42,7 @@ class Pass:
     costs: list[Cost]
     where: str  # completes "Checked W and b, ..."
     missing: list[str]  # parameters that have no gradient
+    loop: Loop | None = None  # one that computes them again and again, though no update was found
 
 
 def optimiser_passes(tape: Tape) -> Iterator[Pass]:
@@ -53,7 +65,9 @@ def optimiser_passes(tape: Tape) -> Iterator[Pass]:
         if runs and library.site:
             where = f"where line {library.site.line.number} hands them to {library.function_name}"
             away_from_zero = sorted(trials, key=lambda trial: not np.all(trial.point[0]))
-            yield Pass(away_from_zero[:_MOST_PASSES], [Cost(runs[::-1], "cost")], where, [])
+            (given,) = runs[-1].parameters
+            cost_alone = [Trial(tape, [given], [name_of(given)], [], library.start)]
+            yield Pass(away_from_zero[:_MOST_PASSES] or cost_alone, [Cost(runs[::-1], "cost")], where, [])
 
 
 def single_passes(tape: Tape) -> Iterator[Pass]:
@@ -169,4 +183,23 @@ def _pass(tape: Tape, gradients: dict[Entry, Entry]) -> Pass:
     forward = {source for entry in trial.varying if entry.op not in RESHAPES for source in entry.inputs}
     others = [entry for entry in forward - {*parameters, *trial.varying} if is_named(entry, _PARAMETERS)]
     missing = [name_of(entry) for entry in others if not _is_computed(entry)]
-    return Pass([trial], costs, f"where line {results[-1].site.line.number} computes the gradients", missing)
+    return Pass(
+        [trial],
+        costs,
+        f"where line {results[-1].site.line.number} computes the gradients",
+        missing,
+        _repeating(results[0]),
+    )
+
+
+def _repeating(result: Entry) -> Loop | None:
+    """A long loop in which each turn starts this gradient afresh."""
+    for turn in turns_around(result.scope):
+        is_whole = all(entry.index >= turn.start for entry in sources_of(result) if entry.site is result.site)
+        if turn.loop.count > TRIES and turn.number > 0 and is_whole and not _fills_one_entry(result):
+            return turn.loop
+    return None
+
+
+def _fills_one_entry(result: Entry) -> bool:
+    return result.op == "assign" and result.previous is not None and result.previous.site is result.site

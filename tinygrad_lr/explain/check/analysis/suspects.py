@@ -91,7 +91,9 @@ def find_suspects(
         ]
         is_gradient = all(entry in gradients for entry in given)
         follows = any(entry in following for entry in given)
-        spoils_right = bool(given) and all(entry in behind_right for entry in given)
+        spoils_right = any(entry.index >= own[0].start for entry in entries_in(own[0].value)) and all(
+            entry in behind_right for entry in given
+        )
         suspects.append(Suspect(own[0], is_gradient, follows, spoils_right))
     return suspects
 

@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -16,63 +15,13 @@ from ...compare.finding import ADVICE, MISTAKE, Finding
 from ...compare.forward.cross_entropy import CrossEntropy
 from ...compare.forward.reading import before_moves, is_tracked
 from ...compare.mistakes import advice_on, finding
-from .entries import MOVES, PRODUCTS, last_word, listed, name_of, number_in, size_of, value_of
-from .history import Values
-from .observer import Training
-from .progress import Model, rate_that_works
+from .entries import MOVES, PRODUCTS, last_word, listed, name_of, size_of, value_of
+from .progress import Course, rate_that_works
 from .readings import RATE
 from .trial import Trial
 
 _LARGE_FEATURE = 30  # in size; a standardised feature is about 1
 _SLOW = 0.1  # of the first cost. A fall of less than this is slow progress
-
-
-@dataclass(frozen=True)
-class Course:
-    """How one run of training went."""
-
-    training: Training
-    trial: Trial
-    model: Model  # on all the rows, if the program has such a cost
-    step_model: Model  # on the rows of one step
-    factor: float  # of the learner's gradients, over those of `step_model`
-    curve: dict[int, float]  # the cost, by the number of updates
-    is_steady: bool  # whether the curve is the cost on all the rows
-
-    @property
-    def start(self) -> Values:
-        return self.training.history.samples[min(self.curve)]
-
-    @property
-    def end(self) -> Values:
-        return self.training.history.samples[max(self.curve)]
-
-    @property
-    def costs(self) -> list[float]:
-        return list(self.curve.values())
-
-    @property
-    def fall(self) -> float:
-        """The share of the first cost that is gone by the end."""
-        return 1 - self.costs[-1] / self.costs[0] if self.costs[0] > 0 else 1
-
-    @cached_property
-    def at_end(self) -> dict[Node, Node]:
-        return self.model.at(self.end)
-
-    @property
-    def rate(self) -> float | None:
-        rate = self.trial.readings[0].rate
-        return None if rate is None else abs(number_in(rate))
-
-    @property
-    def line(self) -> Line:
-        """That of the first update."""
-        return self.training.steps[0].parameters[0].new.site.line
-
-    @property
-    def went(self) -> str:
-        return f"goes from {self.costs[0]:.4g} to {self.costs[-1]:.4g} in {max(self.curve):,} steps"
 
 
 def training_findings(course: Course) -> list[Finding]:

@@ -1,12 +1,13 @@
 """One step of the program, which can be replayed at other values, or with some lines fixed."""
 
+import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from ....capture import Entry, Site, Tape, dependents, graph_of, replay, sources_of
+from ....capture import Entry, Opaque, ReplayError, Site, Tape, dependents, graph_of, replay, sources_of
 from ....engine.graph import Node
 from ....engine.types import Array
 from .costs import STEPWISE, CostRun, features_in
@@ -56,6 +57,13 @@ class Trial:
         return features_in(self.varying, self.parameters)
 
     @property
+    def names_in_order(self) -> list[str]:
+        """As the forward pass uses them."""
+        first_use = {source: entry.index for entry in reversed(self.window) for source in entry.inputs}
+        places = sorted(range(len(self.names)), key=lambda place: first_use.get(self.parameters[place], 0))
+        return [self.names[place] for place in places]
+
+    @property
     def point(self) -> list[Array]:
         return [self.values[entry] if entry in self.values else value_of(entry) for entry in self.parameters]
 
@@ -67,6 +75,19 @@ class Trial:
             return {}
         unchanged = {entry: entry for entry in (*self.parameters, *self.held)} if self.values else {}
         return replay(self.tape, entries, unchanged | dict(self.values), fixes, self.start)
+
+    def outcome_with(self, fixes: Fixes, last: Entry) -> dict[Entry, Entry]:
+        """What changes up to this entry with the fixes. Nothing does if they cannot run."""
+        try:
+            return self.replay([last], fixes)
+        except (Opaque, ReplayError):
+            return {}
+
+    def can_run(self, site: Site, text: str) -> bool:
+        """Whether every name in this text was in scope at the statement."""
+        run = next(run for run in self.tape.runs_of[site] if run.start >= self.start)
+        names = {node.id for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name)}
+        return names <= self.tape.variables(run.scope, run.start).keys()
 
     def replayed(self, fixes: Fixes) -> tuple[dict[Entry, Entry], list[Reading]]:
         needed = [entry for reading in self.readings for entry in reading.needs]
@@ -147,6 +168,14 @@ class Trial:
         point = [random.normal(size=value.shape) for value in self.point]
         trials = (self.at([value * 0.3**power for value in point]) for power in range(1, 24, 2))
         return next((trial for trial in trials if trial.is_calm()), self)
+
+
+def telling(trials: list[Trial]) -> list[Trial]:
+    """The steps, at values where a mistake would show: many vanish near zero, or drown in large numbers."""
+    trials = [each.calmed() for each in trials]
+    if max(np.abs(value).max() for value in trials[0].point) < 0.05 and not trials[0].has_branches:
+        return [trials[0].nudged(), *trials[:2]]
+    return trials
 
 
 def _squashes(entry: Entry) -> bool:

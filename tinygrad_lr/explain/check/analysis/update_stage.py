@@ -1,25 +1,29 @@
 """Mistakes in what is done with the gradients."""
 
 import ast
-import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ....capture import Entry, Opaque, ReplayError, Tape, replay, sources_of
 from ...compare.finding import ADVICE, Finding
 from ...compare.mistakes import advice_on, finding
-from .entries import MOVES, PRODUCTS, SUMS, is_named, last_word, listed, name_of, size_of, value_of
+from .costs import Cost
+from .edits import edits_of
+from .entries import MOVES, PRODUCTS, SUMS, listed, name_of, size_of, value_of
 from .readings import read_early, scalings
 from .referee import Referee, Ruling
 from .search import Mend
 from .statement import Change, Statement, is_simple
 from .steps import Carried, Step
-from .trial import Trial
+from .suspects import runs_behind
+from .trial import Fixes, Trial
+from .vocabulary import vocabulary_at
 
-WEIGHTS = re.compile(r"(?i)^(w|theta|syn|beta)(_?[\dhio]+|_\w+)?$|weight")
-BIASES = re.compile(r"(?i)^b(_?[\dhio]+|_\w+|out)?$|bias|intercept")
+if TYPE_CHECKING:
+    from .gradients import Checked
 
 
 def misused_gradient(referee: Referee, ruling: Ruling, mend: Mend) -> Finding | None:
@@ -53,79 +57,32 @@ def _is_updated_by(update: Carried, statement: object, trial: Trial) -> bool:
     return statement in sites
 
 
-def discarded_updates(trial: Trial, step: Step) -> Iterator[Finding]:
-    seen = set()
-    for each in step.discarded:
-        site = each.new.site.statement
-        if site in seen or not is_simple(site):
-            continue
-        seen.add(site)
-        name, statement = trial.names[step.parameters.index(each)], Statement(site)
-        message = f"The new value of {name} is computed here, but the next step does not use it, so {name} never changes."
-        change = _keeping(statement, each.new)
-        if change is None and each.new.scope.call is not step.turn.call:
-            message += " A name that is assigned in a function is that function's own: return the new value."
-        line, fix = statement.fix(change) if change else (site.line, None)
-        yield finding("discarded-update", message, line, fix=fix)
-
-
-def _keeping(statement: Statement, new: Entry) -> Change | None:
-    """The change that gives the new value to the variable that the old one was read from."""
-    value = statement.value
-    if not isinstance(value, ast.BinOp) or not isinstance(
-        value.left, ast.Name | ast.Attribute | ast.Subscript
-    ):
-        return None
-    old = statement.source(value.left)
-    if isinstance(statement.tree, ast.Expr):
-        return Change(0, 0, f"{old} = ")
-    if isinstance(statement.tree, ast.Assign) and statement.source(statement.tree.targets[0]) != old:
-        return statement.replace_run(statement.tree.targets, old)
+def overwritten(trials: list[Trial], costs: list[Cost], step: Step) -> Finding | None:
+    """An update that has lost the old value, as in W = rate * dW, or that starts from another one."""
+    site = step.replaced[0].new.site.statement
+    runs = [run for run in runs_behind(trials[0], [step.replaced[0].new]) if run.site is site]
+    referees = [Referee(trials, True, cost) for cost in costs[:1] if cost.has_a_loss] + [
+        Referee(trials, True)
+    ]
+    for run in runs[:1]:
+        statement = Statement(site)
+        for edit in edits_of(statement, vocabulary_at(trials[0], run)):
+            fixes = {site: statement.changed(edit.change)}
+            if (
+                edit.weight < 1.8
+                and _is_a_small_step(trials[0], step, fixes)
+                and any(referee.agrees(fixes) for referee in referees)
+            ):
+                line, fix = statement.fix(edit.change)
+                return finding("wrong-update", f"{edit.says} {advice_on('wrong-update')}", line, fix=fix)
     return None
 
 
-def never_updated(trial: Trial, step: Step) -> Iterator[Finding]:
-    """Weights and biases that the model uses, and that stay as they were made."""
-    first_use = {source: entry for entry in reversed(trial.window) for source in entry.inputs}
-    weights = {
-        *trial.parameters,
-        *(entry for entry in trial.varying if entry.op in MOVES and entry.inputs[0] in trial.parameters),
-    }
-    for source, user in first_use.items():
-        is_fixed = source.index < step.turn.loop.start or type(source.kept) is int
-        is_weight = user.op == "matmul" and is_named(source, WEIGHTS) and weights.isdisjoint(user.inputs)
-        is_bias = user.op == "add" and is_named(source, BIASES) and not set(source.names) & set(user.names)
-        if (
-            not is_fixed
-            or source in trial.parameters
-            or not (is_weight or is_bias)
-            or not _is_a_start(source)
-        ):
-            continue
-        name = name_of(source)
-        gradient = _gradient_named_for(source, trial.tape, step)
-        computed = f" Its gradient, {name_of(gradient)}, is computed but not used." if gradient else ""
-        turn = [run for run in trial.tape.assignments if step.turn.start <= run.start < (step.turn.stop or 0)]
-        kept = [run for run in turn if last_word(run.target) == name and run.site.text != f"{name} = 0"]
-        blamed = kept[-1].site if kept else gradient.site if gradient else user.site
-        message = (
-            f"{name} is never updated, so it keeps its first value.{computed} {advice_on('never-updated')}"
-        )
-        yield finding("never-updated", message, blamed.line)
-
-
-def _is_a_start(entry: Entry) -> bool:
-    """Whether it was made as a parameter is: of zeros or of random numbers, and not from data."""
-    roots = [source for source in sources_of(entry) if not source.inputs]
-    is_made = any(source.op not in ("input", "array", "load", "loadtxt", "read_csv") for source in roots)
-    return (is_made and len(roots) < 5) or not np.any(entry.value)
-
-
-def _gradient_named_for(parameter: Entry, tape: Tape, step: Step) -> Entry | None:
-    names = "|".join(re.escape(last_word(name)) for name in parameter.names)
-    pattern = re.compile(rf"(?i)^(d|dj_d|grad|delta|nabla)_?({names})$|^({names})_?grad")
-    entries = tape.entries[step.turn.start : step.turn.stop]
-    return next((entry for entry in reversed(entries) if is_named(entry, pattern)), None)
+def _is_a_small_step(trial: Trial, step: Step, fixes: Fixes) -> bool:
+    """Whether the new value is now the old one, with something added or subtracted."""
+    replaced = step.replaced[0]
+    new = trial.outcome_with(fixes, replaced.new).get(replaced.new)
+    return new is not None and new.op in SUMS and new.inputs[0].index == replaced.old.index
 
 
 def never_reset(trial: Trial, step: Step) -> Iterator[Finding]:
@@ -137,7 +94,7 @@ def never_reset(trial: Trial, step: Step) -> Iterator[Finding]:
             is_added_to = bool(updates) and _before_moves(updates[0].before) is memory.old
             is_shrunk = memory.old.op == "multiply" and 0.45 < _kept_share(trial.tape, memory) < 1
             if is_added_to and not is_shrunk:
-                found = _reset_finding(trial.tape, memory, step)
+                found = _reset_finding(trial, memory, step)
                 if found.line not in lines:
                     lines.add(found.line)
                     yield found
@@ -154,37 +111,43 @@ def _kept_share(tape: Tape, memory: Carried) -> float:
     return float(np.mean(value_of(moved) - value_of(memory.new)))
 
 
-def _reset_finding(tape: Tape, memory: Carried, step: Step) -> Finding:
-    name, adding = name_of(memory.old), memory.updates[0].after.site.statement
+def _reset_finding(trial: Trial, memory: Carried, step: Step) -> Finding:
+    name, first = name_of(memory.old), memory.updates[0].after
     message = (
         f"{name} is never set back to 0, so each step also adds the gradients of all the steps before it."
     )
-    turn = [run for run in tape.assignments if step.turn.start <= run.start <= memory.updates[0].after.index]
-    for run in turn:  # a line that was meant to reset it, and keeps the old sum
-        if (
-            run.value is memory.old
-            and run.target in memory.old.names
-            and isinstance(run.site.node, ast.Assign)
-        ):
+    for statement, change in _resets(trial, memory, step):
+        fixes = {statement.site: statement.changed(change)}
+        moved = replace(trial, values={memory.old: value_of(memory.old) + 1})
+        sums = [each.outcome_with(fixes, memory.new).get(memory.new) for each in (trial, moved)]
+        if sums[0] and sums[1] and np.array_equal(sums[0].value, sums[1].value):
+            line, fix = statement.fix(change)
+            return finding("never-reset", message, line, fix=fix)
+    return finding("never-reset", f"{message} {advice_on('never-reset')}", first.site.statement.line)
+
+
+def _resets(trial: Trial, memory: Carried, step: Step) -> Iterator[tuple[Statement, Change]]:
+    first = memory.updates[0].after
+    for run in (run for run in trial.tape.assignments if step.turn.start <= run.start <= first.index):
+        # A line that was meant to reset it, and keeps the old sum.
+        if run.value is memory.old and run.target in memory.old.names and is_simple(run.site):
             statement = Statement(run.site)
             assert statement.value is not None
-            zero = f"np.zeros_like({run.target})" if size_of(memory.old) > 1 else "0"
-            line, fix = statement.fix(statement.replace(statement.value, zero))
-            return finding("never-reset", message, line, fix=fix)
-    if (
-        len(memory.updates) == 1
-        and isinstance(adding.node, ast.AugAssign)
-        and isinstance(adding.node.op, ast.Add)
-    ):
-        statement = Statement(adding)
-        assert isinstance(statement.tree, ast.AugAssign)
-        line, fix = statement.fix(statement.between(statement.tree.target, statement.tree.value, "+=", "="))
-        return finding("never-reset", message, line, fix=fix)
-    return finding("never-reset", f"{message} {advice_on('never-reset')}", adding.line)
+            zero = f"np.zeros_like({run.target})" if size_of(memory.old) > 1 else "0.0"
+            yield statement, statement.replace(statement.value, zero)
+    if len(memory.updates) == 1 and is_simple(first.site.statement):
+        statement = Statement(first.site.statement)
+        tree = statement.tree
+        if isinstance(tree, ast.AugAssign) and isinstance(tree.op, ast.Add):
+            yield statement, statement.between(tree.target, tree.value, "+=", "=")
+        elif isinstance(tree, ast.Assign) and isinstance(tree.value, ast.BinOp):
+            yield statement, statement.replace(tree.value, statement.source(tree.value.right))
 
 
 def updated_early(trial: Trial, step: Step) -> Iterator[Finding]:
     """A gradient that reads new weights. If it also rests on the old ones, it is the gradient of nothing."""
+    if not trial.reads_early:
+        return
     try:
         as_written = replace(trial, reads_early=False).gradients({})
     except (Opaque, ReplayError):
@@ -217,3 +180,22 @@ def _reads_both(reader: Carried, moved: Carried, step: Step) -> bool:
         moved.old in entry.inputs and entry.op in PRODUCTS | SUMS | MOVES for entry in without_new
     )
     return reads_old and not afters.isdisjoint(sources_of(*steps, since=step.start))
+
+
+def shared_factor(checked: "Checked") -> Iterator[Finding]:
+    """One factor on every gradient only changes the learning rate."""
+    trial, ruling = checked.referee.trials[0], checked.ruling
+    reading = trial.readings[0]
+    if not (ruling and checked.referee.cost and reading.is_plain and reading.rate and reading.update):
+        return
+    factor, varying = ruling.diagnosis.factor, set(trial.varying)
+    named = [
+        entry for each in reading.update.updates[:1] for entry in scalings(each.step, varying) if entry.name
+    ]
+    if named and abs(factor - 1) > 1e-3:
+        times = f"{factor:.4g} times" if factor > 1 else f"1/{1 / factor:.4g} of"
+        message = (
+            f"Every step uses {times} the gradient of {checked.against}. That is the same as another "
+            "learning rate, so it does no harm here, but a check of the gradient itself would fail."
+        )
+        yield finding("common-factor", message, named[0].site.line, severity=ADVICE)
