@@ -1,6 +1,7 @@
 """Wrong code that a gradient checker easily passes, and right code that it easily fails."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tinygrad_lr as tl
@@ -82,6 +83,9 @@ def test_integer_parameters_cut_the_gradient():
     report = tl.compare(J, backward)
     assert (report.ok, report.causes) == (False, ["integer-gradient"]) and "integers" in report.diagnosis
     assert tl.compare(J, gradient).ok
+    assert not tl.compare(tl.record(cost, [0] * 5, X, y, wrt="w"), backward).ok
+    J = tl.record(lambda held, X, y: cost(held["w"], X, y), {"w": np.zeros(5, int)}, X, y, wrt="held")
+    assert not tl.compare(J, lambda held, X, y: backward(held["w"], X, y)).ok
 
 
 @pytest.mark.parametrize("start", [0, 1e-3])
@@ -177,3 +181,33 @@ def test_nested_gradients_are_matched(nest):
 def test_the_cost_may_come_with_the_gradients():
     J = model()
     assert tl.compare(J, (J.item(), RIGHT["dW"], RIGHT["db"])).ok
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+@pytest.mark.parametrize(
+    ("exp", "code"),
+    [
+        (lambda w: np.exp(-X @ w), "sign"),
+        (lambda w: np.exp(X @ w), "mirrored-sigmoid"),
+    ],
+)
+def test_a_minus_that_went_into_plain_data_is_no_mirrored_sigmoid(exp, code, recorded):
+    def forward(w):
+        A = 1 / (1 + exp(w))
+        return -np.mean(y * np.log(A) + (1 - y) * np.log(1 - A))
+
+    w = tl.Tensor(WEIGHTS[0], requires_grad=True, name="w")
+    J = tl.record(forward, WEIGHTS[0], wrt="w") if recorded else forward(w)
+    assert tl.compare(J, lambda w: gradient(w, X, y) * (-1 if code == "sign" else 1)).causes == [code]
+
+
+def test_scaled_data_from_outside_does_not_stop_the_second_point():
+    share = X.T / m
+    J = tl.record(cost, np.zeros(5), X, y, wrt="w")
+    assert tl.compare(J, lambda A, y: share @ (A - y)).ok
+    assert not tl.compare(J, lambda y: share @ (0.5 - y)).ok
+
+
+def test_a_frame_reaches_the_backward_pass_as_a_frame():
+    J = tl.record(cost, WEIGHTS[0], pd.DataFrame(X), pd.Series(y), wrt="w")
+    assert tl.compare(J, lambda w, X, y: X.mul(sigmoid(X.dot(w)) - y, axis=0).mean()).ok

@@ -74,6 +74,7 @@ ALL = COURSES | {
     name: Course(globals()[f"{name}_forward"], globals()[f"{name}_backward"], rows_data)
     for name in ("line", "hinge", "loop", "inline", "scores", "two_layers")
 }
+COSH = "(np.exp(Z1) + np.exp(-Z1))"
 ENTROPY = "y * np.log(A) + (1 - y) * np.log(1 - A)"
 
 # fmt: off
@@ -119,7 +120,7 @@ PLANTED = [  # the course, the code, and then the right text and the wrong text
     ("network", "lost-minus", "-np.sum(logprobs)", "np.sum(logprobs)"),
     ("network", "bias-sign", "X) + b1", "X) - b1"),
     ("network", "subtracted-penalty", "+ lam", "- lam"),
-    ("network", "activation-formula", "np.tanh(Z1)", "(np.exp(-Z1) - np.exp(Z1)) / (np.exp(Z1) + np.exp(-Z1))"),
+    ("network", "activation-formula", "np.tanh(Z1)", f"(np.exp(-Z1) - np.exp(Z1)) / {COSH}"),
     ("relu", "softmax-axis", "exps, axis=1", "exps, axis=0"),
     ("relu", "softmax-axis", "np.sum(exps, axis=1, keepdims=True)", "np.sum(exps)"),
     ("relu", "softmax-axis", "np.sum(exps, axis=1, keepdims=True)", "sum(exps)"),

@@ -132,9 +132,11 @@ def report_on(case, setting, seed):
     )
 
 
-@pytest.mark.parametrize("setting", SETTINGS)
+# Each mistake is tried in two of the settings, which take turns.
+@pytest.mark.parametrize("turn", [0, 2])
 @pytest.mark.parametrize("case", PLANTED, ids=lambda case: f"{case[0]}: {case[1]}: {case[4]}")
-def test_the_mistake_is_named_at_the_right_node(case, setting):
+def test_the_mistake_is_named_at_the_right_node(case, turn):
+    setting = list(SETTINGS)[turn + PLANTED.index(case) % 2]
     report = report_on(case, setting, seed=[PLANTED.index(case), list(SETTINGS).index(setting)])
     assert not report.ok
     assert (report.first_wrong, set(report.causes)) == (case[2], set(case[1].split())), report

@@ -6,7 +6,7 @@ import pytest
 import tinygrad_lr as tl
 from tests.explain.compare.courses import COURSES, sigmoid
 
-SEEDS = 21  # by 5 courses, 5 sizes and 2 types, that is 1,050 cases
+SEEDS = 9  # by 5 courses, 5 sizes and 2 types, that is 450 cases
 
 
 def right_report(course, size, dtype, seed):

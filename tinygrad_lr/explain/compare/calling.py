@@ -3,13 +3,14 @@
 import copy
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import MethodType
 
 import numpy as np
 
 from ...capture.methods import OnACopy
 from ...capture.names import callers_variables
+from ...capture.record import Recording
 from ...engine.trees import arrays_in, map_arrays
 from ...engine.types import Tree
 from .names import Names, node_in
@@ -49,9 +50,7 @@ def call(function: Backward, names: Names) -> Tree:
 def _argument(name: str, default: object, names: Names) -> Tree:
     known: dict[str, Tree] = dict(names.nodes)
     if names.recording:
-        # An array is passed as the caller had it: with its integers, and in its own shape.
-        given = {key: x for key, x in names.recording.arguments.items() if isinstance(x, np.ndarray)}
-        known |= names.recording.variables | names.recording.wrt | given
+        known |= names.recording.variables | names.recording.wrt | dict(_as_given(names.recording))
     elif name in names.shared:
         raise names.ambiguous(name)
     if name in known:
@@ -67,6 +66,20 @@ def _argument(name: str, default: object, names: Names) -> Tree:
         f"your function takes {name!r}, but nothing in the graph has that name. The names are "
         f"{', '.join(known) or 'none yet'}. Rename the parameter, or bind it with functools.partial"
     )
+
+
+def _as_given(recording: Recording) -> Iterator[tuple[str, Tree]]:
+    """The arrays and the parameters as the caller had them: a DataFrame stays one, and so do integers."""
+    leaves = {tensor.node for tensor in recording.wrt.values()}
+    for name, given in recording.arguments.items():
+        if name in recording.wrt and isinstance(given, list):
+            yield name, np.array(given)
+        elif hasattr(given, "__array__"):
+            yield name, given if isinstance(given, np.ndarray) else copy.deepcopy(given)
+        elif isinstance(given, dict | list | tuple):
+            inside = arrays_in(recording.variables.get(name))
+            if inside and all(node_in(x) in leaves for x in inside):
+                yield name, map_arrays(lambda x: np.array(x) if isinstance(x, list) else x, given)
 
 
 def _plain(value: Tree) -> Tree:

@@ -62,13 +62,17 @@ class Names:
             self.leaves = list(tracked.values())
 
     def is_data(self, array: Array) -> bool:
-        """Whether the graph holds these numbers as data, perhaps reshaped or transposed."""
+        """Whether the graph holds these numbers as data, perhaps reshaped, transposed or scaled."""
+        # At W = 0 a gradient can be a multiple of the labels, so what could be one must be the very same.
+        could_be_tracked = any(node.requires_grad and node.value.size == array.size for node in self.graph)
         held = {id(x): x for node in self.graph for _, x in data_inputs(node) if x.size == array.size}
-        return any(
-            np.array_equal(x.squeeze(), view.squeeze(), equal_nan=True)
-            for x in held.values()
-            for view in sorted((array, array.T), key=lambda view: view.strides != x.strides)
-        )
+        for x in held.values():
+            for view in sorted((array, array.T), key=lambda view: view.strides != x.strides):
+                if np.array_equal(x.squeeze(), view.squeeze(), equal_nan=True):
+                    return True
+                if not could_be_tracked and x.shape == view.shape and _is_multiple(view, x):
+                    return True
+        return False
 
     def name_for(self, key: object) -> str | None:
         """The node whose gradient this key stands for. Capitals count only where they have to."""
@@ -124,6 +128,13 @@ class Names:
         if f"{name}_1" in self.nodes:
             advice = f"say which, as in {name}_1"
         return ValueError(f"several nodes are called {name!r}; {advice}")
+
+
+def _is_multiple(a: Array, b: Array) -> bool:
+    largest = np.unravel_index(np.argmax(np.abs(b)), b.shape)
+    return bool(b[largest] and a[largest]) and np.allclose(
+        a, b * (a[largest] / b[largest]), rtol=1e-6, atol=0
+    )
 
 
 def _simplified(name: str) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...engine.evaluator import DEFAULT, using
 from ...engine.graph import Group, Node, ancestors
+from ...engine.operations import DIVIDE, SUM
 from ...engine.tensor import Tensor
 from ...engine.types import Array, Input
 from ...symbolic.python import Text, literal, write
@@ -47,11 +48,16 @@ def as_python(repair: Repair) -> tuple[str, str]:
 
 def _written(source: Input, is_whole: bool = False, depth: int = 8) -> Text:
     if not isinstance(source, Node):
-        return Text("data") if isinstance(source, np.ndarray) and source.size > 1 else literal(source)
+        return Text("...") if isinstance(source, np.ndarray) and source.size > 1 else literal(source)
     if source.name and not (is_whole and source.op):
         return Text(source.name)
     if source.op is None or source.op.formula is None or not depth:
         return literal(source.value.item()) if source.op is None and source.value.size == 1 else Text("...")
+    total = source.inputs[0]
+    if source.op is DIVIDE and isinstance(total, Node) and total.op is SUM and not total.name:
+        is_mean = total.inputs[1] is None and np.array_equal(source.operands[1], total.operands[0].size)
+        if is_mean and total.line == source.line:
+            return Text(f"np.mean({_written(total.inputs[0], depth=depth - 1).text})")
     return write(source.op, [_written(x, depth=depth - 1) for x in source.inputs])
 
 

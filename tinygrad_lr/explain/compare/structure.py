@@ -15,6 +15,8 @@ from ...engine.types import Array
 from ..edges import Edge, constant, op_of, tracked_inputs
 from .activations import Activation, find_activations
 
+_FEW = 5  # fewer terms than this may be averaged for another reason than that they are examples
+
 
 @dataclass(frozen=True, eq=False)
 class Average:
@@ -144,7 +146,7 @@ class Structure:
 
     def _ends_a_loop(self, node: Node, m: int) -> bool:
         """Whether it divides a total that a Python loop added up from m examples, as in J += loss; J /= m."""
-        if node.value.size > 1 or node not in self.sees_data or m < 2:
+        if node.value.size > 1 or m < (2 if node in self.sees_data else _FEW):
             return False
         adding = (ops.ADD, ops.SUBTRACT, ops.NEGATIVE)
         terms, pending = 0, [source for _, source in tracked_inputs(node)]
@@ -154,7 +156,7 @@ class Structure:
             else:
                 terms += 1
         # The cross-entropy has two terms for each example.
-        return terms in (m, 2 * m) and any(m in x.shape for x in ancestors(node))
+        return terms in (m, 2 * m) and (m >= _FEW or any(m in x.shape for x in ancestors(node)))
 
     def averages_after(self, node: Node) -> list[Average]:
         later = self.after(node) - {node}

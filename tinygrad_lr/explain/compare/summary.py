@@ -35,9 +35,11 @@ def paragraphs(diagnosis: Diagnosis, first: Answer, skipped: str | None) -> list
 
 
 def about_finding(found: Finding) -> str:
-    text = f"{_OPENINGS[found.stage]}{f', line {found.line}' if found.line else ''}. {found.message}"
+    place = f", line {found.line}" if found.line and found.stage == "forward" else ""
+    text = f"{_OPENINGS[found.stage]}{place}. {found.message}"
     changes = dict.fromkeys(as_python(repair) for repair in found.repairs)
-    if found.code != "unstable-cost" and 0 < len(changes) <= 2:
+    has_every_name = not any("..." in old + new for old, new in changes)
+    if found.code != "unstable-cost" and 0 < len(changes) <= 2 and has_every_name:
         text += f" Write {', and '.join(f'{new} in place of {old}' for old, new in changes)}."
     return text
 

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ....capture.names import callers_variables
 from ....engine import operations as ops
 from ....engine.graph import Node
 from ....engine.types import Input
 from ...edges import constant, tracked_inputs
 
 _COST_NAME = re.compile(r"cost|loss|err|entropy|nll|^neg|^j_", re.IGNORECASE)
+_NEGATED_FACTOR = re.compile(r"[(=]\s*-\s*[A-Za-z_][\w.\[\]]*\s*@|(dot|matmul)\(\s*-")
 _LIKELIHOOD_NAME = re.compile(r"likel|^(log_?l|ll)(\b|_|ik)", re.IGNORECASE)
 _LABELS_NAME = re.compile(r"^(self\.)?(y|t)(\b|_|\d|train|true|batch)|label|target", re.IGNORECASE)
 
@@ -103,7 +105,7 @@ def signed_terms(node: Node) -> Iterator[tuple[int, Node]]:
         elif node.op in (ops.MULTIPLY, ops.DIVIDE) and (number := number_in(node)) and _is_literal(node):
             pending.append((sign if number > 0 else -sign, sources(node)[0]))
         elif node.op in (ops.MATMUL, ops.MULTIPLY):  # Python reads -X @ w as (-X) @ w
-            minuses = sum(map(_is_negated, node.inputs))
+            minuses = sum(map(_is_negated, node.inputs)) or _had_negated_data(node)
             yield sign * (-1) ** minuses, node
         else:
             yield sign, node
@@ -125,3 +127,15 @@ def _is_negated(source: Input) -> bool:
     return source.op is ops.NEGATIVE or (
         source.op is ops.MULTIPLY and any(type(x) in (int, float) and x < 0 for x in source.inputs)
     )
+
+
+def _had_negated_data(product: Node) -> bool:
+    """Whether it is -X @ w. If NumPy worked out -X by itself, the graph has only the numbers."""
+    data = [x for x in product.inputs if not (isinstance(x, Node) and (x.op or x.name or x.requires_grad))]
+    if product.op is not ops.MATMUL or not data:
+        return False
+    if product.line:
+        return bool(_NEGATED_FACTOR.search(product.line.text))
+    negated = -value_of(data[0]).astype(float)
+    arrays = (x for x in callers_variables().values() if isinstance(x, np.ndarray) and x.size == negated.size)
+    return any(np.array_equal(negated, x) or np.array_equal(negated, x.T) for x in arrays)
