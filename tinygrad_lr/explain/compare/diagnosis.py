@@ -39,7 +39,8 @@ class Diagnosis:
         """A spoiled gradient, beside that of the cost as it is written."""
         points = self.written.readings[0]
         point = next((point for point in points if point.verdicts[name].status != RIGHT), points[0])
-        return Grade(name, INHERITED, point)
+        factor = next(grade.factor for grade in self.grades if grade.name == name)
+        return Grade(name, INHERITED, point, factors=[factor])
 
     @property
     def first_wrong(self) -> Node | None:

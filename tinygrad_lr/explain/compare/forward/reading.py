@@ -71,7 +71,10 @@ def is_square(node: Node) -> bool:
         return constant(node, 1) == 2
     if node.op in (ops.MULTIPLY, ops.MATMUL):
         left, right = map(before_moves, node.inputs)
-        return left is right and is_tracked(left)
+        if not (is_tracked(left) and is_tracked(right)):
+            return False
+        is_written_twice = left.op is right.op is ops.SUBTRACT and np.array_equal(left.value, right.value)
+        return left is right or is_written_twice
     return False
 
 
