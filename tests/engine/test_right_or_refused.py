@@ -120,6 +120,15 @@ def test_a_type_test_takes_numpy_s_branch(way):
     assert_agrees_with_numpy(way(cost, W * 2), cost, W * 2)
 
 
+def test_a_number_is_found_in_a_dict_by_its_value():
+    def cost(rate):
+        return {2.0: 5}.get(rate, 1) * rate
+
+    assert tl.grad(cost)(2.0) == 5
+    with pytest.raises(TypeError, match="a lookup in a dict"):
+        tl.jit(cost)(2.0)
+
+
 def test_a_test_of_the_exact_type_is_refused():
     def cost(w):
         return np.sum(w**2) if type(w) is np.ndarray else np.sum(w)  # here

@@ -90,6 +90,12 @@ class Readable:
     def __bool__(self) -> bool:
         return bool(self.read("a branch (`if`, `while`, `and`, `or`, `bool`)"))
 
+    def __hash__(self) -> int:
+        """Inside tl.grad and tl.jit a Tensor may stand for a number, which a dict finds by its value."""
+        if current().start is None or type(self.node.value) is np.ndarray:
+            return object.__hash__(self)
+        return hash(self.read("a lookup in a dict or a set").item())
+
     def __format__(self, spec: str) -> str:
         values = self.read("printing")
         return format(values.item() if spec and values.size == 1 else values, spec)
