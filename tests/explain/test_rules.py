@@ -208,3 +208,15 @@ def test_a_learners_own_operation_shows_even_if_its_rule_is_not_numpy():
     assert [step.rule for step in steps][1::2] == ["J = erf(x)", "dx = erf_rule(1.0, J, x)"]
     assert steps[-1].value == pytest.approx(0.878783)
     assert "erf" in steps._repr_html_()
+
+
+@pytest.mark.parametrize("logit", [lambda X, w: -(X @ w), lambda X, w: -X @ w])
+def test_a_sigmoid_of_a_value_with_no_name_still_has_the_textbooks_rule(logit):
+    w = tl.Tensor([0.5, -1.0], True, "w")
+    A = (1 / (1 + np.exp(logit(tl.Tensor(graphs.X, name="X"), w)))).named("A")
+    assert tl.steps((A**2).sum())[-1].rule == "dw = X.T @ (dA * A * (1 - A))"
+
+
+def test_the_half_in_front_of_a_squared_error_is_not_taken_for_a_count():
+    W = tl.Tensor(np.ones((2, 2)), True, "W")
+    assert "m" not in tl.steps(0.5 * ((graphs.X @ W) ** 2).sum())[2].rule.replace("sum", "")

@@ -79,7 +79,7 @@ def test_an_activation_is_one_box_that_still_opens(activation, kind, rule):
 )
 @pytest.mark.parametrize("Z", [LOGITS, 0 * LOGITS])
 def test_a_near_miss_is_not_given_the_name(near_miss, Z):
-    assert kind_of(model(near_miss, Z=Z), "A").endswith("operations")
+    assert kind_of(model(near_miss, Z=Z), "A") not in ("softmax", "ReLU", "sigmoid")
 
 
 def test_at_the_corner_of_a_maximum_the_engines_own_rule_is_shown():

@@ -38,6 +38,18 @@ def hinge(w, X, y):
     return np.maximum(0, 1 - y * (X @ w[:2] + w[2])).mean()
 
 
+def joining_its_ones(theta, X, y):
+    return with_a_column_of_ones(theta, np.hstack([np.ones((len(X), 1)), X]), y)
+
+
+def row_by_row(w, X, y):
+    J = 0
+    for i in range(len(X)):
+        a = 1 / (1 + np.exp(-np.dot(w[:2], X[i]) - w[2]))
+        J -= y[i] * np.log(a) + (1 - y[i]) * np.log(1 - a)
+    return J / len(X)
+
+
 def least_squares(w, X, y):
     return np.mean((X @ w - y) ** 2)
 
@@ -61,6 +73,8 @@ def recorded(function, shape, X, y):
         (lambda: recorded(with_a_column_of_ones, 3, np.c_[np.ones(30), POINTS], IS_ONE), [0, 1]),
         (lambda: recorded(with_class_numbers, (2, 3), POINTS, CLASSES), [0, 1, 2]),
         (lambda: recorded(one_hot_by_column, (3, 2), POINTS.T, np.eye(3)[CLASSES].T), [0, 1, 2]),
+        (lambda: recorded(joining_its_ones, 3, POINTS, IS_ONE), [0, 1]),
+        (lambda: recorded(row_by_row, 3, POINTS[:6] + 3, IS_ONE[:6]), [0, 1]),
         (lambda: recorded(hinge, 3, POINTS, 2 * IS_ONE - 1), [-1, 1]),
         (
             lambda: tl.cross_entropy(tl.softmax(POINTS @ tl.Tensor(np.zeros((2, 3)), True)), CLASSES),
@@ -71,6 +85,8 @@ def recorded(function, shape, X, y):
 def test_a_classifier_with_two_features_has_a_boundary(J, classes):
     data = shown(J())
     assert data["boundary"]["classes"] == [f"class {label}" for label in classes]
+    if classes == [0, 1]:
+        assert [point[2] for point in data["boundary"]["points"]][:6] == list(IS_ONE[:6])
     assert data["frames"][0]["accuracy"] != data["frames"][-1]["accuracy"] == "100 % right"
 
 

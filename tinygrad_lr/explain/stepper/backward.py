@@ -77,7 +77,8 @@ def _on_the_way(view: View, head: Item, done: set[Item]) -> list[Item]:
 
 def _step(view: View, rules: Rules, item: Item, parts: list[Item]) -> Step:
     gradient, label = rules.gradient_symbol(item), gradient_name(item.name)
-    whole, hidden = _paths_through_pieces(view, item) if rules is view.folded else ([], set())
+    assert item.node is not None
+    whole, hidden = rules.paths_through_pieces(item.node)
     addends, count = _addends(view, rules, item, whole, hidden)
     term = total([addend.term for addend in addends])
 
@@ -93,23 +94,6 @@ def _step(view: View, rules: Rules, item: Item, parts: list[Item]) -> Step:
     remarks += _remarks(view, item, [part for part in parts if part.node not in hidden], hidden)
     step.notes += [Note("plain", text) for text in dict.fromkeys(remarks)]
     return step
-
-
-def _paths_through_pieces(view: View, item: Item) -> tuple[list[Path], set[Node]]:
-    """One path for each softmax, ReLU or loss that reads the item, and the nodes that those paths hide."""
-    assert item.node is not None
-    paths, hidden = [], set()
-    shares = view.flow.into(item.node)
-    for piece in view.pieces_of.get(item, ()):
-        nodes = {part.node for part in [*piece.inner, piece.result] if part.node}
-        # A stable route is a second way through the piece. It is the piece's if nothing else uses the item.
-        is_alone = all(user.node in nodes for user in _users(view, item))
-        own = {edge: share for edge, share in shares.items() if is_alone or edge.user in nodes}
-        is_folded = not any(part in view.folds for part in piece.inner)
-        if own and is_folded and (path := view.folded.through_piece(piece, own)):
-            paths.append(path)
-            hidden |= nodes | {edge.user for edge in own}
-    return paths, hidden
 
 
 @np.errstate(all="ignore")

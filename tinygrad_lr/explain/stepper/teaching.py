@@ -22,10 +22,9 @@ def legend(view: View, steps: Sequence[Step]) -> list[str]:
     backward = [step.item for step in steps if step.phase == "backward" and step.term is not None]
     lines = []
     if backward:
-        name = backward[0].name
-        lines.append(
-            f"{gradient_name(name)} is ∂{cost}/∂{name}: how fast {cost} changes with each entry of {name}."
-        )
+        example = next((item for item in backward if item.value.size > 1), backward[0])
+        name, each = example.name, "each entry of " * (example.value.size > 1)
+        lines.append(f"{gradient_name(name)} is ∂{cost}/∂{name}: how fast {cost} changes with {each}{name}.")
     if any(step.term and "⊙" in to_text(step.term) for step in steps):
         lines.append("⊙ multiplies entry by entry, as * does.")
     rates = [

@@ -33,9 +33,9 @@ def find_division(item: Item, counts: Collection[int]) -> Division | None:
     if source.op is ops.SUM and source.sources:
         candidates.append(source.sources[0].value.size // max(source.value.size, 1))
     divisor = abs(number if item.op is ops.DIVIDE else 1 / number)
-    for times in (1, 2):
+    for times in (1, 2):  # a count of 2 could not be told from the half in front of a squared error
         for count in candidates:
-            if count > 1 and math.isclose(divisor, times * count, rel_tol=1e-12):
+            if count > 2 and math.isclose(divisor, times * count, rel_tol=1e-12):
                 return Division(position, 1 if number > 0 else -1, times, count)
     return None
 
@@ -44,7 +44,7 @@ def count_of_examples(items: list[Item]) -> int | None:
     """The length of the data that the cost is divided by, if it is a mean over examples."""
     lengths = [n for item in items if item.kind == "data" for n in item.value.shape]
     scored = [n for item in items if applies_weights(item) for n in item.value.shape]
-    candidates = list(dict.fromkeys(n for n in lengths if n in scored or not scored))
+    candidates = list(dict.fromkeys(n for n in lengths if n > 2 and (n in scored or not scored)))
     for item in reversed(items):
         if (division := find_division(item, candidates)) and division.length in candidates:
             return division.length

@@ -1,6 +1,6 @@
 """Each gradient as a formula, which comes from running the engine's own rules on terms."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import reduce
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from ...engine import operations as ops
 from ...engine.graph import Node, ancestors
 from ...engine.types import Input
 from ...symbolic import Symbol, Term
+from ...symbolic.moves import is_zero
 from ..edges import Edge
 from .flow import ROUTE, Flow
 from .formulas import Formulas, Symbols
@@ -38,35 +39,27 @@ class Rules(Formulas):
         items: list[Item],
         flow: Flow,
         per_example: Mapping[Node, float],
+        pieces: Iterable[Piece] = (),
     ) -> None:
         super().__init__(symbols, named)
         self.items = {item.node: item for item in items if item.node is not None}
         self.result, self.flow, self.per_example = items[-1], flow, per_example
         self._gradients: dict[tuple[Node, bool], Term] = {}
+        self._pieces: dict[Node | None, list[Piece]] = {}  # those that are folded up, by their sources
+        for piece in pieces:
+            if not any(part in named for part in piece.inner):
+                self._pieces.setdefault(piece.source.node, []).append(piece)
 
     def path(self, node: Node, edge: Edge, share: np.ndarray) -> Path:
         """What comes back to the node along one edge."""
-        term = self._sent(edge, share, edge not in self.flow.bypassed.get(node, ()))
+        (term,) = self._sent_along(node, {edge: share})
         return Path(edge.user, self._finished(term, node), share * self.per_example.get(node, 1))
 
-    def through_piece(self, piece: Piece, shares: Mapping[Edge, np.ndarray]) -> Path | None:
-        """The one path back through a standard piece, by the textbook's rule if that gives these shares."""
-        source, result = piece.source.node, piece.result.node
-        assert source is not None and result is not None
-        share = np.asarray(sum(shares.values()))
-        if piece.rule is None:  # a loss, whose rule is the sum of its paths
-            term = total([self.path(source, edge, part).term for edge, part in shares.items()])
-            return Path(result, _tidied(term), share * self.per_example.get(source, 1))
-        with np.errstate(all="ignore"):
-            textbook = piece.rule(self.flow.gradients[result], result.value, source.value)
-            if not np.allclose(textbook, share, rtol=1e-4, atol=1e-9 * np.abs(share).max()):
-                return None  # as in saturation, or at the corner of np.maximum(0, Z)
-        row = ops.Operation(piece.label, lambda _: result.value, "", piece.rule)
-        gradient = self._gradient(result, swept_only=False)
-        term = symbolic.share(row, 0, gradient, self.value(piece.result), [self.value(piece.source)])
-        if source in self.per_example or not isinstance(gradient, Symbol):
-            term = self._finished(term, source)
-        return Path(result, term, share * self.per_example.get(source, 1))
+    def paths_through_pieces(self, node: Node) -> tuple[list[Path], set[Node]]:
+        """One path for each softmax, ReLU or loss that reads the node, and the nodes that they hide."""
+        found, hidden = self._through_pieces(node)
+        scale = self.per_example.get(node, 1)
+        return [Path(user, self._finished(term, node), share * scale) for user, term, share in found], hidden
 
     def gradient_symbol(self, item: Item) -> Symbol:
         assert item.node is not None
@@ -74,6 +67,37 @@ class Rules(Formulas):
         if item.node in self.per_example:
             value = value * self.per_example[item.node]
         return self.graph.gradient(self.symbols.of(item), value, about=item)
+
+    def _through_pieces(self, node: Node) -> tuple[list[Path], set[Node]]:
+        paths, hidden = [], set()
+        for piece in self._pieces.get(node, ()):
+            nodes = {part.node for part in [*piece.inner, piece.result] if part.node}
+            # A stable route is another way through. It is this piece's if the node has no other use.
+            is_alone = all(user.node in nodes for user in piece.source.users if user.is_tracked)
+            shares = {x: share for x, share in self.flow.into(node).items() if is_alone or x.user in nodes}
+            if shares and (path := self._through_piece(piece, shares)):
+                paths.append(path)
+                hidden |= nodes | {edge.user for edge in shares}
+        return paths, hidden
+
+    def _through_piece(self, piece: Piece, shares: Mapping[Edge, np.ndarray]) -> Path | None:
+        """By the textbook's rule, if that gives these shares. A loss's rule is the sum of its paths."""
+        source, result = piece.source.node, piece.result.node
+        assert source is not None and result is not None
+        share = np.asarray(sum(shares.values()))
+        if piece.rule is None:
+            return Path(result, total(self._sent_along(source, shares)), share)
+        with np.errstate(all="ignore"):
+            textbook = piece.rule(self.flow.gradients.get(result, np.nan), result.value, source.value)
+            if not np.allclose(textbook, share, rtol=1e-4, atol=1e-9 * np.abs(share).max()):
+                return None  # as in saturation, or at the corner of np.maximum(0, Z)
+        row = ops.Operation(piece.label, lambda _: result.value, "", piece.rule)
+        gradient, out = self._gradient(result, swept_only=False), self.value(piece.result)
+        return Path(result, symbolic.share(row, 0, gradient, out, [self.value(piece.source)]), share)
+
+    def _sent_along(self, node: Node, shares: Mapping[Edge, np.ndarray]) -> list[Term]:
+        textbook = self.flow.bypassed.get(node, ())
+        return [self._sent(edge, share, edge not in textbook) for edge, share in shares.items()]
 
     def _finished(self, term: Term, node: Node) -> Term:
         return _tidied(ops.MULTIPLY(self._factor(node), term) if node in self.per_example else term)
@@ -103,12 +127,14 @@ class Rules(Formulas):
             elif item and item in self.named and not swept_only:
                 term = self.gradient_symbol(item)
                 term = ops.DIVIDE(term, self._factor(node)) if node in self.per_example else term
+            elif swept_only:
+                term = total([self._sent(edge, share, True) for edge, share in self.flow.swept[node].items()])
             else:
-                shares = self.flow.swept[node] if swept_only else self.flow.into(node)
-                textbook = () if swept_only else self.flow.bypassed.get(node, ())
-                term = total(
-                    [self._sent(edge, share, edge not in textbook) for edge, share in shares.items()]
-                )
+                paths, hidden = self._through_pieces(node)
+                rest = {
+                    edge: share for edge, share in self.flow.into(node).items() if edge.user not in hidden
+                }
+                term = total([*(path.term for path in paths), *self._sent_along(node, rest)])
             self._gradients[node, swept_only] = term
         return self._gradients[node, swept_only]
 
@@ -132,7 +158,7 @@ def total(terms: list[Term]) -> Term:
     def add(so_far: Term, term: Term) -> Term:
         return ops.SUBTRACT(so_far, term.inputs[0]) if term.op is ops.NEGATIVE else ops.ADD(so_far, term)
 
-    return reduce(add, terms)
+    return reduce(add, [term for term in terms if not is_zero(term)] or terms[:1])
 
 
 def _tidied(term: Term) -> Term:

@@ -45,6 +45,8 @@ class _Activation(NamedTuple):
 _ENTRY_BY_ENTRY = [
     _Activation("ReLU", lambda Z: np.maximum(Z, 0), lambda dA, A, Z: dA * (Z > 0)),
     _Activation("sigmoid", lambda Z: 1 / (1 + np.exp(-Z)), lambda dA, A, Z: dA * A * (1 - A)),
+    # In np.exp(-X @ w), Python takes the minus of X first.
+    _Activation("sigmoid of minus", lambda Z: 1 / (1 + np.exp(Z)), lambda dA, A, Z: -dA * A * (1 - A)),
 ]
 # Each example's loss. A cost is their sum, times a positive number such as 1 / m.
 _LOSSES: list[tuple[str, Callable[[np.ndarray, np.ndarray], np.ndarray]]] = [

@@ -42,12 +42,10 @@ class View:
         self.items = collect(_newest(ancestors(J.node), last), variables)
         self.result = self.items[-1]
         heads = {item for item in self.items if item.name or item.node in kept}
-        if recording_of(J):  # or a rule could read db = dz + dz
-            for item, name in told_apart(self.items).items():
-                item.name = name
+        for item, name in told_apart(self.items).items():  # or a rule could read db = dz + dz
+            item.name = name
         name_the_rest(self.items)
         self.pieces: dict[Item, Piece] = {}  # by their results
-        self.pieces_of: dict[Item, list[Piece]] = {}  # and by their sources
         for piece in standard_pieces(self.items):
             if not any(part.node in kept for part in piece.inner):
                 self._make_one_box(piece, heads)
@@ -71,7 +69,9 @@ class View:
         self.flow = Flow(J.node)
         self.examples = count_of_examples(self.items)
         self.symbols = Symbols(self._count_names(variables))
-        self.folded = Rules(self.symbols, self.folds, self.items, self.flow, self.per_example)
+        self.folded = Rules(
+            self.symbols, self.folds, self.items, self.flow, self.per_example, self.pieces.values()
+        )
         self.opened = Rules(self.symbols, self.owners, self.items, self.flow, self.per_example)
         self.marks: dict[Item, list[Mark]] = {}
         for mark in find_marks(self.items, self.flow):
@@ -95,7 +95,6 @@ class View:
 
     def _make_one_box(self, piece: Piece, heads: set[Item]) -> None:
         self.pieces[piece.result] = piece
-        self.pieces_of.setdefault(piece.source, []).append(piece)
         heads -= set(piece.inner)
         if piece.axis is not None:
             piece.result.call = Call(piece.label, (piece.source,), {"axis": piece.axis})

@@ -1,5 +1,6 @@
 """A term as the NumPy that a step shows, either with names or cut up so that numbers can take their place."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -9,8 +10,10 @@ from ...engine import operations as ops
 from ...engine.types import Input, Key, Shape
 from ...symbolic import Symbol, Term, Text, python
 from ...symbolic.expressions import Expression
+from ...symbolic.layout import as_fraction
 from ...symbolic.textbook import is_range
 
+_LONGEST_NUMBER = 15  # letters. A longer one was computed, and its last digits are noise
 _PLAIN_NAME = re.compile(r"[\w.\[\]'′]+")
 
 
@@ -23,6 +26,11 @@ class Operand(NamedTuple):
 
 class _Short(Expression):
     """NumPy has no expression for scatter and assign that a learner could read, so they go by name."""
+
+    def write(self, term: Input) -> Text:
+        if isinstance(term, float) and len(repr(term)) > _LONGEST_NUMBER and not as_fraction(term):
+            term = math.e if term == math.e else float(f"{term:.10g}")
+        return super().write(term)
 
     def constant(self, term: Term) -> Text:
         if len(term.shape) == 1 and is_range(term) and term.size in term.graph.counts:
