@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ....engine import operations as ops
 from ....engine.graph import Node
+from ...edges import constant
 from ..repair import Repair
 from ..structure import Structure
 from .cross_entropy import CrossEntropy
@@ -26,10 +27,14 @@ def activation_misses(graph: Structure) -> Iterator[NearMiss]:
             # The backward pass takes its mask from the input, or from the output, which is never above 0.
             for as_read in ((keeping_value(repair),), with_slope(node, sources(node)[0], node.value > 0)):
                 yield NearMiss("activation-formula", message, (repair,), Certainty.POSSIBLE, as_read)
+        elif node.op is ops.DIVIDE and node not in known and constant(node, 0) == 1:
+            formula = formula_without_exp(node)
+            if len(formula.nodes) > 1 and _is_layer(formula.Z, graph):
+                yield from sigmoid_misses(formula, graph)
         elif node.op is ops.MATMUL and len(sources(node)) == 2:
             layers = (before_moves(source) for source in sources(node))
             yield from (miss for Z in layers if _is_layer(Z, graph) for miss in _missing_between_layers(Z))
-    yield from _missing_before_the_cost(graph, known)
+    yield from _missing_before_the_cost(graph)
 
 
 def _is_layer(Z: Node, graph: Structure) -> bool:
@@ -55,16 +60,12 @@ def _missing_between_layers(Z: Node) -> Iterator[NearMiss]:
         yield NearMiss("missing-activation", message, repairs, Certainty.POSSIBLE, with_slope(Z, Z, slope))
 
 
-def _missing_before_the_cost(graph: Structure, known: set[Node]) -> Iterator[NearMiss]:
+def _missing_before_the_cost(graph: Structure) -> Iterator[NearMiss]:
     """The cross-entropy takes the log of something that is no probability."""
     cost = CrossEntropy(graph.J)
     has_both_terms = {log.label for log in cost.logs} == {0, 1}
     for A in dict.fromkeys(before_moves(log.A) for log in cost.logs):
-        if A.op is ops.DIVIDE and A not in known and has_both_terms:
-            formula = formula_without_exp(A)
-            if formula.nodes and _is_layer(formula.Z, graph):
-                yield from sigmoid_misses(formula, graph)
-        elif _is_layer(A, graph):
+        if _is_layer(A, graph):
             says = (
                 f"The cross-entropy takes {called(A, 'this')} for a probability, but it has been through no"
             )
