@@ -157,9 +157,8 @@ class Rewriter:
     def target(self, node: ast.expr) -> ast.expr:
         match node:
             case ast.Subscript(container, key):
-                return _changed(
-                    node, value=self.hook("target", self.site(node), self.value(container)), slice=key
-                )
+                target = self.hook("target", self.site(node), self.value(container))
+                return _changed(node, value=target, slice=self.value(key))
             case ast.Attribute(owner):
                 return _changed(node, value=self.hook("target", self.site(node), self.value(owner)))
             case ast.Tuple(parts) | ast.List(parts):

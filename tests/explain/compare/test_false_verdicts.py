@@ -211,3 +211,16 @@ def test_scaled_data_from_outside_does_not_stop_the_second_point():
 def test_a_frame_reaches_the_backward_pass_as_a_frame():
     J = tl.record(cost, WEIGHTS[0], pd.DataFrame(X), pd.Series(y), wrt="w")
     assert tl.compare(J, lambda w, X, y: X.mul(sigmoid(X.dot(w)) - y, axis=0).mean()).ok
+
+
+def test_a_mask_in_the_target_of_an_assignment_follows_the_parameters():
+    def train(W, V):
+        for _ in range(5):
+            H = np.maximum(0, X @ W)
+            error = H @ V - y
+            dH = np.outer(error, V)
+            dH[H <= 0] = 0
+            W, V = W - 0.01 * X.T @ dH, V - 0.01 * H.T @ error
+
+    random = np.random.default_rng(0)
+    assert tl.check(train, 0.01 * random.normal(size=(5, 4)), 0.01 * random.normal(size=4)).verdict == "right"
