@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import operator
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -45,6 +45,9 @@ class Recorder:
         self.scope: Scope = tape.top
         self.pauses = 0
         self.numbers: dict[int, Entry] = {}
+        self.alive: list[Value] = []  # those numbers that are not their entry's own value
+        self.rows: dict[int, tuple[Entry, int]] = {}  # the items that a rolled-up loop gave
+        self.rows_used: list[tuple[int, int]] = []  # when each got an entry, and its id
         self.arrays: dict[int, Held] = {}
 
     def add(
@@ -117,6 +120,8 @@ class Recorder:
 
     def known(self, value: object) -> Entry | None:
         held = self.arrays.get(id(value))
+        if not held and (row := self.rows.get(id(value))):
+            return self.entry_for(value, row[0].site)
         return held.entry if held else self.numbers.get(id(value))
 
     def entry_for(self, value: Value, site: Site) -> Value:
@@ -125,6 +130,9 @@ class Recorder:
             return entry
         if held := self.arrays.get(id(value)):
             return self._up_to_date(held, value, site)
+        if row := self.rows.get(id(value)):
+            self.rows_used.append((len(self.tape.entries), id(value)))
+            return self.note(row[0].site, "index", operator.getitem, row, value)
         if isinstance(value, NUMBERS) or is_array(value):
             return self.note(site, "input", None, (), value)
         return value
@@ -132,12 +140,14 @@ class Recorder:
     def entries_for(self, nested: Tree, site: Site, room: int = _LONG) -> Value:
         """The same, inside lists, tuples and dicts."""
         if isinstance(nested, list | tuple):
+            if nested and id(nested[0]) in self.rows and (rows := self._all_rows(nested)):
+                return rows
             room //= len(nested) or 1
             parts = [self.entries_for(part, site, room) for part in nested]
             return parts if isinstance(nested, list) else tuple(parts)
         if isinstance(nested, dict):
             return {key: self.entries_for(part, site, room) for key, part in nested.items()}
-        if not room and isinstance(nested, NUMBERS):
+        if not room and isinstance(nested, NUMBERS) and id(nested) not in self.rows:
             return self.numbers.get(id(nested), nested)
         return self.entry_for(nested, site)
 
@@ -194,6 +204,35 @@ class Recorder:
             )
         return new
 
+    def stands_for(self, value: Value, entry: Entry) -> None:
+        if isinstance(value, NUMBERS):
+            self.numbers[id(value)] = entry
+            self.alive.append(value)
+        elif is_array(value):
+            held = self.arrays.get(id(value)) or self._hold(value)
+            held.entry, held.fingerprint, held.pauses = entry, fingerprint(value), self.pauses
+
+    def are_rows_of(self, values: list[Value], entry: Entry) -> None:
+        """Each of them gets an entry only if it is used by itself."""
+        self.alive += values
+        for row, value in enumerate(values):
+            self._forget(id(value))
+            self.rows[id(value)] = (entry, row)
+
+    def forget_rows_since(self, index: int) -> None:
+        """The entries that such items got in a loop have gone, now that it is rolled up too."""
+        while self.rows_used and self.rows_used[-1][0] >= index:
+            self._forget(self.rows_used.pop()[1])
+
+    def _forget(self, identity: int) -> None:
+        self.numbers.pop(identity, None)
+        self.arrays.pop(identity, None)
+
+    def _all_rows(self, values: Sequence[Value]) -> Entry | None:
+        entry, _ = self.rows[id(values[0])]
+        in_order = all(self.rows.get(id(value)) == (entry, row) for row, value in enumerate(values))
+        return entry if in_order and len(values) == entry.shape[0] else None
+
     def real_values(self, nested: Tree) -> Value:
         """New objects for the program to use, each of which stands for its entry."""
 
@@ -201,10 +240,7 @@ class Recorder:
             value = entry.value
             if isinstance(value, np.ndarray):
                 value = entry.make(value.copy()) if entry.make else value.copy()
-                held = self._hold(value)
-                held.entry, held.fingerprint, held.pauses = entry, fingerprint(value), self.pauses
-            elif isinstance(value, NUMBERS):
-                self.numbers[id(value)] = entry
+            self.stands_for(value, entry)
             return value
 
         return with_entries(real, nested)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 import textwrap
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import groupby
 from operator import attrgetter
 
 import numpy as np
 
 from ..engine.types import Tree, Value
+from .batching import CannotBatch
 from .entry import Entry, entries_in, sources_of, with_entries
 from .source import Site, Source
 from .tape import Assignment, Long, Tape
@@ -162,8 +163,10 @@ class _Statement:
 
     def run_instead_of(self, runs: list[Assignment], again: _Replay, time: int) -> None:
         variables = self.tape.variables(runs[0].scope, runs[0].start, self.reads | self.writes)
-        variables |= self._results_of_calls(runs[0])
-        value = self._evaluate(runs[0], variables, again, time)
+        value, made = self._outcome(runs[0], variables, again)
+        for place, entry in enumerate(made, 1):
+            entry.index = time
+            entry.order = time + place / (len(made) + 1)
         if self.is_write:
             self._write(runs[0], *value, again)
             return
@@ -182,6 +185,22 @@ class _Statement:
                     is_shared = text == "return" and before.index < runs[0].scope.call.start
                     (again.next_use if is_shared else again.new)[before] = after
 
+    def _outcome(
+        self, run: Assignment, variables: dict[str, Value], again: _Replay
+    ) -> tuple[Tree, list[Entry]]:
+        """The new statement's value, and the entries that it made."""
+        rolls = [scope.loop.roll for scope in run.scope.chain() if scope.kind == "turn" and scope.loop.roll]
+        if not rolls:
+            return self._evaluate(run, variables | self._results_of_calls(run), again.now)
+        roll, *outer = rolls
+        if outer:
+            raise ReplayError("the statement is in two long loops")
+        value, made = self._evaluate(run, roll.variables[run.site, run.scope], lambda entry: entry)
+        try:
+            return roll.for_all_rows(value, made, again.now)
+        except CannotBatch:
+            raise ReplayError("the new statement cannot be done for all rows at once") from None
+
     def _write(self, run: Assignment, key: Tree, values: Tree, again: _Replay) -> None:
         for old in _writes_of(self.tape, run)[:1]:
             new = again.like(old, old.op, (again.now(old.args[0]), key, values), {}, None)
@@ -194,7 +213,7 @@ class _Statement:
             again.new[old] = new
 
     def _results_of_calls(self, run: Assignment) -> dict[str, Value]:
-        """What the statement's calls of the learner's functions gave. One that is unchanged is not made again."""
+        """What the statement's calls of the learner's functions gave, so that they need not run again."""
         calls = self.tape.calls
         during = calls[bisect_left(calls, run.start, key=_START) : bisect_right(calls, run.stop, key=_START)]
         own = [call for call in during if call.called_from is self.site and call.parent is run.scope]
@@ -213,13 +232,15 @@ class _Statement:
             found = getattr(found, attribute, None)
         return self.tape.watcher.watched(found) is not None
 
-    def _evaluate(self, run: Assignment, variables: dict[str, Value], again: _Replay, time: int) -> Value:
+    def _evaluate(
+        self, run: Assignment, variables: dict[str, Value], now: Callable[[Entry], Entry]
+    ) -> tuple[Tree, list[Entry]]:
         watcher = self.tape.watcher
         known = frozenset(self.reads & variables.keys())
         with watcher.aside(run.scope) as recorder:
             namespace = {"np": np, **run.scope.call.globals}
             for text in known:
-                held = with_entries(again.now, variables[text])
+                held = with_entries(now, variables[text])
                 namespace[text] = held.container if isinstance(held, Long) else recorder.real_values(held)
             if known not in self.codes:
                 body = _AsNames(known).visit(ast.parse(ast.unparse(self.expression), mode="eval")).body
@@ -231,12 +252,7 @@ class _Statement:
                 exec(self.codes[known], namespace)
             except Exception as error:  # the learner's functions may raise anything
                 raise ReplayError(f"the new statement would fail: {error}") from None
-            value = recorder.entries_for(namespace["<value>"], self.site)
-            made = recorder.tape.entries
-            for place, entry in enumerate(made, 1):
-                entry.index = time
-                entry.order = time + place / (len(made) + 1)
-        return value
+            return recorder.entries_for(namespace["<value>"], self.site), recorder.tape.entries
 
 
 class _AsNames(ast.NodeTransformer):

@@ -265,7 +265,10 @@ class Rewriter:
             site = self.site(node)
             items = self.hook("loop", site, self.value(clause.iter), self.constant(clause.target))
             clauses.append(clause if clause.is_async else _changed(clause, iter=items))
-        return _changed(self.with_parts(node, self.own_value), generators=clauses)
+        rewritten = _changed(self.with_parts(node, self.own_value), generators=clauses)
+        if isinstance(rewritten, ast.ListComp | ast.GeneratorExp) and len(clauses) == 1:
+            rewritten.elt = self.hook("item", site, rewritten.elt)
+        return rewritten
 
 
 def _changed(node: _Tree, **parts: object) -> _Tree:

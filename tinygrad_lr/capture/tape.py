@@ -8,12 +8,15 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from operator import itemgetter
 from types import FrameType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..engine.types import Value
 from .entry import Entry, RecentValues, with_entries
 from .source import Site
 from .values import Function
+
+if TYPE_CHECKING:
+    from .rolling import Roll
 
 
 @contextmanager
@@ -84,6 +87,8 @@ class Loop:
         self.count = 0  # of its turns so far
         self.turns: list[Scope] = []  # those that are on the tape
         self.latest: Scope | None = None
+        self.items: list[Value] = []  # of a comprehension, while it runs
+        self.roll: Roll | None = None  # if its one turn on the tape stands for all
 
 
 class Assignment(NamedTuple):
@@ -112,7 +117,9 @@ class Tape:
         self.entries: list[Entry] = []
         self.assignments: list[Assignment] = []
         self.runs_of: dict[Site, list[Assignment]] = {}  # the same, by statement
-        self.attributes: dict[int, dict[str, list[tuple[int, Any]]]] = {}  # like Call.history, by owner's id
+        self.attributes: dict[
+            int, dict[str, list[tuple[int, Value]]]
+        ] = {}  # like Call.history, by owner's id
         self.calls: list[Call] = []
         self.loops: list[Loop] = []
         self.top = Call("top", None, None, 0)

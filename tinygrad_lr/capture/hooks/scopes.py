@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from types import FrameType
 
 from ...engine.types import Value
+from ..rolling import TURNS_SEEN, plan_roll
 from ..source import Site
 from ..tape import Call, Loop, Scope, Tape
 from ..values import Function
@@ -41,6 +42,8 @@ class Scopes(Assigning):
         self.listener = listener
         self.stopping = False
         self.was_stopped = False
+        self._latest_loops: dict[Site, Loop] = {}
+        self._never_rolled: set[Site] = set()
         self._while_loops: dict[tuple[Site, FrameType], Loop] = {}
 
     def start(self, site: Site) -> None:
@@ -117,14 +120,38 @@ class Scopes(Assigning):
         return self._turns(site, iter(self.items(site, items)), target or site.node.target)
 
     def _turns(self, site: Site, items: Iterator[Value], target: ast.expr) -> Iterator[Value]:
-        loop = self._begin(site)
+        loop = self._latest_loops[site] = self._begin(site)
+        roll = None
         try:
             for item in items:
+                if roll:
+                    loop.count += 1
+                    yield item
+                    continue
                 self._turn(loop)
                 yield self.bind(site, target, item, is_statement=False) if self.on else item
                 self._end_turn(loop)
+                if self.on and loop.count == len(loop.turns) == TURNS_SEEN and site not in self._never_rolled:
+                    roll = plan_roll(self.recorder, loop)
+                    self._switch(roll is None)
         finally:
+            if roll:
+                self.recorder.pauses += 1
+                if not roll.finish():
+                    self._never_rolled.add(site)
+                self._switch(True)
+            loop.items = []
             self._end(loop)
+
+    def item(self, site: Site, value: Value) -> Value:
+        """What a comprehension gives at one turn."""
+        loop = self._latest_loops.get(site)
+        if loop and (self.on or len(loop.items) >= TURNS_SEEN):
+            loop.items.append(value)
+        return value
+
+    def _switch(self, on: bool) -> None:
+        self.on = on
 
     def while_loop(self, site: Site) -> AbstractContextManager[None]:
         return self._while(site, sys._getframe(1)) if self.on else nullcontext()

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import math
 import sys
 import threading
 import time
@@ -18,6 +19,7 @@ from .analysis import Observer, analyse
 from .report import Report
 
 TRAINING_SECONDS = 5
+_LONGEST_TAPE = 400_000  # entries; steps that need more could not be analysed in a minute
 _FRAMEWORKS = {"torch": "PyTorch", "tensorflow": "TensorFlow", "keras": "Keras", "jax": "JAX"}
 
 
@@ -37,10 +39,15 @@ def check_call(
 
 
 @fewer_collections()
-def judge(run: Callable[[Watcher], None], file: str, latest_stop: float = float("inf")) -> Report:
+def judge(
+    run: Callable[[Watcher], None],
+    file: str,
+    latest_stop: float = math.inf,
+    after_run: Callable[[], None] = lambda: None,
+) -> Report:
     """Call run(watcher), and judge the program that it runs. Training ends by the time `latest_stop`."""
     observer = Observer()
-    watcher = observer.watcher = Watcher(observer)
+    watcher = observer.watcher = Watcher(observer, _LONGEST_TAPE)
     error: BaseException | None = None
     try:
         # NumPy's warnings would point at the watcher's lines, and the findings say what they mean.
@@ -55,6 +62,7 @@ def judge(run: Callable[[Watcher], None], file: str, latest_stop: float = float(
             raise
         error = crash
     stopped = watcher.finish()
+    after_run()
 
     if error is not None and (mismatch := crashes.mismatched_shapes(error, watcher)):
         return Report(file, "wrong", findings=[mismatch], sources=watcher.sources)

@@ -92,16 +92,23 @@ def serve(job: str, answer: str, parent: str) -> None:
         draft.write_text(json.dumps(report.as_data()), "utf-8")
         draft.replace(answer)
 
+    def after_run() -> None:
+        """Leave an answer, in case time runs out before there is a better one."""
+        reason = (
+            f"its steps are too long to check within {timeout:g} s; try it on fewer rows, or raise --timeout"
+        )
+        send(Report(file, "unchecked", reason))
+        _flush_open_files()
+
     try:
         from .program import check_here
 
-        report = check_here(file, arguments, latest_stop)
+        report = check_here(file, arguments, latest_stop, after_run)
     except Exception as error:  # one file must not cost a teacher the others
         reason = f"check itself failed with {error!r}, which is not the program's fault"
         report = Report(file, "unchecked", reason, traceback=traceback.format_exc().strip())
     try:
         send(report)  # the verdict stands even if the pictures fail, or take too long
-        _flush_open_files()
         if with_page:
             from . import page
 

@@ -1,10 +1,11 @@
 """Checking a script or a notebook in this process, which is given over to it."""
 
 import builtins
+import math
 import os
 import sys
 import tokenize
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import CodeType, ModuleType
 
@@ -15,7 +16,12 @@ from .notebooks import read_cells
 from .report import Report
 
 
-def check_here(file: str, arguments: Sequence[str] = (), latest_stop: float = float("inf")) -> Report:
+def check_here(
+    file: str,
+    arguments: Sequence[str] = (),
+    latest_stop: float = math.inf,
+    after_run: Callable[[], None] = lambda: None,
+) -> Report:
     is_notebook = file.lower().endswith(".ipynb")
     try:
         sources, notes = read_cells(file) if is_notebook else ([_read_script(file, file)], [])
@@ -46,7 +52,7 @@ def check_here(file: str, arguments: Sequence[str] = (), latest_stop: float = fl
             sys.meta_path.remove(finder)
             sys.path[:] = [place for place in sys.path if place != folder]
 
-    report = judge(run, file, latest_stop)
+    report = judge(run, file, latest_stop, after_run)
     report.sources = [*sources, *(source for source in report.sources if source not in sources)]
     report.notes += notes
     return report
