@@ -55,9 +55,11 @@ def interpreted(text):
 def as_if_long():
     """Treat a few rows as a long table: skip them while tracing, cut them into blocks and share them out."""
     with (
+        mock.patch.object(blocks, "_threads", lambda: 2),
         mock.patch.object(lazy, "_LARGE", 3),
-        mock.patch.object(loop, "_SMALLEST_SHARE", 1),
-        mock.patch.object(blocks, "_rows_in_a_block", lambda plan: max(plan.rows // 7, 1)),
+        mock.patch.object(loop, "_WAKING", 1),
+        mock.patch.object(blocks, "_LARGEST_PRODUCT", 12),
+        mock.patch.object(blocks, "_rows_in_a_block", lambda plan: max(plan.rows // 5, 1)),
     ):
         yield
 

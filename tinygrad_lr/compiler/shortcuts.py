@@ -20,6 +20,7 @@ SUM_OF_SOFTPLUS = ops.Operation(
 )
 
 _SMALL = 16_384  # entries. With no more, a call costs about as much as its arithmetic
+_LONGEST_DOT = 10_000  # for a longer one, BLAS starts threads
 _LARGE = 2_000  # with no fewer, several quick passes beat one slow one
 
 # What emitted code has to define for itself, as NumPy has no such function.
@@ -112,13 +113,13 @@ def with_dot(term: Term) -> Input:
         case Term(ops.MATMUL, (a, b)) if a.shape[-1] > 1:  # or else .dot would take 0 * inf for 0
             return DOT(a, b)
         case Term(ops.SUM, (Term(ops.MULTIPLY, (Term() as a, Term() as b)), None, False)):
-            if a.shape == b.shape and a.dtype == b.dtype:
+            if a.shape == b.shape and a.dtype == b.dtype and a.size <= _LONGEST_DOT:
                 return VDOT(a, b)
     match term:
         case Term(ops.SUM, (x, _, False)) if x.size > term.size:
             ones = partial(_ones, term.graph)
             if not term.shape:
-                return VDOT(ones(x.size), x)
+                return VDOT(ones(x.size), x) if x.size <= _LONGEST_DOT else None
             return DOT(ones(x.shape[0]), x) if summed_axes(term) == (0,) else DOT(x, ones(x.shape[1]))
 
 

@@ -4,7 +4,10 @@ NumPy is slow along a short axis, such as the 3 classes of a (150, 3) array. So 
 on the last axis. And a block's arrays stay in the cache, where those of a whole long table would not.
 """
 
+import math
+import os
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,16 +17,21 @@ from ...engine.types import Array, Value
 from ...symbolic.terms import Graph, Term, behind_moves
 from ..arguments import Argument
 from ..emit import Emitter, Namer
+from ..opaque import Opaque
 from ..program import Program, is_elementwise, operation_of, with_shortcuts
 from ..shortcuts import CONTIGUOUS
-from .loop import Outputs, RowLoop, cores_for, results_of
+from .loop import Outputs, RowLoop, results_of
 from .plan import Index, Plan, best_plan
 
-_BLOCK_ENTRIES = 15_000  # of each array that a block computes
-_BLOCK_OF_DATA = 1_000_000  # entries; these are still in the last cache when they are read again
-_FEWEST_ROWS = 512  # against a matrix, BLAS is slow on fewer
+_BLOCK_ENTRIES = 48_000  # of each array that a block computes
+_BLOCK_OF_DATA = 450_000  # entries; these are still in the last cache when they are read again
+# Past these sizes BLAS would start threads of its own in each block, which would get in the way of ours.
+_LONGEST_VECTOR, _LARGEST_PRODUCT = 10_000, 450_000
+_FEWEST_ROWS = (
+    100  # in a product. If not even these fit, the products are nearly all the work, and BLAS does it
+)
 _NARROW = 64
-_CORES = 1
+_MOST_THREADS = 4  # between two calls of NumPy, only one of them can run
 
 
 def in_blocks(program: Program) -> Program | None:
@@ -32,8 +40,7 @@ def in_blocks(program: Program) -> Program | None:
     if plan is None:
         return None
     per_row = [term for term in plan.inside if term in plan.row_axis]
-    block = _rows_in_a_block(plan)
-    if plan.rows > 3 * block:
+    if block := _rows_in_a_block(plan):
         loop = _BlockLoop(plan, block)
         outputs = loop.whole.outputs
         results = results_of(loop, loop.whole.inputs, outputs)
@@ -46,18 +53,40 @@ def in_blocks(program: Program) -> Program | None:
 
 
 def _rows_in_a_block(plan: Plan) -> int:
+    """0 if the table is best left whole."""
     widest = max((term.size // plan.rows for term in plan.inside if term in plan.row_axis), default=1)
-    fitting = min(_BLOCK_ENTRIES // widest, _BLOCK_OF_DATA // plan.width)
-    return max(fitting, _FEWEST_ROWS if plan.has_matrices or not plan.rows_are_contiguous else 64)
+    if plan.rows * widest < 2 * _BLOCK_ENTRIES or plan.widest_product * _FEWEST_ROWS > _LARGEST_PRODUCT:
+        return 0
+    return min(_BLOCK_ENTRIES // widest, _BLOCK_OF_DATA // plan.width, _LONGEST_VECTOR)
+
+
+def _threads() -> int:
+    """As many as BLAS would use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(asked) if asked.isdecimal() else cores, _MOST_THREADS)
+
+
+def _product_in_pieces(left: Array, right: Array, sums_rows: bool, step: int) -> Array:
+    """left @ right, so many rows at a time."""
+    if sums_rows:
+        return np.add.reduce(
+            [left[..., at : at + step] @ right[at : at + step] for at in range(0, len(right), step)]
+        )
+    result = np.empty((*left.shape[:-1], right.shape[-1]), left.dtype)
+    for at in range(0, right.shape[-1], step):
+        np.matmul(left, right[:, at : at + step], out=result[..., at : at + step])
+    return result
 
 
 class _RowsLast:
     """The plan's terms again, with no axes of length 1, and with the rows on the last axis.
 
-    `stand_in` gives the term to compute on, for each of `inputs`. It may have fewer rows.
+    `stand_in` gives the term to compute on, for each of `inputs`. It may have only the rows of one `block`.
     """
 
-    def __init__(self, plan: Plan, stand_in: Callable[[Term, bool], Term]) -> None:
+    def __init__(self, plan: Plan, stand_in: Callable[[Term, bool], Term], block: int = 0) -> None:
+        self.block = block
         self.plan, self.stand_in, self.graph = plan, stand_in, Graph()
         self.inputs: list[Term] = []
         self.has_rows: list[bool] = []
@@ -68,7 +97,7 @@ class _RowsLast:
         self.outputs = [self.computed[term] for term in plan.outputs]
 
     def compute(self, term: Term) -> Term:
-        _, index, reads = self.plan.indices(term)
+        lengths, index, reads = self.plan.indices(term)
         axes, build = _axes(index), self.graph.build
         sources = list(zip(term.sources, reads, strict=True))
         if term.op in (ops.SUM, ops.MAX):
@@ -82,7 +111,12 @@ class _RowsLast:
                 sources.reverse()
             (a, in_a), (b, in_b) = sources
             left = self.read(a, in_a, (*(x for x in axes if x in in_a), *summed))
-            return build(ops.MATMUL, left, self.read(b, in_b, (*summed, *(x for x in axes if x in in_b))))
+            product = build(ops.MATMUL, left, self.read(b, in_b, (*summed, *(x for x in axes if x in in_b))))
+            step = max(_LARGEST_PRODUCT // math.prod(n for x, n in lengths.items() if x != "i"), 1)
+            if step >= self.block:
+                return product
+            in_pieces = partial(_product_in_pieces, sums_rows="i" in summed, step=step)
+            return build(Opaque("product", in_pieces, 2, product.value), *product.inputs)
         operands = iter([self.read(source, at, axes, entry_by_entry=True) for source, at in sources])
         op = operation_of(term) if is_elementwise(term) else ops.MULTIPLY  # a product that adds nothing up
         return build(op, *(next(operands) if isinstance(x, Term) else x for x in term.inputs))
@@ -118,7 +152,7 @@ class _BlockLoop(RowLoop):
         self.whole = _RowsLast(plan, _as_it_is)
         self.count = sum(term not in plan.row_axis for term in plan.outputs)  # of totals
         outputs = Outputs.of(plan.outputs[: self.count], self.whole.outputs[self.count :])
-        super().__init__(plan.rows, cores_for(plan.rows, plan.work, _CORES), outputs)
+        super().__init__(plan.rows, plan.work, _threads(), outputs)
         self.block = block
         sizes = {block, *((stop - start) % block for start, stop in self.shares)} - {0}
         self.functions = {rows: _function_for(plan, rows) for rows in sizes}
@@ -148,7 +182,7 @@ def _function_for(plan: Plan, rows: int) -> Callable[..., Sequence[Value]]:
         arguments[argument] = Argument(name, name, np.ndarray, False, False)
         return argument
 
-    results = tuple(_RowsLast(plan, stand_in).outputs)
+    results = tuple(_RowsLast(plan, stand_in, rows).outputs)
     program = with_shortcuts(Program(arguments, {}, results, [], {}, {}), standalone=False)
     return Emitter(program, "block", [x.name for x in arguments.values()], namer, standalone=False).function()
 

@@ -13,8 +13,8 @@ from ...symbolic.terms import Graph, Term
 from ..opaque import Opaque
 from .threads import run_together
 
-_SMALLEST_SHARE = 400_000  # of Plan.work; waking a thread for less takes longer than it saves
-COMBINE = {"sum": np.add, "max": np.maximum}
+_WAKING = 400_000  # waking a thread takes about as long as this much of Plan.work
+_COMBINE = {"sum": np.add, "max": np.maximum}
 
 
 class Outputs(NamedTuple):
@@ -36,10 +36,14 @@ class RowLoop:
 
     loop: Callable[..., Sequence[Value]]
 
-    def __init__(self, rows: int, cores: int, outputs: Outputs) -> None:
-        self.shares = list(pairwise(rows * core // cores for core in range(cores + 1)))
+    def __init__(self, rows: int, work: int, threads: int, outputs: Outputs) -> None:
+        cores = max(1, min(threads, work // _WAKING, rows))
+        # The caller starts at once while the others wake up, so it takes that many rows more.
+        extra = min(rows * _WAKING // work, rows - cores)
+        ends = [extra + (rows - extra) * core // cores for core in range(1, cores + 1)]
+        self.shares = list(pairwise([0, *ends]))
         self.per_row = outputs.per_row
-        self.combine = [COMBINE[how] for how, _ in outputs.totals]
+        self.combine = [_COMBINE[how] for how, _ in outputs.totals]
         self.convert = [np.dtype(dtype).type for _, dtype in outputs.totals]
         self.is_simple = cores == 1 and not self.per_row and set(self.convert) == {np.float64}
 
@@ -55,10 +59,6 @@ class RowLoop:
     def combined(self, totals: Sequence[Value], more: Sequence[Value]) -> list[Value]:
         """Totals are kept in float64, as there may be millions of rows."""
         return [how(a, b, dtype=float) for how, a, b in zip(self.combine, totals, more, strict=True)]
-
-
-def cores_for(rows: int, work: int, most: int) -> int:
-    return max(1, min(most, work // _SMALLEST_SHARE, rows))
 
 
 def results_of(loop: RowLoop, inputs: Sequence[Term], outputs: Sequence[Term]) -> list[Term]:

@@ -10,7 +10,7 @@ import numpy as np
 from ...engine.types import Shape, Value
 from . import scalars
 from .cache import DiskCache
-from .loop import Outputs, RowLoop, cores_for
+from .loop import Outputs, RowLoop
 from .products import matrix_product
 
 
@@ -19,7 +19,7 @@ class NumbaLoop(RowLoop):
         self, text: str, rows: int, work: int, totals: list[tuple[str, str]], per_row: list[tuple[Shape, str]]
     ) -> None:
         threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-        super().__init__(rows, cores_for(rows, work, threads), Outputs(totals, per_row))
+        super().__init__(rows, work, threads, Outputs(totals, per_row))
         self.text, self.settings = text, (rows, work, totals, per_row)
         self.loop = _compiled(text)
 
@@ -39,5 +39,5 @@ def _compiled(text: str) -> Callable[..., Sequence[Value]]:
     # Machine code is found by name, and two loops that are loaded from disk must not have the same one.
     function.__qualname__ = f"loop_{hashlib.sha256(text.encode()).hexdigest()}"
     loop = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(function)
-    loop._cache = DiskCache(text)
+    loop._cache = DiskCache(text)  # type: ignore[attr-defined]
     return loop

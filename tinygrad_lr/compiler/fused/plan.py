@@ -19,7 +19,7 @@ _MOST_TERMS = 300  # Numba takes too long to compile more
 _FIRST_CACHE, _SECOND_CACHE = 24_576, 262_144  # bytes of the data that are still there when read again
 _BLOCKS = (96, 48, 24)  # numbers of rows that the tiles of a product divide
 _FEWEST_ROWS = 4
-_BLOCK_BY_COLUMNS = 960  # data laid out by columns needs long runs of each
+_BLOCK_BY_COLUMNS = 480  # data laid out by columns needs long runs of each
 _SLOW_STEP = 16  # an exponential or a log takes about as long as this many multiplications in a product
 
 
@@ -43,6 +43,7 @@ class Plan:
         outputs = [term for term in self.inside if term in needed]
         self.outputs = sorted(outputs, key=lambda term: term in self.row_axis)  # the totals come first
         sizes = [math.prod(loop_lengths(term).values()) for term in self.inside if term.op is ops.MATMUL]
+        self.widest_product = max(sizes, default=0) // self.rows  # multiplications for each row
         self.has_matrices = any(len(loop_lengths(term)) == 3 for term in self.inside)
         slow = sum(
             term.size
@@ -106,9 +107,9 @@ class Plan:
     @property
     def block(self) -> int:
         """The number of rows to work on at a time."""
+        row_bytes = self.width * self.data.dtype.itemsize
         if not self.rows_are_contiguous:
             return _BLOCKS[0] if self.has_matrices else _BLOCK_BY_COLUMNS
-        row_bytes = self.width * self.data.dtype.itemsize
         if (
             self.has_matrices
         ):  # each block also reads all the weights and their gradients, so it cannot be small
