@@ -74,6 +74,12 @@ class Level(enum.Enum):
     def scale(self, x): return rate * x
 private, names = Private(), {"ab": 0}
 private.kept = 2.0
+class Tripling(Model):
+    def scale(self, x): return 3 * x
+class Lazy:
+    @functools.cached_property
+    def doubled(self): return 2.0
+lazy = Lazy()
 scaled = functools.partial(lambda x, by: by.rate * x, by=model)
 bound, getter, frozen = model.scale, settings["inner"].get, functools.partial(np.multiply, array)
 """
@@ -144,6 +150,9 @@ bound, getter, frozen = model.scale, settings["inner"].get, functools.partial(np
         ("[rate for rate in [1]][0] * rate * x", "rate = 3.0"),
         ("len(list(names)[0]) * x", "names['abc'] = names.pop('ab')"),
         ("Level.LOW.scale(x)", "rate = 3.0"),
+        ("lazy.doubled * x", "lazy.doubled = 3.0"),
+        ("[each.scale(x) for each in [child]][0]", "child.__class__ = Tripling"),
+        ("[each.rate * x for each in [child]][0]", "child.__dict__ = {'rate': 3.0}"),
         ("abs(2) * x", "abs = lambda x: 3"),
     ],
 )
@@ -167,6 +176,44 @@ def test_a_file_that_was_edited_since_is_not_believed(tmp_path):
     assert compiled(1.0) == 2
     namespace["settings"]["a"] = 3.0
     assert compiled(1.0) == 3
+
+
+def test_the_methods_of_a_named_tuple_or_an_enum_among_the_arguments_are_checked():
+    namespace = {"__name__": "__main__"}
+    run_cell(
+        f"{SETUP}\nclass Size(enum.IntEnum):\n    ONE = 1\n    def scale(self, x): return rate * x", namespace
+    )
+    compiled = tl.jit(lambda x, given: given.scale(x))
+    for rate in (2.0, 3.0):
+        namespace["rate"] = rate
+        assert compiled(1.0, namespace["pair"]) == compiled(1.0, namespace["Size"].ONE) == rate
+
+
+def test_a_dict_whose_entries_are_also_attributes_runs_uncompiled():
+    class Parameters(dict):
+        def __init__(self, **entries):
+            super().__init__(entries)
+            self.__dict__ = self
+
+    compiled = tl.jit(lambda parameters: parameters.W.sum())
+    with pytest.warns(UserWarning, match="has attributes"):
+        assert [compiled(Parameters(W=scale * ONES)) for scale in (1, 2)] == [2, 4]
+
+
+def test_a_test_of_identity_sees_the_caller_s_arrays():
+    compiled = tl.jit(lambda x, y: x.sum() * (10 if x is y else 100 if y is ONES else 1))
+    a, b = np.ones((2, 2))
+    assert [compiled(a, a), compiled(a, b), compiled(a, a), compiled(a, ONES)] == [20, 2, 20, 200]
+
+
+def test_an_object_that_cannot_be_looked_at_runs_uncompiled():
+    class Touchy:
+        def __getattribute__(self, name):
+            return 2.0 if name == "rate" else 1 / 0
+
+    touchy = Touchy()
+    with pytest.warns(UserWarning, match="cannot be looked into"):
+        assert tl.jit(lambda x: touchy.rate * x)(1.0) == 2
 
 
 def test_a_counter_that_is_read_counts_every_call():
@@ -224,6 +271,7 @@ def test_an_object_among_the_arguments_is_checked():
 LARGE, WEIGHT, SERIES = np.ones(100_000), tl.Tensor(1.0), pd.Series([1.0, 2.0])
 GENERATOR, COUNTER = np.random.default_rng(), iter(range(9))
 OWN_THREAD, FILE, HIDDEN = threading.local(), Path("rate.txt"), np.frompyfunc(abs, 1, 1)
+RECORD = np.zeros(1, [("rate", float)])[0]
 OBJECTS, LONG, NESTED = np.array([[1.0]], object), [0] * 20_000, {"X": LARGE}
 CROWD = [SimpleNamespace(rate=1.0) for _ in range(10_000)]
 DRAW, CLOCK, LOAD = np.random.rand, time.perf_counter, np.loadtxt
@@ -266,6 +314,7 @@ def importing_numpy(x):
         (lambda x: x * float(FILE.read_text()), "FILE"),
         (lambda x: x * OWN_THREAD.rate, "OWN_THREAD"),
         (lambda x: x * HIDDEN(1.0), "HIDDEN"),
+        (lambda x: x * RECORD["rate"], "RECORD"),
         (lambda x: x * OBJECTS[0, 0], "OBJECTS"),
         (lambda x: x * LONG[len(x)], "LONG"),
         (lambda x: x * NESTED["X"][0], r"NESTED\['X'\]"),

@@ -95,6 +95,14 @@ def test_the_source_of_a_loop_is_right_for_data_in_another_layout():
     assert_close(function(W, b, np.asfortranarray(X), y), step(W, b, X, y))
 
 
+def test_other_numbers_and_another_number_of_rows_use_the_same_loop():
+    def loop_for(slope, m):
+        compiled = tl.jit(lambda X, w: np.maximum(X @ w, slope * (X @ w)).mean(), "numba")
+        return compiled.source(np.ones((m, 3)), np.ones(3)).split('"""')[1]
+
+    assert loop_for(0.1, 100) == loop_for(0.3, 70_000)
+
+
 LOOP = "def loop(start, stop):\n    return stop - start + {}\n"
 
 

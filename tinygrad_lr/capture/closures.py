@@ -10,7 +10,7 @@ import inspect
 import sys
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from numbers import Number
 from types import (
     BuiltinFunctionType,
@@ -42,7 +42,7 @@ from .libraries import (
 from .snapshot import MISSING, Getter, Snapshot, TooMuchState
 from .uses import ANY_USE, CALL, LENGTH, UPDATE, WRITE, Step, Use, uses_of
 
-_CONSTANTS = (Number, str, bytes, range, NoneType, EllipsisType, np.generic, np.dtype)
+_CONSTANTS = (Number, str, bytes, range, NoneType, EllipsisType, np.bool_, np.dtype)
 _NOT_SEARCHED = (type, ModuleType, FunctionType, FrameType, Node)
 _DICTS = (dict, defaultdict, Counter, OrderedDict)
 _SHAPE = (LENGTH, Step("attribute", "shape"), Step("attribute", "ndim"), Step("attribute", "size"))
@@ -67,6 +67,7 @@ class CapturedState:
 
     def __init__(self, function: Callable[..., object], arguments: Mapping[int | str, object]) -> None:
         self.snapshot = Snapshot()
+        self.tests_identity = False  # whether any of the code may ask `a is b`
         self._names: set[str] = set()  # every global and attribute that any of the code names
         self._visited: dict[int, object] = {}
         self._followed: dict[tuple[int, Use], object] = {}
@@ -85,6 +86,8 @@ class CapturedState:
             self.snapshot.give_up(
                 self.snapshot.watched[-1][0], "is part of too much state to check on every call"
             )
+        except Exception as error:  # a proxy or the like may raise anything when it is looked at
+            self.snapshot.give_up(name, f"holds something that cannot be looked into ({error!r})")
 
     def holder_of(self, is_wanted: Callable[[object], bool]) -> str | None:
         """The name of a place outside the function that now holds such a value."""
@@ -144,7 +147,9 @@ class CapturedState:
         if isinstance(owner, ModuleType) and is_library(owner.__name__):
             path = [attribute, *(str(step.key) for step in rest if step.kind == "attribute")]
             self._require_pure(".".join([name, *path]), ".".join([owner.__name__, *path]))
-            if not rest:  # as in `linalg = np.linalg`
+            if isinstance(vars(owner).get(attribute), Number):  # even np.pi can be set
+                self.snapshot.keep_same(f"{name}.{attribute}", partial(vars(owner).get, attribute))
+            elif not rest:  # as in `linalg = np.linalg`
                 self._visit(f"{name}.{attribute}", sys.modules.get(f"{owner.__name__}.{attribute}"))
             return
         if not has_plain_attributes(owner):
@@ -192,7 +197,7 @@ class CapturedState:
                 for use in uses.variables.get(str(parameter), ()):
                     self._follow_value(str(parameter), value, use)
                 return
-        self._visit(type(value).__name__, value)
+        self._visit(place if isinstance(place, str) else type(value).__name__, value)
 
     def _read_method(self, name: str, function: object, owner: object) -> None:
         if function is not None:
@@ -207,9 +212,12 @@ class CapturedState:
                 self._follow_value(name, inside, (CALL,))
             self._visit(name, vars(function).get("registry"))  # of functools.singledispatch
             return
+        if self.snapshot.unknown and "site-packages" in function.__code__.co_filename:
+            return  # the answer is known already, and a large package takes seconds to read
         self.snapshot.keep_same(name, partial(getattr, function, "__code__"))  # autoreload replaces it
         uses = uses_of(function)
         self._names |= uses.names
+        self.tests_identity |= uses.tests_identity
         variables = [(variable, partial(_contents, cell)) for variable, cell in cells.items()]
         variables += [(x, partial(function.__globals__.get, x, MISSING)) for x in uses.global_names]
         for variable, get in variables:
@@ -261,6 +269,8 @@ class CapturedState:
         elif isinstance(value, BuiltinFunctionType) and isinstance(value.__self__, ModuleType | NoneType):
             self._require_pure(name, f"{value.__module__}.{value.__name__}")
             self._names.add(value.__name__)
+        elif kind is cached_property:
+            self._visit(name, value.func)
         elif is_library(module_of(kind)) and callable(value) and hasattr(value, "__wrapped__"):
             self._visit(name, value.__wrapped__)  # what a cache or an inner tl.jit keeps is no input
         elif kind is not np.ufunc:

@@ -24,6 +24,7 @@ class Snapshot:
     def __init__(self) -> None:
         self.watched: list[tuple[str, object]] = []  # also keeps them alive, so that no id is used again
         self.unknown: list[str] = []  # a sentence for each value that cannot be checked
+        self.arrays: set[int] = set()  # their ids
         self._names: dict[int, str] = {}  # of the getters
         self._same: list[tuple[Getter, object]] = []
         self._equal: list[tuple[Getter, object]] = []
@@ -48,6 +49,7 @@ class Snapshot:
         self._count(name, None)
 
     def keep_array(self, name: str, array: np.ndarray) -> None:
+        self.arrays.add(id(array))
         if array.dtype.hasobject:
             self.give_up(name, "is an array of objects")
         elif array.size > LARGEST_ARRAY:
@@ -67,7 +69,7 @@ class Snapshot:
 
     def keep_parts(self, name: str, whole: object) -> list[tuple[str, object]]:
         """All that an object holds, with names. It has to go on holding just these."""
-        attributes = vars(whole) if type(whole).__dictoffset__ else {}
+        attributes = getattr(whole, "__dict__", {}) if type(whole).__dictoffset__ else {}
         parts = _parts(whole, attributes)
         if len(parts) > _MOST_VALUES:
             self.give_up(name, "is too long to check on every call")

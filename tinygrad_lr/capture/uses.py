@@ -36,6 +36,7 @@ class Uses(NamedTuple):
     global_names: list[str]
     imports: list[str]  # the modules that it imports, without the dots of a relative import
     names: frozenset[str]  # of all globals and attributes
+    tests_identity: bool = True
 
 
 def uses_of(function: FunctionType) -> Uses:
@@ -56,8 +57,13 @@ def _uses(code: CodeType, source: str) -> Uses:
     parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
     found: dict[str, list[Use]] = defaultdict(list)
     local_names = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
+    tests_identity = "id" in names
     for node in nodes:
         match node:
+            case ast.Compare(ops=[ast.Is() | ast.IsNot()], comparators=[ast.Constant()]):
+                pass
+            case ast.Compare(ops=tests):
+                tests_identity |= any(isinstance(test, ast.Is | ast.IsNot) for test in tests)
             case ast.Name("type") if _is_in_a_message(node, parents):
                 pass
             case ast.Name(name):
@@ -68,9 +74,8 @@ def _uses(code: CodeType, source: str) -> Uses:
             case ast.comprehension(target):
                 local_names -= {part.id for part in ast.walk(target) if isinstance(part, ast.Name)}
     global_names = sorted(names & found.keys() - local_names)
-    return Uses(
-        {name: list(dict.fromkeys(uses)) for name, uses in found.items()}, global_names, imports, names
-    )
+    distinct = {name: list(dict.fromkeys(uses)) for name, uses in found.items()}
+    return Uses(distinct, global_names, imports, names, tests_identity)
 
 
 def _steps(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> Iterator[Step]:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..capture.libraries import is_readable_class
 from ..engine.arrays import as_numbers
 from ..engine.graph import Node
 from ..engine.tensor import Tensor, leaf
-from ..engine.trees import Path, arrays_in, map_with_paths, only_numbers
+from ..engine.trees import Path, map_with_paths, only_numbers
 from ..engine.types import Tree, Value
 
 _PLAIN = (int, str, NoneType, np.integer, np.bool_)  # these select a trace by their value
@@ -52,13 +53,20 @@ class Call(NamedTuple):
 
     def objects(self) -> dict[int | str, object]:
         """The functions and objects among the values, by place. Those inside containers have none."""
-        found: dict[int | str, object] = {}
+        found = {place: x for place, x in zip(self.places, self.values, strict=True) if _is_object(x)}
         inside: list[object] = []
-        for place, value in zip(self.places, self.values, strict=True):
-            if isinstance(value, dict | tuple | list):
-                inside += filter(_is_object, arrays_in(value))
-            elif _is_object(value):
-                found[place] = value
+
+        def note(tree: Tree, path: Path, value: Value) -> None:
+            for key in path:
+                if is_readable_class(type(tree)):  # a named tuple may have methods
+                    inside.append(type(tree))
+                tree = tree[key]
+            if _is_object(value):
+                inside.append(value)
+
+        for place, tree in zip(self.places, self.values, strict=True):
+            if place not in found:
+                map_with_paths(partial(note, tree), tree)
         return found | ({"an argument": tuple(inside)} if inside else {})
 
 
@@ -78,16 +86,16 @@ def _signature(argument: Tree) -> object:
     kind = type(argument)
     if kind is Tensor:
         raise HasTensor
-    if isinstance(argument, _PLAIN):
+    if isinstance(argument, _PLAIN) and (kind is int or not is_readable_class(kind)):
         return kind, argument
     if _is_array(argument):
         return kind, signature_of_all([np.asarray(argument)])
     if kind is slice or kind is range:  # as for a batch of rows, and made anew for each call
         return kind, signature_of_all((argument.start, argument.stop, argument.step))
     if isinstance(argument, dict):
-        return kind, tuple(argument), signature_of_all(argument.values())
+        return kind, tuple(argument), signature_of_all(argument.values()), _has_attributes(argument)
     if isinstance(argument, tuple | list):
-        return kind, signature_of_all(argument)
+        return kind, signature_of_all(argument), _has_attributes(argument)
     if hasattr(kind, "__array__"):
         # Labels, masks and the like change what arithmetic means, and compiled code would not follow them.
         raise TypeError(f"tl.jit takes plain arrays, not a {kind.__name__}; pass np.asarray() of it")
@@ -124,6 +132,8 @@ class Arguments:
         for key in path:
             if not is_literal(key):
                 raise CannotCompile(f"{code} has a {type(key).__name__} as a key. Use texts or numbers")
+            if _has_attributes(container):  # they would still hold the arrays, and not the Tensors
+                raise CannotCompile(f"{code} has attributes as well as entries. Pass a plain dict or tuple")
             self.fixed[f"len({code})"] = len(container)
             container, code = container[key], f"{code}[{key!r}]"
             name = key if type(key) is str else f"{name}{key}"
@@ -156,13 +166,20 @@ def is_literal(value: object) -> bool:
 
 
 def _is_array(value: Tree) -> bool:
-    if type(value) in (np.ndarray, np.memmap) or isinstance(value, float | np.floating):
+    if type(value) in (np.ndarray, np.memmap, float) or isinstance(value, np.floating):
         return True
     return type(value) is list and only_numbers(value) and np.asarray(value).dtype.kind == "f" and bool(value)
 
 
 def _is_object(value: Value) -> bool:
-    return not (isinstance(value, (*_PLAIN, slice, range, list)) or _is_array(value))
+    if isinstance(value, dict | tuple | list):
+        return False
+    is_plain = isinstance(value, (*_PLAIN, slice, range)) and not is_readable_class(type(value))
+    return not (is_plain or _is_array(value))
+
+
+def _has_attributes(container: Tree) -> bool:
+    return type(container) is not dict and bool(getattr(container, "__dict__", None))
 
 
 def _contents(tree: Tree) -> list[tuple[Path, object]]:

@@ -7,10 +7,13 @@ from threading import Lock
 from types import MethodType
 from typing import NamedTuple
 
+import numpy as np
+
 from .._extras import needs_extra
 from ..capture.closures import CapturedState
 from ..capture.snapshot import Snapshot
 from ..engine.evaluator import current
+from ..engine.trees import arrays_in
 from ..engine.types import Tree
 from .arguments import Call, CannotCompile, HasTensor, signature_of_all
 from .emit import Emitter, Namer
@@ -25,6 +28,7 @@ CACHE_SIZE = 64  # signatures per function; the oldest makes room
 class _Entry(NamedTuple):
     function: Callable[..., Tree] | None  # None if the function has to run as it was written
     state: Snapshot
+    tests_identity: bool = False
 
 
 class Compiled:
@@ -52,7 +56,9 @@ class Compiled:
                 self._cache[key] = entry
                 if len(self._cache) > CACHE_SIZE:
                     del self._cache[next(iter(self._cache))]
-        return entry.function(*values) if entry.function else self._f(*args, **kwargs)
+        if entry.function is None or (entry.tests_identity and _has_twins(values, entry.state)):
+            return self._f(*args, **kwargs)
+        return entry.function(*values)
 
     def source(self, /, *args: Tree, **kwargs: Tree) -> str:
         """The code for arguments like these, as a module that defines one function."""
@@ -72,7 +78,7 @@ class Compiled:
         except CannotCompile as reason:
             warnings.warn(f"tl.jit runs {self._name} uncompiled: {reason}", stacklevel=3)
             return _Entry(None, Snapshot())
-        return _Entry(emitted.function(), state.snapshot)
+        return _Entry(emitted.function(), state.snapshot, state.tests_identity)
 
     def _emit(self, call: Call, state: CapturedState, standalone: bool) -> Emitter:
         if state.snapshot.unknown:
@@ -96,6 +102,12 @@ class Compiled:
 
     def __reduce__(self) -> tuple[object, ...]:
         return jit, (self._f, self._backend)
+
+
+def _has_twins(values: tuple[Tree, ...], state: Snapshot) -> bool:
+    """Whether one array is given twice, or is also captured. `a is b` is false of any two traced arrays."""
+    given = [id(value) for value in arrays_in(values) if type(value) is np.ndarray]
+    return len(set(given) - state.arrays) < len(given)
 
 
 def jit(f: Callable[..., Tree], backend: str = "numpy") -> Compiled:

@@ -13,6 +13,7 @@ import numpy as np
 from ...engine import operations as ops
 from ...symbolic.python import Text, literal, write
 from ...symbolic.terms import Graph, Term, behind_moves
+from ..lowering import EXP_IS_FINITE
 from ..program import Program, is_elementwise, is_move, operation_of
 from ..shortcuts import CONTIGUOUS
 from . import scalars
@@ -245,7 +246,7 @@ class Kernel:
         dtype = term.dtype if operation_of(term).differentiable else term.sources[0].dtype
         texts = []
         for at, x in enumerate(term.inputs[: len(operation_of(term).rules)]):
-            text = self.entry(x, next(reads)) if isinstance(x, Term) else literal(x)
+            text = self.entry(x, next(reads)) if isinstance(x, Term) else self.number(x, term)
             same = getattr(x, "dtype", float) == dtype or (term.op is ops.WHERE and at == 0)
             texts.append(text if same or dtype.kind != "f" else Text(f"np.{dtype.name}({text.text})"))
         if term.op is ops.ASTYPE:
@@ -256,6 +257,11 @@ class Kernel:
         ):
             text = Text(text.text.replace("np.", "scalars.", 1))
         return Text(f"np.float32({text.text})") if term.dtype == np.float32 else text
+
+    def number(self, value: float, term: Term) -> Text:
+        """A rate or a count is passed in, so that another one needs no new loop."""
+        is_fixed = term.op is ops.POWER or value in (-1, 0, 1, 2, EXP_IS_FINITE)
+        return literal(value) if is_fixed else self.entry(term.graph.constant(np.float64(value)), ())
 
 
 def _across(index: Index) -> str:
