@@ -163,6 +163,8 @@ class _Statement:
 
     def run_instead_of(self, runs: list[Assignment], again: _Replay, time: int) -> None:
         variables = self.tape.variables(runs[0].scope, runs[0].start, self.reads | self.writes)
+        if runs[0].start == runs[0].stop:  # `a = b` takes no time, so by then `a` already has its new value
+            variables |= self.tape.variables(runs[0].scope, runs[0].start - 1, self.writes)
         value, made = self._outcome(runs[0], variables, again)
         for place, entry in enumerate(made, 1):
             entry.index = time

@@ -105,9 +105,9 @@ def _described(mend: Mend, ruling: Ruling, trial: Trial, search: Search) -> Find
     )
     times = fit.factor / mend.fit.factor
     if (
-        mend.edit.kind != "sign"
+        mend.edit.kind in ("scale", "function")
         and len(fit.right) == len(mended)
-        and (cause or len(mended) > 1 or ruling.target[mended[0]].size > 1)
+        and (cause or ruling.target[mended[0]].size > 1)
     ):
         size = f"{times:.4g} times too large" if times > 1 else f"{1 / times:.4g} times too small"
         effect = effect.removesuffix("wrong") + size

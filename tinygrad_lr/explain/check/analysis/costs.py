@@ -2,14 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ....capture import Entry, Site, Tape, dependents, sources_of
-from .entries import MOVES, PRODUCTS, is_scalar, number_in, size_of, value_of
+from .entries import PRODUCTS, is_scalar, number_in, size_of, value_of, weights_in
 from .observer import Training
 
 COST = re.compile(
@@ -78,14 +78,10 @@ class Cost:
     @property
     def has_a_penalty(self) -> bool:
         """Whether it takes the square or the size of the parameters themselves."""
-        weights = set(self.runs[0].parameters)
-        for entry in self.runs[0].varying:
-            if not weights.isdisjoint(entry.inputs):
-                if entry.op in MOVES:
-                    weights.add(entry)
-                elif _is_square(entry) or entry.op in ("abs", "absolute", "fabs"):
-                    return True
-        return False
+        run = self.runs[0]
+        weights = weights_in(run.varying, run.parameters)
+        sizes = (entry for entry in run.varying if _is_square(entry) or entry.op in ("abs", "absolute"))
+        return any(not weights.isdisjoint(entry.inputs) for entry in sizes)
 
     @cached_property
     def likeness(self) -> int:
@@ -105,15 +101,17 @@ class Cost:
         return runs[0], False
 
 
-def features_in(varying: Iterable[Entry], parameters: Iterable[Entry]) -> frozenset[float]:
+def features_in(varying: Sequence[Entry], parameters: Collection[Entry]) -> frozenset[float]:
     """The numbers that the parameters are multiplied by. They tell which rows a pass was on."""
-    weights, seen = set(parameters), {*varying, *parameters}
-    data = set()
-    for entry in varying:
-        if entry.op in MOVES and not weights.isdisjoint(entry.inputs):
-            weights.add(entry)
-        elif entry.op in PRODUCTS and not weights.isdisjoint(entry.inputs):
-            data.update(source for source in entry.inputs if source not in seen and _is_data(source, entry))
+    weights = weights_in(varying, parameters)
+    seen = {*varying, *parameters}
+    products = [entry for entry in varying if entry.op in PRODUCTS and not weights.isdisjoint(entry.inputs)]
+    data = {
+        source
+        for entry in products
+        for source in entry.inputs
+        if source not in seen and _is_data(source, entry)
+    }
     numbers: set[float] = set()
     for entry in data:
         if size_of(entry) > 200_000:
@@ -233,3 +231,33 @@ def _is_square(entry: Entry) -> bool:
         left, right = (value_of(source).ravel() for source in entry.inputs)
         return left.size == right.size and np.array_equal(left, right)
     return entry.op in ("square", "norm")
+
+
+def versions_by_name(
+    tape: Tape, parameters: Sequence[Entry], known: Mapping[Entry, Version]
+) -> dict[Entry, Version]:
+    """Other values that a cost function was called with, under the parameters' names."""
+    found: dict[Entry, Version] = {}
+    names = [set(entry.names) for entry in parameters]
+    calls = [call for call in tape.calls if COST.search(call.function_name)]
+    for number, call in enumerate(calls[:3] + calls[-3:], 1000):
+        given = {
+            name: call.whole_numbers.get(name, held)
+            for name, held in call.arguments.items()
+            if isinstance(name, str)
+        }
+        matches = [
+            next(
+                (
+                    held
+                    for name, held in given.items()
+                    if name in own and isinstance(held, Entry) and size_of(held) == size_of(entry)
+                ),
+                None,
+            )
+            for entry, own in zip(parameters, names, strict=True)
+        ]
+        entries = [entry for entry in matches if entry is not None]
+        if len(set(entries)) == len(parameters) and not all(entry in known for entry in entries):
+            found |= {entry: (number, place) for place, entry in enumerate(entries)}
+    return found

@@ -2,14 +2,15 @@
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from ....capture import Entry, sources_of
+from ....capture import Entry, Opaque, ReplayError, Tape, replay, sources_of
 from ...compare.finding import Finding
 from ...compare.mistakes import advice_on, finding
-from .entries import MOVES, name_of, size_of, value_of
+from .entries import MOVES, RESHAPES, name_of, size_of, value_of
 from .statement import Change, Statement, is_simple
 from .trial import Trial
 
@@ -68,33 +69,46 @@ def _place(table: Entry, index: np.ndarray) -> str:
 def _cut_to_integers(trial: Trial) -> Iterator[Finding]:
     """A gradient or an update that is stored in an array of integers."""
     for entry in trial.varying:
-        if entry.op != "assign" or np.asarray(entry.value).dtype.kind not in "iu":
-            continue
-        stored = entry.args[-1]
-        if not isinstance(stored, Entry) or not np.any(value_of(stored) % 1):
-            continue
-        made = entry
-        while made.op in ("assign", "copy") and made.inputs and made.inputs[0].shape == made.shape:
-            made = made.inputs[0]
-        lost = value_of(stored).ravel()[np.argmax(np.abs(np.fmod(value_of(stored), 1)))]
-        message = (
-            f"{name_of(entry)} is an array of integers, so line {entry.site.line.number} stores {lost:.3g} as "
-            f"{int(lost)}."
-        )
-        if made.op.endswith("_like"):
-            message += f" np.{made.op} makes integers when it is given integers."
-        site = made.site.statement
-        statement = Statement(site) if is_simple(site) else None
-        change = statement and _as_floats(statement, made)
-        line, fix = site.line, None
-        if statement and change:
-            from_the_start = replace(
-                trial, start=min(run.start for run in trial.tape.runs_of[site]), values={}
+        stored = entry.args[-1] if entry.op == "assign" else None
+        if isinstance(stored, Entry) and _is_whole(entry) and np.any(value_of(stored) % 1):
+            lost = value_of(stored).ravel()[np.argmax(np.abs(np.fmod(value_of(stored), 1)))]
+            effect = f"line {entry.site.line.number} stores {lost:.3g} as {int(lost)}"
+            yield _integers(trial.tape, entry, effect)
+            return
+
+
+def refused_floats(tape: Tape) -> Iterator[Finding]:
+    """The crash of `W -= 0.1 * dW`, when W holds integers."""
+    failure = tape.watcher.failure
+    if failure and "Cannot cast ufunc" in str(failure.error) and isinstance(failure.site.node, ast.AugAssign):
+        array = tape.watcher.entry_of(failure.operands[0])
+        if array and _is_whole(array):
+            yield _integers(
+                tape, array, f"line {failure.site.line.number} cannot store fractions in it, and stops"
             )
-            new = from_the_start.outcome_with({site: statement.changed(change)}, entry).get(entry, entry)
-            line, fix = statement.fix(change) if np.asarray(new.value).dtype.kind == "f" else (line, None)
-        yield finding("integer-gradient", f"{message} {advice_on('integer-gradient')}", line, fix=fix)
-        return
+
+
+def _is_whole(entry: Entry) -> bool:
+    return np.asarray(entry.value).dtype.kind in "iu"
+
+
+def _integers(tape: Tape, array: Entry, effect: str) -> Finding:
+    made = array
+    while made.op in RESHAPES - {"astype"} | {"assign"} and made.inputs and _is_whole(made.inputs[0]):
+        made = made.inputs[0]
+    message = f"{name_of(array)} is an array of integers, so {effect}."
+    if made.op.endswith("_like"):
+        message += f" np.{made.op} makes integers when it is given integers."
+    found = finding("integer-gradient", f"{message} {advice_on('integer-gradient')}", made.site.line)
+    site = made.site.statement
+    statement = Statement(site) if is_simple(site) else None
+    if statement and (change := _as_floats(statement, made)):
+        start = min(run.start for run in tape.runs_of[site])
+        with suppress(Opaque, ReplayError):
+            if not _is_whole(replay(tape, [array], {}, {site: statement.changed(change)}, start)[array]):
+                line, fix = statement.fix(change)
+                return replace(found.at(line), fix=fix)
+    return found
 
 
 def _as_floats(statement: Statement, made: Entry) -> Change | None:

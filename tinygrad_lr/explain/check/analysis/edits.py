@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import permutations
 
+import numpy as np
+
 from .entries import last_word
 from .readings import RATE
 from .statement import Change, Statement, grouped
@@ -26,6 +28,7 @@ class Edit:
 
 Edits = Iterator[Edit]
 
+_GRADIENT = re.compile(r"d[A-Z_]|d[a-z]\d?$|dj_|grad|delta")
 _SYMBOLS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: "@", ast.Pow: "**"}
 _OTHER_OPERATORS = {
     "+": [("-", 1.0), ("*", 2.2)],
@@ -62,8 +65,8 @@ def edits_of(statement: Statement, names: Vocabulary) -> list[Edit]:
     found: dict[str, Edit] = {}
     edits = [edit for way in _WAYS for edit in way(statement, names)]
     for edit in sorted(edits, key=lambda edit: edit.weight):
-        found.setdefault(statement.changed(edit.change), edit)
-    found.pop(statement.text, None)
+        if not statement.is_same(edit.change):
+            found.setdefault(statement.changed(edit.change), edit)
     # A replay reuses the result of a call that is as it was. It must not make a new one that changes things.
     if not (calls := _calls_to(names.changing, statement.text)):
         return list(found.values())
@@ -299,12 +302,17 @@ def _slopes(names: Vocabulary, variable: str) -> Iterator[str]:
 
 def _derivatives(s: Statement, names: Vocabulary) -> Edits:
     """A factor of the chain rule that is missing, or that belongs to another activation."""
-    others = [name for name in names.shapes if name not in names.counts + names.constants]
+    others = [name for name in names.shapes if name not in names.counts + names.constants + names.parameters]
     for node, depth in s.terms():
         text = s.source(node)
+        is_update = any(name in names.parameters for name in (text, *map(s.source, s.sides_of(node))))
+        if is_update or isinstance(node, ast.Tuple | ast.Dict) or (node is s.value and names.shape is None):
+            continue
         shape = names.shape if node is s.value else names.shapes.get(text)
         fitting = [name for name in others if shape is None or names.shapes[name] in (shape, shape[::-1], ())]
-        slopes = [slope for name in fitting for slope in (*_slopes(names, name), f"1 - {name}")]
+        curved = [name for name in fitting if name in names.varying and not _GRADIENT.match(last_word(name))]
+        slopes = [slope for name in curved for slope in (*_slopes(names, name), f"1 - {name}")]
+        fitting += [name for name in names.parameters if names.shapes.get(name) == ()]
         for factor in [*fitting, *names.elements, *slopes]:
             change = s.replace(node, f"{grouped(text)} * {grouped(factor)}")
             yield Edit(
@@ -332,13 +340,19 @@ def _derivatives(s: Statement, names: Vocabulary) -> Edits:
 
 def _terms(s: Statement, names: Vocabulary) -> Edits:
     """A term that is missing, such as a penalty's gradient, or the labels."""
-    if s.value is None:
+    if s.value is None or names.shape is None:
         return
     text = grouped(s.source(s.value))
     for variable in names.shapes:
         for sign in "+-":
             change = s.replace(s.value, f"{text} {sign} {variable}")
             yield Edit(change, "term", f"The term `{variable}` is missing.", 2.6)
+    for node in s.expressions():  # A, in place of A - y
+        output = s.source(node)
+        for labels in names.shapes if output in names.varying else ():
+            if labels not in names.varying and np.prod(names.shapes[labels]) == np.prod(names.shapes[output]):
+                says = f"`{output}` stands where `{output} - {labels}` is needed."
+                yield Edit(s.replace(node, f"{output} - {labels}"), "term", says, 2.2)
     for parameter in names.parameters:
         for strength in names.constants:
             factors = [strength, f"2 * {strength}", *(f"{strength} / {m}" for m in names.counts[:1])]

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -54,14 +54,17 @@ def name_of(entry: Entry) -> str:
     return entry.name or entry.site.text
 
 
-def names_of(entries: Sequence[Entry], first_values: Sequence[Entry | None]) -> list[str]:
+def names_of(
+    entries: Sequence[Entry], first_values: Sequence[Entry | None], variables: Mapping[str, object]
+) -> list[str]:
     """A name of the learner's for each parameter. Those that share every name are numbered."""
     choices = []
     for entry, first in zip(entries, first_values, strict=True):
-        names = sorted(
-            entry.names, key=lambda name: first is None or not first.shape or name not in first.names
-        )
-        choices.append([_short(name) for name in names] or [name_of(entry)])
+        depths = entry.depths or {}
+        from_start = first.names if first and first.shape else []
+        names = sorted(depths, key=lambda name: (name not in from_start, depths[name]))
+        names = [name for name in names if not name.startswith("new_")] or names
+        choices.append([*map(_short, names), *_places_of(entry, variables)] or [name_of(entry)])
     uses = Counter(name for names in choices for name in set(names))
     chosen = [min(names, key=lambda name: uses[name] > 1) for names in choices]
     made = [(first or entry).index for entry, first in zip(entries, first_values, strict=True)]
@@ -70,6 +73,16 @@ def names_of(entries: Sequence[Entry], first_values: Sequence[Entry | None]) -> 
         times = sorted(other for same, other in zip(chosen, made, strict=True) if same == name)
         numbered.append(f"{name} ({times.index(time) + 1} of {len(times)})" if len(times) > 1 else name)
     return numbered
+
+
+def _places_of(entry: Entry, variables: Mapping[str, object]) -> list[str]:
+    """Such as weights[1], if it is in a list."""
+    lists = {
+        name: held
+        for name, held in variables.items()
+        if isinstance(held, list) and any(item is entry for item in held)
+    }
+    return [f"{_short(name)}[{held.index(entry)}]" for name, held in lists.items()]
 
 
 def _short(name: str) -> str:
@@ -84,6 +97,15 @@ def last_word(name: str) -> str:
     """W1, from self.W1 or from params["W1"]. The list's name, from weights[i]."""
     words = re.findall(r"[^\W\d]\w*", re.sub(r"\[[^\]'\"]*\]", "", name))
     return words[-1] if words else name
+
+
+def weights_in(entries: Iterable[Entry], parameters: Iterable[Entry]) -> set[Entry]:
+    """The parameters, and those of the entries that only rearrange or negate them."""
+    weights = set(parameters)
+    for entry in entries:
+        if (entry.op in MOVES or entry.op == "negative") and not weights.isdisjoint(entry.inputs):
+            weights.add(entry)
+    return weights
 
 
 def turns_around(scope: Scope) -> list[Scope]:

@@ -15,7 +15,7 @@ from ...compare.mistakes import advice_on, finding
 from ...compare.repair import Repair
 from ...compare.standard_costs import cost_kind
 from .edits import Edit, edits_of
-from .entries import MOVES, PRODUCTS, SUMS, value_of
+from .entries import PRODUCTS, SUMS, value_of
 from .referee import Referee, Ruling
 from .search import SECONDS, fit_of
 from .statement import Change, Statement
@@ -75,7 +75,10 @@ def _gives_the_repair(referee: Referee, ruling: Ruling, fixes: Fixes) -> bool:
     trial = referee.trials[0]
     try:
         if referee.cost is None:
-            return len(fit_of(trial.gradients(fixes), ruling.target, True).right) == len(trial.readings)
+            fit = fit_of(trial.gradients(fixes), ruling.target, True)
+            return len(fit.right) == len(trial.readings) and np.isclose(
+                fit.factor, ruling.diagnosis.factor, 1e-3
+            )
         run = referee.runs[0][0]
         cost = value_of(trial.cost(run, fixes)[run.entry]).sum() * (-1 if referee.climbs else 1)
     except (Opaque, ReplayError, ValueError):
@@ -90,6 +93,11 @@ def _clears(referee: Referee, before: Ruling, found: Finding, fixes: Fixes) -> b
         return False
     if after is None:
         return False
+    if referee.cost is None and after.standard_cost == before.standard_cost:
+        ratio = np.sum(after.diagnosis.J.value / before.diagnosis.J.value)
+        ratio = max(ratio, 1 / ratio)  # one may be a sum, and the other a mean
+        if not np.isclose(ratio, np.round(ratio), rtol=1e-7, atol=0):
+            return False
     others = [(each.code, each.line) for each in before.diagnosis.findings if each is not found]
     left = [each for each in after.mistakes if each.stage != "backward"]
     is_no_worse = len(after.mistakes) <= max(len(before.mistakes) - 1, 0) or len(after.wrong) < len(
@@ -154,8 +162,12 @@ def cost_findings(referee: Referee, J: Node, graph: Graph) -> list[Finding]:
 
 def mend_cost(referee: Referee, textbook: Ruling) -> Finding | None:
     """A small edit of the cost that makes it the standard one whose gradients the learner has."""
+    # A cost that is a standard one as it stands must not be bent to fit the gradients.
+    is_standard = _is_standard(referee, {})
     for statement, edit in _edits_of_cost(referee):
         fixes = {statement.site: statement.changed(edit.change)}
+        if is_standard and edit.kind not in ("sign", "accumulate"):
+            continue
         if (
             edit.kind not in ("extra", "scale", "number")
             and _is_standard(referee, fixes)
@@ -221,8 +233,7 @@ def unused_parameter(trial: Trial, place: int) -> Finding:
     """The parameter at this place is trained, but the forward pass never reads it."""
     name = trial.names[place]
     message = f"{name} is updated at every step, but the forward pass never uses it."
-    used = set(trial.parameters[:place])
-    used.update(entry for entry in trial.varying if entry.op in MOVES and entry.inputs[0] in used)
+    used = trial.weights - {trial.parameters[place]}
     sums = [
         entry for entry in trial.varying if entry.op in PRODUCTS | SUMS and not used.isdisjoint(entry.inputs)
     ]

@@ -15,7 +15,7 @@ from .forward_fix import cost_findings, mend_cost
 from .progress import Model
 from .referee import Referee, Ruling
 from .search import fit_of, is_ascent
-from .trial import Trial
+from .trial import Trial, away_from_zero
 
 _MOST_COSTS = 5
 _DRAWS = {"rand", "random", "binomial", "uniform", "choice", "randn", "normal", "random_sample"}
@@ -38,15 +38,16 @@ def check_gradients(trials: list[Trial], costs: list[Cost], any_factor: bool) ->
         if referee.agrees({}) and (referee.cost.has_a_loss or _kind_of(referee)):
             return _checked(referee)
 
+    standard = Referee(trials, True)
+    is_standard = standard.fits_a_standard_cost({})
+    if not is_standard:  # then there is a mistake to name
+        trials = away_from_zero(trials)
+        standard, referees = Referee(trials, True), [replace(each, trials=trials) for each in referees]
     meant = [each for each in referees if each.cost and each.cost.likeness != UNLIKELY]
     own = next((each for each in meant if each.has_same_rows), None)
-    standard = Referee(trials, True)
     if own is None:
         return _against_standard(standard, meant)
-    try:
-        textbook = standard.rule({}) if standard.fits_a_standard_cost({}) else None
-    except Opaque:
-        textbook = None
+    textbook = standard.rule({}) if is_standard else None
     if textbook and textbook.is_right and not textbook.mistakes:
         if any_factor and (note := _only_printed(own, textbook)):
             return Checked(standard, textbook, [note], against=f"the {textbook.standard_cost}")
@@ -121,7 +122,7 @@ def _checked(referee: Referee, ruling: Ruling | None = None) -> Checked:
 
 
 def _against_standard(standard: Referee, meant: list[Referee]) -> Checked:
-    textbook = standard.rule({})
+    textbook = standard.rule({}) if standard.trials[0].features else None  # a model has data in it
     if textbook is None:
         return Checked(
             standard, doubt="no cost is computed on the rows of a step, and the steps fit no standard one"

@@ -8,7 +8,7 @@ from ....capture import Entry, Tape, sources_of
 from ...compare.finding import MISTAKE
 from ...training import Run
 from . import unmoved, update_stage
-from .costs import Cost, find_costs, versions_in
+from .costs import Cost, find_costs, versions_by_name, versions_in
 from .data_stage import data_faults
 from .entries import names_of, size_of, value_of
 from .forward_fix import unused_parameter
@@ -78,7 +78,8 @@ def _trial(tape: Tape, step: Step, initial: list[Entry | None]) -> Trial:
     for entry, start in zip(parameters, initial, strict=True):
         if start and size_of(start) < size_of(entry) and _has_one_per_example(entry, tape, step):
             values[entry] = np.resize(value_of(entry), start.shape)
-    trial = Trial(tape, parameters, names_of(parameters, initial), readings, step.start, values)
+    names = names_of(parameters, initial, tape.variables(step.turn, step.turn.start))
+    trial = Trial(tape, parameters, names, readings, step.start, values)
     held = tuple(each.old for each in step.memory)
     return replace(trial, held=held, reads_early=bool(read_early(step.parameters, step.start)))
 
@@ -111,7 +112,13 @@ def _costs(tape: Tape, steps: list[Step], trials: list[Trial], training: Trainin
             for place, each in enumerate(step.parameters)
         }
     start = min(entry.index for entry in (*versions, *shared))
-    return find_costs(tape.entries[start : steps[-1].start + _LONGEST], versions, shared, used)
+    entries = tape.entries[: steps[-1].start + _LONGEST]
+    costs = find_costs(entries[start:], versions, shared, used)
+    if not any(cost.has_a_loss for cost in costs) and (
+        others := versions_by_name(tape, trials[0].parameters, versions)
+    ):
+        return find_costs(entries, others, {}, used)
+    return costs
 
 
 def _unfollowed(trial: Trial, step: Step) -> str | None:

@@ -15,8 +15,7 @@ from .observer import Training
 from .referee import true_gradients
 from .trial import Trial
 
-_SECONDS = 0.4  # for the curve, and again for trying learning rates
-_TRIAL_STEPS = 25
+_SECONDS = 0.4  # of the processor's time, for the curve
 
 
 @dataclass(frozen=True)
@@ -106,20 +105,3 @@ def cost_curve(model: Model, samples: dict[int, Values]) -> dict[int, float]:
         if len(curve) < 3 or time.process_time() < deadline:
             curve[updates[place]] = model.cost_at(samples[updates[place]])
     return dict(sorted(curve.items()))
-
-
-def rate_that_works(model: Model, start: Values, factor: float, rates: list[float]) -> float | None:
-    """The first of these rates at which the cost falls at every step of a short trial."""
-    deadline = time.process_time() + 5 * _SECONDS
-    for rate in rates:
-        values, last = [np.resize(x, leaf.shape) for x, leaf in zip(start, model.leaves, strict=True)], np.inf
-        for _ in range(_TRIAL_STEPS):
-            cost, gradients = model.slope_at(values)
-            if time.process_time() > deadline:
-                return None
-            if not cost <= last:
-                break
-            values, last = [x - rate * factor * g for x, g in zip(values, gradients, strict=True)], cost
-        else:
-            return rate
-    return None

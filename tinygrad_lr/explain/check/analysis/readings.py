@@ -220,8 +220,9 @@ def _clipped_in(entry: Entry, varying: set[Entry]) -> Entry | None:
         return None if is_relu else sources[0]
     if entry.op in ("multiply", "divide") and len(sources) == 2:
         for gradient, scale in (sources, sources[::-1]):
-            if size_of(scale) == 1 and any(each.op in ("norm", "sqrt") for each in _after(gradient, scale)):
-                return gradient
+            *_, inner = scalings(gradient, varying)
+            if size_of(scale) == 1 and any(each.op in ("norm", "sqrt") for each in _after(inner, scale)):
+                return next((each for each in scalings(gradient, varying) if each.names), gradient)
     return None
 
 

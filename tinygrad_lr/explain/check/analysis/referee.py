@@ -86,7 +86,10 @@ class Referee:
 
     def fits_a_standard_cost(self, fixes: Fixes) -> bool:
         """A quick look at the first step, which spares a whole diagnosis. A penalty may be left over."""
-        gradients, graph = self.trials[0].step_graph(fixes)
+        try:
+            gradients, graph = self.trials[0].step_graph(fixes)
+        except Opaque:
+            return False
         for cost in islice(standard_costs(ancestors(*graph.nodes.values())), 4):
             truth = true_gradients(cost.J)
             pairs = zip(gradients, graph.leaves, strict=True)

@@ -21,7 +21,7 @@ SECONDS = 2  # of the processor's time, for one search
 _KINDS_FOR = {
     "missing-derivative": ("factor",),
     "wrong-derivative": ("derivative",),
-    "missing-path": ("term", "factor"),
+    "missing-path": ("term", "accumulate"),
     "penalty-not-derivative": ("penalty",),
     "not-summed": ("axis",),
 }

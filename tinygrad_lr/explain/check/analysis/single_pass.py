@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....capture import Call, Entry, Loop, Opaque, Tape, entries_in, graph_of, sources_of
-from .costs import COST, Cost, CostRun, find_costs
+from .costs import COST, Cost, CostRun, find_costs, versions_by_name
 from .entries import (
     BIASES,
     PRODUCTS,
@@ -180,6 +180,8 @@ def _pass(tape: Tape, gradients: dict[Entry, Entry]) -> Pass:
             if entry.name == parameter.name and np.array_equal(entry.kept, parameter.value):
                 versions[entry] = (1, place)
     costs = find_costs(tape.entries, versions, {}, set(used))
+    if not any(cost.has_a_loss for cost in costs):
+        costs = find_costs(tape.entries, versions_by_name(tape, parameters, versions), {}, set(used))
     forward = {source for entry in trial.varying if entry.op not in RESHAPES for source in entry.inputs}
     others = [entry for entry in forward - {*parameters, *trial.varying} if is_named(entry, _PARAMETERS)]
     missing = [name_of(entry) for entry in others if not _is_computed(entry)]

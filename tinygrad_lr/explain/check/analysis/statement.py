@@ -78,6 +78,11 @@ class Statement:
             elif isinstance(node, ast.Call):
                 yield from ((item, 2) for item in node.args[:2])
 
+    @staticmethod
+    def sides_of(node: ast.expr) -> list[ast.expr]:
+        is_sum = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub)
+        return [node.left, node.right] if is_sum and isinstance(node, ast.BinOp) else []
+
     def variables_in(self, node: ast.AST) -> set[str]:
         return {self.source(part) for part in ast.walk(node) if isinstance(part, ast.expr)}
 
@@ -120,6 +125,9 @@ class Statement:
             if change.start >= stop:
                 text, stop = text + self.text[stop : change.start] + change.text, change.stop
         return Change(start, stop, text)
+
+    def is_same(self, change: Change) -> bool:
+        return self.text[change.start : change.stop] in (change.text, change.text[1:-1])
 
     def changed(self, change: Change) -> str:
         """The statement with the change, and with every bracket that could be needed."""

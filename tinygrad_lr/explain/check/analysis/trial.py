@@ -11,7 +11,7 @@ from ....capture import Entry, Opaque, ReplayError, Site, Tape, dependents, grap
 from ....engine.graph import Node
 from ....engine.types import Array
 from .costs import STEPWISE, CostRun, features_in
-from .entries import SUMS, value_of
+from .entries import SUMS, value_of, weights_in
 from .readings import Reading, all_at_once
 
 Fixes = Mapping[Site, str]  # the new text of some statements
@@ -51,6 +51,11 @@ class Trial:
         """Those of the window's entries that depend on the parameters."""
         found = dependents(self.window, self.parameters)
         return [entry for entry in self.window if entry in found]
+
+    @cached_property
+    def weights(self) -> set[Entry]:
+        """The parameters, and their transposes, slices and copies."""
+        return weights_in(self.varying, self.parameters)
 
     @cached_property
     def features(self) -> frozenset[float]:
@@ -171,8 +176,13 @@ class Trial:
 
 
 def telling(trials: list[Trial]) -> list[Trial]:
-    """The steps, at values where a mistake would show: many vanish near zero, or drown in large numbers."""
+    """The steps, at values where a mistake would show: many vanish at zero, or drown in large numbers."""
     trials = [each.calmed() for each in trials]
+    return trials if any(np.any(value) for value in trials[0].point) else away_from_zero(trials)
+
+
+def away_from_zero(trials: list[Trial]) -> list[Trial]:
+    """Near zero every curve looks straight, and different mistakes give much the same numbers."""
     if max(np.abs(value).max() for value in trials[0].point) < 0.05 and not trials[0].has_branches:
         return [trials[0].nudged(), *trials[:2]]
     return trials

@@ -9,7 +9,7 @@ import numpy as np
 from ....capture import Opaque, ReplayError, Tape
 from ...compare.diagnosis import forward_findings
 from ...compare.finding import ADVICE
-from .data_stage import data_faults
+from .data_stage import data_faults, refused_floats
 from .entries import listed
 from .gradients import check_gradients
 from .loops import judge_loop
@@ -24,6 +24,8 @@ _MOST_TRAININGS = 6
 
 @np.errstate(all="ignore")  # the findings say where numbers went non-finite
 def analyse(tape: Tape, observer: Observer) -> Analysis:
+    if findings := list(refused_floats(tape)):
+        return Analysis(findings=findings)
     parts = list(_trainings(tape, observer.trainings[:_MOST_TRAININGS]))
     parts += [_or_unchecked(partial(_judge_pass, each)) for each in optimiser_passes(tape)]
 
@@ -53,8 +55,10 @@ def _trainings(tape: Tape, trainings: list[Training]) -> Iterator[Analysis]:
     """One for each run of a training loop. A loop whose formulas are wrong is not judged again."""
     by_loop: dict[object, list[Analysis]] = {}
     for training in trainings:
-        runs = by_loop.setdefault(training.loop.site, [])
-        if all(each.stage == "training" for run in runs for each in run.mistakes):
+        shapes = tuple(each.old.shape for each in training.steps[0].parameters)
+        runs = by_loop.setdefault((training.loop.site, shapes), [])
+        mistakes = [each for others in by_loop.values() for run in others for each in run.mistakes]
+        if not runs or all(each.stage == "training" for each in mistakes):
             runs.append(_or_unchecked(partial(judge_loop, tape, training.steps, training)))
     for runs in by_loop.values():
         # People try several learning rates on purpose. It is no mistake that some are too large.

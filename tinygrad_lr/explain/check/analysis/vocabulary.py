@@ -29,6 +29,7 @@ class Vocabulary:
     counts: list[str]  # the number of examples, and the other sizes
     constants: list[str]  # such as the learning rate, or the strength of a penalty
     parameters: list[str]
+    varying: list[str]  # what is computed from the parameters
     functions: list[str]  # the learner's own, of one argument
     changing: set[str]  # those of the learner's functions that may change something
     counters: list[str]  # of the loops around the statement
@@ -66,6 +67,7 @@ def vocabulary_at(trial: Trial, run: Assignment) -> Vocabulary:
         _counts(trial, variables, shapes),
         constants,
         [name for name, entry in entries.items() if entry in trial.parameters],
+        [name for name in shapes if entries[name] in varying and entries[name] not in trial.parameters],
         functions,
         changing | {name.removeprefix("self.") for name in others if name.startswith("self.")},
         counters,
