@@ -19,6 +19,7 @@ import tinygrad_lr as tl
 TWO_CLASSES = ["768x8", "10000x100", "1000000x20", "100000x200"]
 MANY_CLASSES = ["150x4x3", "5000x12x4", "5000x64x10", "300000x20x5"]
 SOLVERS = ["newton-cholesky", "lbfgs", "newton-cg"]
+TRIAL_ROWS = 10_000
 
 
 def make_table(m: int, n: int, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -44,13 +45,14 @@ def loss(model: Peer | tl.LogisticRegression, X: np.ndarray, y: np.ndarray) -> f
     return -np.log(model.predict_proba(X)[np.arange(len(y)), y]).mean()
 
 
-def fastest_peer(X: np.ndarray, y: np.ndarray, best: float) -> Peer:
-    """Each solver gets the loosest tolerance at which it reaches the same loss, until it falls behind."""
+def fastest_peer(X: np.ndarray, y: np.ndarray, solvers: list[str]) -> Peer:
+    """Each solver gets the loosest tolerance at which it reaches our loss, until it falls behind."""
+    best = loss(tl.LogisticRegression().fit(X, y), X, y)
     fastest, least = None, np.inf
-    for solver in SOLVERS:
+    for solver in solvers:
         for tol in (1e-4, 1e-5, 1e-6, 1e-8):
             # An iteration of newton-cg has many inner steps, so it gets fewer.
-            peer = Peer(C=np.inf, solver=solver, tol=tol, max_iter=15 if solver == "newton-cg" else 200)
+            peer = Peer(C=np.inf, solver=solver, tol=tol, max_iter=30 if solver == "newton-cg" else 300)
             start = time.perf_counter()
             with warnings.catch_warnings(action="ignore"):
                 peer.fit(X, y)
@@ -66,7 +68,9 @@ def fastest_peer(X: np.ndarray, y: np.ndarray, best: float) -> Peer:
 def compare(m: int, n: int, k: int = 2) -> str:
     X, y = make_table(m, n, k)
     model = tl.LogisticRegression().fit(X, y)
-    rival = fastest_peer(X, y, loss(model, X, y))
+    # The slow solvers would take minutes on all the rows, so the first rows choose among them.
+    solver = fastest_peer(X[:TRIAL_ROWS], y[:TRIAL_ROWS], SOLVERS).solver
+    rival = fastest_peer(X, y, [solver])
     jobs = {"ours": partial(model.fit, X, y), "peer": partial(rival.fit, X, y)}
     ours, peer = medians(jobs, turns=5 if X.size * k < 10**7 else 3).values()
     memory = peak_bytes(jobs["ours"])
