@@ -224,3 +224,35 @@ def test_class_weights_that_the_gradient_forgot_are_not_taken_out_of_the_cost():
 def test_the_replacement_is_in_the_learners_names():
     report, *_ = report_on("softmax", ("axis=1", "axis=0"))
     assert "Write np.sum(np.exp(Z), axis=1, keepdims=True) in place of" in report.diagnosis
+
+
+def named_softplus(Z):
+    total = 1 + np.exp(Z)
+    return np.log(total)
+
+
+@pytest.mark.parametrize(
+    "activation",
+    [
+        named_softplus,
+        lambda Z: 5 / (1 + np.exp(-Z)),
+        lambda Z: 1 / (1 + np.exp(-2 * Z)),
+        lambda Z: 2 / (1 + np.exp(-2 * Z)) - 1,
+        lambda Z: 1 - 1 / (1 + np.exp(Z)),
+        lambda Z: Z / (1 + np.exp(-1.702 * Z)),
+        lambda Z: Z / (1 + np.abs(Z)),
+        lambda Z: np.where(Z >= 0, 1 / (1 + np.exp(-Z)), np.exp(Z) / (1 + np.exp(Z))),
+        lambda Z: np.where(Z > 0, Z, np.exp(Z) - 1),
+        lambda Z: (np.exp(2 * Z) - 1) / (np.exp(2 * Z) + 1),
+        lambda Z: np.exp(Z / 3) / np.exp(Z / 3).sum(axis=1, keepdims=True),
+        lambda Z: (np.exp(Z.T - Z.max(axis=1)) / np.exp(Z.T - Z.max(axis=1)).sum(axis=0)).T,
+    ],
+)
+def test_an_unusual_activation_is_not_blamed_for_the_backward_pass(activation):
+    random = np.random.default_rng(0)
+    X, Y = random.normal(size=(7, 3)), random.normal(size=(7, 4))
+    W = tl.Tensor(random.normal(size=(3, 4)), requires_grad=True, name="W")
+    J = np.mean((activation((X @ W).named("Z")) - Y) ** 2)
+    J.backward()
+    assert not tl.compare(J, {"dW": W.grad}).findings
+    assert tl.compare(J, {"dW": 28 * W.grad}).causes == ["missing-average"]

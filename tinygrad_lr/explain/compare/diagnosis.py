@@ -91,7 +91,7 @@ def diagnose(samples: Sequence[Sample], *, any_factor: bool = False) -> Diagnosi
     if not found:
         found += _overflows(samples)
         found += [
-            _forward_finding(each[0], ADVICE) for each in misses if each[0].certainty is Certainty.LIKELY
+            _forward_finding(each[0], ADVICE) for each in misses if each[0].certainty >= Certainty.LIKELY
         ]
 
     grades = [replace(grade) for grade in best.grading.grades]
@@ -137,7 +137,9 @@ def _likeliest(
 ) -> Hypothesis:
     """Blame the forward pass for as little as will make the most gradients right."""
     is_finite = all(np.isfinite(sample.J.value).all() for sample in samples)
-    needed = Certainty.LIKELY if written.not_right or not is_finite else Certainty.CERTAIN
+    needed = Certainty.IN_TRAINING if any_factor else Certainty.CERTAIN
+    if written.not_right or not is_finite:
+        needed = Certainty.LIKELY
     # A wrong base only multiplies the gradient, so it would pass for a learning rate.
     sure = [
         each

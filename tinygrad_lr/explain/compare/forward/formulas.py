@@ -71,7 +71,7 @@ def _lacks_a_division(node: Node, graph: Structure) -> bool:
     if node.op is not ops.ADD or number_in(node) != 1 or not is_exponential(sources(node)[0]):
         return False
     users = [edge.user for edge in graph.uses[node]]
-    takes_only_logs = all(user.op is ops.LOG or only_moves(user) for user in users) and not node.name
+    takes_only_logs = all(user.op is ops.LOG or only_moves(user) for user in users)
     return not takes_only_logs and not any(map(_divides, [*users, *sources(node)]))
 
 
@@ -135,7 +135,7 @@ def with_what_follows(formula: Formula, graph: Structure) -> Iterator[Formula]:
 
 def formula_without_exp(A: Node) -> Formula:
     """The steps that lead to A from one value, as in 1 / (1 - z)."""
-    nodes = []
+    nodes: list[Node] = []
     while _may_be_in_formula(A) and len(sources(A)) == 1 and not only_moves(A):
         nodes.insert(0, A)
         A = sources(A)[0]

@@ -16,7 +16,8 @@ class Certainty(IntEnum):
 
     POSSIBLE = 0  # right programs have it too, so the gradient must be that of the repaired graph
     LIKELY = 1  # it is enough that the gradient is not that of the cost
-    CERTAIN = 2  # it is a mistake whatever the gradient is
+    IN_TRAINING = 2  # it is a mistake whatever the gradient is, if a model is trained with it
+    CERTAIN = 3  # it is a mistake anywhere
 
 
 @dataclass(frozen=True)

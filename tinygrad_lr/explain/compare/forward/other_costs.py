@@ -49,7 +49,7 @@ def squared_error_misses(graph: Structure) -> Iterator[NearMiss]:
             if (is_labels or is_array) and next(signed_terms(prediction))[0] > 0:
                 y = called(labels, "the labels")
                 message = f"The error adds {y} to the prediction. It must be their difference."
-                certainty = Certainty.CERTAIN if is_labels else Certainty.POSSIBLE
+                certainty = Certainty.IN_TRAINING if is_labels else Certainty.POSSIBLE
                 repair = Repair(error, "{0} - {1}", tuple(error.inputs))
                 yield NearMiss("cost-formula", message, (repair,), certainty, (keeping_value(repair),))
         elif total.op is ops.SUM and before_moves(total.inputs[0]).op is ops.SUBTRACT:

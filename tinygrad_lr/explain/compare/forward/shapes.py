@@ -11,13 +11,14 @@ from ...edges import constant, data_inputs, grew_square, op_of, tracked_inputs
 from ..repair import Repair, rebuilt
 from ..structure import Structure
 from .near_miss import Certainty, NearMiss
+from .reading import before_moves, is_square, sources
 
 
 def grew(node: Node) -> bool:
     """Whether predictions and labels became (m, m) here, by broadcasting or as a column times a row."""
     is_outer_product = node.op is ops.MATMUL and node.value.ndim == 2 and node.operands[0].shape[-1] == 1
-    is_square = is_outer_product and node.shape[0] == node.shape[1] > 1
-    return (is_square or grew_square(node)) and any(data_inputs(node))
+    is_m_by_m = is_outer_product and node.shape[0] == node.shape[1] > 1
+    return (is_m_by_m or grew_square(node)) and any(data_inputs(node))
 
 
 def shape_misses(graph: Structure) -> Iterator[NearMiss]:
@@ -39,7 +40,10 @@ def shape_misses(graph: Structure) -> Iterator[NearMiss]:
         if node.op is ops.DIVIDE and constant(node, 1) == first.value.size
     ]
     effects = tuple(Repair(node, "{0} / {1}", (node.inputs[0], len(first.value))) for node in means)
-    yield NearMiss("broadcast", message, repairs, Certainty.CERTAIN, effects=effects)
+    around = [*sources(first), *(edge.user for edge in graph.uses[first])]
+    is_in_a_loss = any(before_moves(node).op is ops.LOG or is_square(node) for node in around)
+    certainty = Certainty.CERTAIN if is_in_a_loss else Certainty.IN_TRAINING
+    yield NearMiss("broadcast", message, repairs, certainty, effects=effects)
 
 
 def _meets_predictions(node: Node, graph: Structure) -> bool:

@@ -54,18 +54,22 @@ def sigmoid_misses(formula: Formula, graph: Structure) -> Iterator[NearMiss]:
         message = f"This sigmoid is mirrored: it falls from 1 to 0 as {z} grows, where it should rise."
         yield NearMiss("mirrored-sigmoid", message, repairs, Certainty.POSSIBLE, as_read)
         return
-    low, middle, high = (formula.at(np.full(Z.shape, z)).flat[0] for z in (-6.0, 0.0, 6.0))
-    is_a_curve_too = 0 <= min(low, high) < middle < max(low, high) <= 1  # such as sigmoid(2 * z)
+    lowest, low, middle, high, highest = (
+        formula.at(np.full(Z.shape, z)).flat[0] for z in (-60.0, -6.0, 0.0, 6.0, 60.0)
+    )
+    # Such as 2 * sigmoid(z), sigmoid(2 * z) or z * sigmoid(2 * z), which may well be meant.
+    is_bounded = abs(lowest - low) < abs(low - middle) and abs(highest - high) < abs(high - middle)
+    is_a_curve_too = (is_bounded and min(low, high) < middle < max(low, high)) or Z in sources(A)
     message = f"This is not the sigmoid: at {z} = 0 it gives {middle:.3g}, where the sigmoid gives 0.5."
     if np.isinf(middle):
         message = f"This is not the sigmoid: at {z} = 0 it divides by 0."
     elif np.isclose(middle, 0.5):
         message = f"This is not the sigmoid: at {z} = 6 it gives {high:.3g}, where the sigmoid gives 0.998."
-    if not (is_a_curve_too and np.isclose(middle, 0.5)):
+    if not (is_a_curve_too and np.isclose(middle, 0.5) and 0 <= min(low, high) <= max(low, high) <= 1):
         certainty = Certainty.POSSIBLE if is_a_curve_too else Certainty.LIKELY
         # 1 / (1 - exp(-z)) has the derivative A * (1 - A) too, but no layer means to divide by 0.
         if np.isinf(middle) and repairs != (whole,) and next(signed_terms(Z))[1].op is ops.MATMUL:
-            certainty = Certainty.CERTAIN
+            certainty = Certainty.IN_TRAINING
         yield NearMiss("sigmoid-formula", message, repairs, certainty, as_read)
 
 

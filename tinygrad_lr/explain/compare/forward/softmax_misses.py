@@ -57,7 +57,9 @@ def softmax_misses(formula: Formula, graph: Structure) -> Iterator[NearMiss]:
         message += (
             f" The {Z.shape[axis]} classes are along axis {axis} of {scores}, whose shape is {Z.shape}."
         )
-    yield NearMiss(code, message, repairs or whole, Certainty.LIKELY, as_read)
+    yield NearMiss(
+        code, message, repairs or whole, Certainty.LIKELY if repairs else Certainty.POSSIBLE, as_read
+    )
 
 
 def _along(Z: Node, axis: int) -> str:
