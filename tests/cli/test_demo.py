@@ -21,6 +21,7 @@ def test_the_demo_shows_everything_without_any_extra(tmp_path):
     assert re.search(r"majority baseline +63.7363 % +58.7719 %", run.stdout)
     assert re.search(r"dZ +right.*dZ +wrong.*dW +inherited.*once too often", run.stdout, re.DOTALL)
     assert "dW = dZ @ X / 455" in run.stdout
-    for name, content in (("graph.svg", "<svg"), ("steps.html", "<script")):
+    assert re.search(r"common denominator.*cancels.*= \(A − y\) X / m", run.stdout, re.DOTALL)
+    for name, content in (("graph.svg", "<svg"), ("steps.html", "<script"), ("derivation.html", "<math")):
         path = (tmp_path / "tinygrad-lr-demo" / name).resolve()
         assert str(path) in run.stdout and content in path.read_text("utf-8")

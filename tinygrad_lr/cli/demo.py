@@ -2,18 +2,18 @@
 
 import textwrap
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import tinygrad_lr as tl
 from tinygrad_lr.data.scaling import fit_scaling
 from tinygrad_lr.data.splitting import split_rows
+from tinygrad_lr.engine.types import Array
 
 STEPS, LEARNING_RATE = 1000, 0.5
 
 
-def cost(W: Any, b: Any, X: Any, y: Any) -> Any:
+def cost(W: Array, b: Array, X: Array, y: Array) -> Array:
     m = X.shape[0]
     Z = W @ X.T + b
     A = 1 / (1 + np.exp(-Z))
@@ -21,12 +21,12 @@ def cost(W: Any, b: Any, X: Any, y: Any) -> Any:
     return J
 
 
-def closed_form(A: Any, X: Any, y: Any) -> dict[str, Any]:
+def closed_form(A: Array, X: Array, y: Array) -> dict[str, Array]:
     dZ = A - y
     return {"dZ": dZ, "dW": dZ @ X / len(y), "db": dZ.mean()}
 
 
-def with_a_mistake(A: Any, X: Any, y: Any) -> dict[str, Any]:
+def with_a_mistake(A: Array, X: Array, y: Array) -> dict[str, Array]:
     dZ = (A - y) * A * (1 - A)
     return {"dZ": dZ, "dW": dZ @ X / len(y), "db": dZ.mean()}
 
@@ -56,25 +56,30 @@ def run_demo(out: Path) -> None:
         )
 
     J = tl.record(cost, W, b, X[train], y[train], wrt=["W", "b"])
-    _heading("3. tl.compare checks backprop written by hand. With dZ = A - y:")
+    _heading("3. tl.derive works the gradients out from the textbook cost, line by line")
+    derivation = tl.derive(J)
+    _show(derivation)
+
+    _heading("4. tl.compare checks backprop written by hand. With dZ = A - y:")
     _show(tl.compare(J, closed_form))
     _heading("   And with a planted mistake, dZ = (A - y) * A * (1 - A):")
     _show(tl.compare(J, with_a_mistake))
 
-    _heading("4. tl.jit derives the closed form from the textbook cost")
+    _heading("5. tl.jit compiles the same closed form")
     _show(tl.jit(tl.grad(cost, argnums=(0, 1))).source(W, b, X[train], y[train].astype(float)))
 
-    _heading("5. The graph of three rows and two features, small enough to check with a pencil")
+    _heading("6. The graph of three rows and two features, small enough to check with a pencil")
     rows = [*train[y[train] == 1][:2], train[y[train] == 0][0]]
     small = tl.record(cost, np.array([[0.5, -0.5]]), 0.1, X[rows, :2].round(1), y[rows], wrt=["W", "b"])
     print(f"  The picture:  {tl.draw(small).save(out / 'graph.svg').resolve()}")
     print(
         f"  The stepper:  {tl.steps(small, learning_rate=LEARNING_RATE).save(out / 'steps.html').resolve()}"
     )
+    print(f"  The maths:    {derivation.save(out / 'derivation.html').resolve()}")
     print("  Open them in a browser.")
 
 
-def _descend(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+def _descend(X: Array, y: Array) -> tuple[Array, Array, float]:
     """The fitted W and b, and the furthest that autodiff ever was from the closed form."""
     W, b = tl.Tensor(np.zeros((1, X.shape[1])), requires_grad=True), tl.Tensor(0.0, requires_grad=True)
     difference = 0.0

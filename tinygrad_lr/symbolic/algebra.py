@@ -10,11 +10,11 @@ import numpy as np
 
 from ..engine import operations as ops
 from .layout import as_floats, as_term, denominator_of, in_shape, is_number, sort_key, sum_of
-from .loops import LOOP_SUM, STACK, free_indices
+from .loops import LOOP_SUM, MOST_SUMMANDS, STACK, free_indices, is_total
 from .polynomials import Polynomial, Product, common_factors, plus, polynomial_of, scaled, times, without
 from .reshaping import summed_axes_go
 from .terms import Input, Rewrite, Term, only_adds_unit_axes, summed_axes
-from .textbook import TIDYING, keep_summed_axes, one_axis_first, summed_axes_stay
+from .textbook import TIDYING, keep_summed_axes, one_axis_first, share_of_exponential, summed_axes_stay
 
 _LARGEST_POWER = 4  # a higher power stays whole
 _MOST_PRODUCTS = 200  # multiplying out stops here
@@ -39,7 +39,7 @@ class Algebra:
         self._tidied: dict[Term, Term] = {}
 
     def tidy(self, term: Term) -> Term:
-        if term.op is None:
+        if term.op is None or term.dtype.kind in "iu":  # whole numbers may be positions, and must stay whole
             return term
         if term not in self._tidied:
             self._tidied[term] = self.write(self.polynomial(term), like=term)
@@ -51,7 +51,12 @@ class Algebra:
         # Matrix products read best apart, as in (A - y) X / m + λ W / m.
         if not any(factor.op is ops.MATMUL for product in polynomial for factor in product):
             polynomial = self.factored(polynomial)
-        term = as_term(sum_of(polynomial), like.graph)
+        term = sum_of(polynomial)
+        term = (
+            term
+            if isinstance(term, Term)
+            else like.graph.constant(np.array(term, bool if like.dtype == bool else float))
+        )
         return in_shape(as_floats(term) if like.dtype.kind == "f" else term, like.shape)
 
     def polynomial(self, term: Input) -> Polynomial:
@@ -70,12 +75,20 @@ class Algebra:
         if len(polynomial) < 2:
             return polynomial
         common = common_factors(polynomial)
-        rest = polynomial_of((without(product, common), number) for product, number in polynomial.items())
+        rest = plus(*(self._opened(without(product, common), n) for product, n in polynomial.items()))
+        if len(rest) < 2:
+            return self.times(rest, {common: 1.0})
         sizes = {abs(number) for number in rest.values()}
         # The first term is made positive, so that A - y and y - A are the same bracket.
         scale = np.sign(rest[min(rest, key=sort_key)]).item() * (sizes.pop() if len(sizes) == 1 else 1)
         bracket = sum_of({product: number / scale for product, number in rest.items()})
-        return polynomial_of([((*common, bracket), scale)])
+        return self.times({common: scale}, {(bracket,): 1.0} if isinstance(bracket, Term) else {(): bracket})
+
+    def _opened(self, product: Product, number: float) -> Polynomial:
+        """A bracket that is only added or taken away is no bracket."""
+        if len(product) == 1 and abs(number) == 1 and product[0].op in (ops.ADD, ops.SUBTRACT):
+            return scaled(self.polynomial(product[0]), number)
+        return {product: number}
 
     def times(self, left: Polynomial, right: Polynomial) -> Polynomial:
         product = times(left, right)
@@ -97,6 +110,8 @@ class Algebra:
         # True + True is True, and unsigned numbers wrap around.
         if term.dtype.kind in "fi" and (found := self._arithmetic(term)) is not None:
             return found
+        if (sigmoid := share_of_exponential(term)) is not None:  # before tidying hides its pattern
+            return self.polynomial(sigmoid)
         whole = term.graph.build(term.op, *(self.tidy(x) if isinstance(x, Term) else x for x in term.inputs))
         for rewrite in self.rewrites:
             if (simpler := rewrite(whole)) is not None:
@@ -114,6 +129,9 @@ class Algebra:
                 return plus(self.polynomial(a), self.polynomial(b))
             case Term(ops.SUBTRACT, (a, b)):
                 return plus(self.polynomial(a), scaled(self.polynomial(b), -1))
+            case Term(op, parts) if is_total(op):
+                total = plus(*map(self.polynomial, parts))
+                return total if len(total) <= MOST_SUMMANDS else None
             case Term(ops.NEGATIVE, (a,)):
                 return scaled(self.polynomial(a), -1)
             case Term(ops.MULTIPLY, (a, b)):

@@ -45,6 +45,10 @@ class Expression:
     def shape(self, shape: Shape) -> str:
         return _tuple(list(map(self.size, shape)))
 
+    def classes(self, shape: Shape, axis: int) -> str:
+        """The number of classes, for a one-hot matrix of this shape that has them along this axis."""
+        return self.size(shape[axis])
+
     def write(self, term: Input) -> Text:
         if isinstance(term, Symbol):
             return self.spell(term)
@@ -80,14 +84,19 @@ class Expression:
                 return Text(
                     f"{inside.within(ATOM)}.astype(float)" if x.shape else f"np.float64({inside.text})"
                 )
-            case Term(op, (labels, classes)) if op is ONE_HOT:
-                return python.write(op, [self.write(labels), Text(self.size(classes))])
+            case Term(op, (labels, _)) if op is ONE_HOT:
+                return python.write(op, [self.write(labels), Text(self.classes(term.shape, -1))])
+            case Term(ops.TRANSPOSE, (Term(op, (labels, _)), None)) if op is ONE_HOT:
+                rows = python.write(op, [self.write(labels), Text(self.classes(term.shape, 0))])
+                return Text(f"{rows.text}.T")
         return None
 
     def reshaping(self, term: Term) -> Text | None:
         match term:
             case Term(ops.RESHAPE | ops.BROADCAST_TO, (x, _)) if x.shape == term.shape:
                 return self.write(x)
+            case Term(ops.BROADCAST_TO, (x, shape)) if x.constant and x.dtype.kind in "iu":
+                return Text(f"np.full({shape}, {x.value})")  # positions, such as [1, 1]
             case Term(ops.BROADCAST_TO, (x, _)) if x.size != term.size or not x.shape:
                 function = "np.broadcast_to({}, {})" if x.shape else "np.full({1}, {0})"
                 return Text(function.format(self.write(x).text, self.shape(term.shape)))
@@ -114,7 +123,7 @@ class Expression:
 
     def each(self, body: Text, index: Index) -> str:
         start = f"{index.values.start}, " if index.values.start else ""
-        return f"{body.text} for {index.name} in range({start}{self.size(index.values.stop)})"
+        return f"{body.text} for {index.name} in range({start}{self.write(index.stop).text})"
 
     def key(self, key: Key) -> str:
         return ", ".join(self.write(part).text for part in key) or "()"
@@ -125,7 +134,7 @@ class Expression:
             whole = [*key, *[slice(None)] * (len(shape) - len(key))]
             widths = list(map(self.zeros_around, whole, shape))
             if lost := [str(axis) for axis, part in enumerate(whole) if type(part) is int]:
-                values = f"np.expand_dims({values}, {lost[0] if len(lost) == 1 else _tuple(lost)})"
+                values = f"[{values}]" if lost == ["0"] else f"np.expand_dims({values}, {_tuple(lost)})"
             return f"np.pad({values}, {widths[0] if len(widths) == 1 else _tuple(widths)})"
         size, whole_shape = " * ".join(map(self.size, shape)) or "1", self.shape(shape)
         positions = f"np.arange({size}).reshape({whole_shape})[{self.key(key)}]"

@@ -114,13 +114,16 @@ def _product(number: float, factors: list[Term]) -> Input:
 
 
 def _place(factor: Term) -> tuple[object, ...]:
-    """The order of a product: λ, then a gradient, A, (1 - A), log A, a sum over entries, and a mask."""
+    """The order of a product: λ, a gradient, (A - y), A, (1 - A), log A, a sum over entries, and a mask."""
     is_setting = not factor.shape and factor.op is None and not factor.requires_grad
+    is_setting = is_setting and getattr(factor, "about", None) is None
     is_gradient = factor.has_gradient and factor.op not in (ops.ADD, ops.SUBTRACT, ops.SUM)
     is_bracket = factor.op in (ops.ADD, ops.SUBTRACT)
+    is_error = factor.op is ops.SUBTRACT and len(factor.sources) == 2 and factor.length <= 7
     return (
         not is_setting or factor.has_gradient,
         not is_gradient,
+        not is_error or factor.has_gradient,
         factor.dtype == bool,
         factor.op is ops.SUM,
         bool(factor.shape),

@@ -1,6 +1,7 @@
 """A Python loop as one sum over an index, and the rewrites that turn such sums back into whole arrays."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, reduce
 from itertools import product
 from weakref import WeakKeyDictionary
 
@@ -19,15 +20,18 @@ STACK = Operation("stack", lambda body, index, count: body, None,
     lambda g, out, body, index, count: g[index], None, shape=lambda body, index, count: (count, *body))
 # fmt: on
 
+MOST_SUMMANDS = 24
+
 _free: WeakKeyDictionary[Term, frozenset["Index"]] = WeakKeyDictionary()
 
 
 class Index(Symbol):
     """The i of `for i in range(m)`."""
 
-    def __init__(self, graph: Graph, name: str, values: range) -> None:
+    def __init__(self, graph: Graph, name: str, values: range, stop: Input) -> None:
         super().__init__(graph, None, (), np.asarray(values.start))
         self.name, self.values = name, values
+        self.stop = stop  # the m, as a symbol or a number
 
 
 def free_indices(term: Input) -> frozenset[Index]:
@@ -49,6 +53,21 @@ def in_order(indices: Iterable[Index]) -> list[Index]:
 
 def stack(body: Term, index: Index) -> Term:
     return STACK(body, index, len(index.values))
+
+
+def added(terms: Sequence[Term]) -> Term:
+    """The sum of terms of one shape. A long one is a single row, as a + (b + (...)) would nest too deeply."""
+    return reduce(ops.ADD, terms) if len(terms) <= MOST_SUMMANDS else _total(len(terms))(*terms)
+
+
+def is_total(op: Operation) -> bool:
+    return op.name == "total" and op.formula is not None
+
+
+@cache
+def _total(count: int) -> Operation:
+    formula = f"np.sum([{', '.join(f'{{{at}}}' for at in range(count))}], axis=0)"
+    return Operation("total", lambda *terms: sum(terms), formula, *[lambda g, *others: g] * count)
 
 
 def values_taken(term: Term) -> Iterator[Array]:

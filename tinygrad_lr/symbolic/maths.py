@@ -9,9 +9,10 @@ from itertools import pairwise
 import numpy as np
 
 from ..engine import operations as ops
-from ..engine.types import Input, Key
+from ..engine.graph import ancestors
+from ..engine.types import Input, Key, Shape
 from .layout import as_fraction, is_number
-from .loops import LOOP_SUM, STACK, Index, free_indices, in_order
+from .loops import LOOP_SUM, STACK, Index, free_indices, in_order, is_total
 from .names import is_one_letter
 from .notations import (
     ATOM,
@@ -30,7 +31,7 @@ from .notations import (
 )
 from .python import literal
 from .terms import Symbol, Term, behind_unit_axes, only_adds_unit_axes, summed_axes
-from .textbook import is_range
+from .textbook import is_range, relu_of
 
 _RELATIONS = {
     ops.LESS: "<",
@@ -64,7 +65,7 @@ class Maths:
             return self.symbol(term)
         if not isinstance(term, Term) or term.op is None:
             return self.constant(term.value if isinstance(term, Term) else term)
-        return self.arithmetic(term) or self.along_axes(term) or self.function(term)
+        return self.vector(term) or self.arithmetic(term) or self.along_axes(term) or self.function(term)
 
     def symbol(self, symbol: Symbol) -> Formula:
         if symbol.gradient_of is not None:
@@ -89,11 +90,19 @@ class Maths:
             return notation.sign({math.e: "e", math.inf: "∞"}[value]) if value > 0 else notation.words("NaN")
         # Six digits, unless the number looks typed, as 1 - 1e-12 does.
         text = f"{value:.15g}" if len(f"{value:.15g}") <= 15 else f"{value:.6g}"
+        text = repr(value) if float(text) != value and float(text).is_integer() and value < 1e5 else text
         digits, _, exponent = text.partition("e")
         if not exponent:
             return Formula(digits)
         power = notation.power(Formula("10"), self.constant(int(exponent)))
         return power if digits == "1" else notation.joined(Formula(digits), "·", power, PRODUCT)
+
+    def vector(self, term: Term) -> Formula | None:
+        """The gradients of w[0] and of w[1:], each in its place, are the two parts of one vector."""
+        entries = _entries(term)
+        if entries is None:
+            return None
+        return self.notation.brackets(self.notation.listed([self.write(x) for x in entries]), "[]")
 
     def arithmetic(self, term: Term) -> Formula | None:
         notation, write = self.notation, self.write
@@ -143,11 +152,15 @@ class Maths:
         return ones if is_number(term.inputs[0], 1) else self.times(self.write(term), "", ones)
 
     def product(self, factors: list[Input]) -> Formula:
+        if factors[1:] and _is_outer(_shape(factors[-1]), _shape(factors[-2])):
+            factors = [*factors[:-2], factors[-1], factors[-2]]
         formula, shape = self.write(factors[0]), _shape(factors[0])
+        if factors[1:] and is_number(factors[0], 0.5):
+            formula = self.notation.fraction(Formula("1"), Formula("2"))
         for before, factor in pairwise(factors):
             right, other = self.write(factor), _shape(factor)
-            if shape[1:] == (1,) and other[:-1] in ((), (1,)) and math.prod(shape) > 1 < math.prod(other):
-                sign = ""  # a column times a row
+            if _is_outer(shape, other):
+                sign = ""
                 if len(_shape(_seen(factor))) == 1:
                     right = self.notation.transposed(self.notation.within(right, ATOM))
             elif math.prod(shape) > 1 and math.prod(other) > 1:
@@ -179,7 +192,7 @@ class Maths:
         notation = self.notation
         tall = [x for x in factors if _is_tall(x)] if notation.stacks else []
         inside = [x for x in factors if not any(x is each for each in tall)]
-        if notation.stacks and math.prod(_shape(below)) == 1 and (tall or any(map(_is_number_like, inside))):
+        if notation.stacks and _is_number_like(below) and (tall or any(map(_is_number_like, inside))):
             inside = [x for x in inside if _is_number_like(x)]
             after = [x for x in factors if not any(x is each for each in inside)]
             front = notation.fraction(self.product(inside or [1]), self.write(below))
@@ -187,23 +200,23 @@ class Maths:
         fraction = notation.fraction(self.product(inside or [1]), self.write(below))
         if not tall:
             return fraction
-        sign = "⊙" if any(math.prod(_shape(x)) > 1 for x in tall) else ""
+        is_array = [math.prod(_shape(x)) > 1 for x in (*tall, *inside, below)]
+        sign = "⊙" if any(is_array[: len(tall)]) and any(is_array[len(tall) :]) else "·"
+        if not inside and not all(getattr(x, "gradient_of", None) for x in tall):
+            return self.times(fraction, sign, self.product(tall))
         return self.times(self.product(tall), sign, fraction)
 
     def along_axes(self, term: Term) -> Formula | None:
         notation, write = self.notation, self.write
         match term:
             case Term(ops.SUM | ops.MAX as op, (x, _, _)):
-                axes, where = summed_axes(term), None
-                if term.size > 1 or len(axes) < sum(n > 1 for n in x.shape):
-                    named = {(0,): "column", (1,): "row"} if len(x.shape) == 2 else {}
-                    where = notation.words(named.get(axes) or f"axis {', '.join(map(str, axes))}")
-                return notation.big("Σ" if op is ops.SUM else "max", where, None, self.argument(x, MATRIX))
+                sign = "Σ" if op is ops.SUM else "max"
+                return notation.big(sign, self.extent(term), None, self.argument(x, MATRIX))
             case Term(op, (body, index)) if op is LOOP_SUM:
                 return notation.big("Σ", *self.turns(index), self.argument(body, MATRIX))
             case Term(op, (body, index, _)) if op is STACK:
-                every = notation.joined(notation.words("each "), "", write(index), ATOM)
-                return notation.subscript(notation.brackets(write(body), "[]"), every)
+                every = notation.words(f" for each {index.name}")
+                return notation.brackets(write(body)._replace(text=write(body).text + every.text), "[]")
             case Term(ops.INDEX, (x, *key)):
                 whole = notation.closed(notation.within(write(x), ATOM))
                 return notation.subscript(whole, self.key(key))
@@ -214,10 +227,25 @@ class Maths:
                 return notation.call(name, [write(x), write(values)])
         return None
 
+    def extent(self, total: Term) -> Formula | None:
+        """What a sum or a maximum runs over. Nothing is said if that is every entry."""
+        x, axes = total.inputs[0], summed_axes(total)
+        if total.size == 1 and x.op is not ops.SUM:
+            picks = (part for part in ancestors(x) if part.op is ops.INDEX and part.size == x.size)
+            return (
+                self.notation.name("i") if any(_counts_up(k) for p in picks for k in p.inputs[1:]) else None
+            )
+        lengths = [x.shape[axis] for axis in axes]
+        if lengths == [total.graph.examples] and x.shape.count(lengths[0]) == 1:
+            return self.notation.words("examples")
+        named = {(0,): "column", (1,): "row"} if len(x.shape) == 2 else {}
+        return self.notation.words(named.get(axes) or f"axis {', '.join(map(str, axes))}")
+
     def turns(self, index: Index) -> tuple[Formula, Formula]:
-        """What stands below and above a sum over a loop. Maths counts from 1."""
-        start = self.notation.joined(self.write(index), "=", self.constant(index.values.start + 1), ATOM)
-        return start, self.write(index.graph.count(index.values.stop))
+        """What stands below and above a sum. Maths counts all rows from 1, and only some as Python does."""
+        start, stop = index.values.start, index.stop
+        last = (ops.SUBTRACT(stop, 1) if isinstance(stop, Term) else stop - 1) if start else stop
+        return self.notation.joined(self.write(index), "=", self.constant(start or 1), ATOM), self.write(last)
 
     def key(self, key: Key) -> Formula:
         # In A[np.arange(m), y], the two go together: row i, and column y[i].
@@ -243,6 +271,11 @@ class Maths:
             return notation.brackets(write(first), "||")
         if op in _FUNCTIONS:
             return notation.big(op.name, None, None, self.argument(first, POWER))
+        if is_total(op):
+            parts = (notation.within(write(x), NEGATION + 1) for x in term.inputs)
+            return reduce(lambda total, part: notation.joined(total, "+", part, SUM), parts)
+        if x := relu_of(term):
+            return write(ops.MAXIMUM(0, x))
         if op is ops.LOG1P:
             return write(ops.LOG(ops.ADD(1, first)))
         if op is ops.EXPM1:
@@ -264,10 +297,38 @@ class Maths:
 def _seen(term: Input) -> Input:
     """Maths does not show broadcasting, dtypes, or axes of length 1 that come and go."""
     while isinstance(term, Term) and (
-        term.op in _UNSEEN or (only_adds_unit_axes(term) and (term.op is not ops.TRANSPOSE or term.size == 1))
+        term.op in _UNSEEN or (only_adds_unit_axes(term) and not _turns_around(term))
     ):
         term = term.inputs[0]
     return term
+
+
+def _entries(term: Term) -> list[Input] | None:
+    """The parts of a vector that is written as a sum of scatters. Only the first entry may be left at 0."""
+    parts, pending = {}, [term]
+    while pending:
+        match pending.pop():
+            case Term(ops.ADD, (a, b)):
+                pending += [a, b]
+            case Term(ops.SCATTER, (x, shape, int() | slice(step=None) as at)) if shape[0] == term.size:
+                positions = np.atleast_1d(np.arange(term.size)[at]).tolist()
+                parts[tuple(positions), len(parts)] = x
+            case _:
+                return None
+    covered = [position for positions, _ in sorted(parts) for position in positions]
+    entries = [parts[key] for key in sorted(parts)]
+    if covered == list(range(1, term.size)):
+        return [0, *entries]
+    return entries if covered == list(range(term.size)) else None
+
+
+def _is_outer(left: Shape, right: Shape) -> bool:
+    """Whether a product of these shapes is a column times a row."""
+    return left[1:] == (1,) and right[:-1] in ((), (1,)) and min(math.prod(left), math.prod(right)) > 1
+
+
+def _turns_around(term: Term) -> bool:
+    return term.op is ops.TRANSPOSE and term.shape != term.inputs[0].shape
 
 
 def _counts_up(part: Key) -> bool:

@@ -1,7 +1,7 @@
 """The moves of a derivation. Each gives an equal term, and its reason in a few words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, reduce
 from operator import or_
 from typing import NamedTuple, TypeAlias
@@ -94,10 +94,10 @@ class Simplifier:
         shorter = self._with_products(term, shorten)
         if not used:
             return None
-        first = used[0]
-        if first.equal is first.symbol:
-            return Step(shorter, ("the definition of ", first.symbol))
-        return Step(shorter, (self._term({first.factors: 1.0}), " is ", first.equal))
+        if all(quotient.equal is quotient.symbol for quotient in used):
+            return Step(shorter, ("the definition of ", used[0].symbol))
+        facts = {x.equal: (", and ", self._term({x.factors: 1.0}), " is ", x.equal) for x in reversed(used)}
+        return Step(shorter, sum(list(facts.values())[:2], ())[1:])
 
     def pick_entries(self, term: Term) -> Step | None:
         """Beside the one-hot matrix of y, A[np.arange(m), y] can be all of A: the rest is multiplied by 0."""
@@ -128,8 +128,9 @@ class Simplifier:
                 continue
             if not total.requires_grad:
                 if all(map(_is_one, values_taken(total))):
-                    reason = _adds_up_to(1, total)
-                    return Step(self.tidy(substitute(term, {total: 1})), (*reason, " (checked)"), (reason,))
+                    return Step(
+                        self.tidy(substitute(term, {total: 1})), _adds_up_to(1, total), _assumed([total])
+                    )
             elif any(part.op is ops.DIVIDE for part in ancestors(self.written_out(total))):
                 for number in (1, 0):
                     if proof := self.prove_zero(ops.SUBTRACT(total, number)):
@@ -184,7 +185,7 @@ class Simplifier:
             sums = [x for x in ancestors(left) if x.op is ops.SUM and not x.requires_grad and symbols_in(x)]
             ones = {total: 1 for total in sums if all(map(_is_one, values_taken(total)))}
             if not algebra.polynomial(substitute(left, ones)):
-                return Step(term.graph.like(term, 0), (), tuple(_adds_up_to(1, total) for total in ones))
+                return Step(term.graph.like(term, 0), (), _assumed(ones))
         return None
 
     def written_out(self, term: Term) -> Term:
@@ -214,7 +215,8 @@ class Simplifier:
 
         polynomial = self.algebra.polynomial(term)
         opened = of_polynomial(polynomial)
-        return term if opened == polynomial else self.tidy(self.algebra.write(opened, term))
+        is_hopeless = len(opened) > term.length / 2
+        return term if opened == polynomial or is_hopeless else self.tidy(self.algebra.write(opened, term))
 
     def _with_products(self, term: Term, change: Callable[[Product], Product]) -> Term:
         def improve(polynomial: Polynomial) -> Polynomial:
@@ -299,6 +301,16 @@ def _follow(plan: list[Move], term: Term) -> list[Step]:
 def _is_one(total: np.ndarray) -> bool:
     rounding = 16 * np.finfo(total.dtype).eps if total.dtype.kind == "f" else 0
     return bool(np.all(np.abs(total - 1) <= rounding))
+
+
+def _assumed(totals: Iterable[Term]) -> tuple[Words, ...]:
+    """That these sums are 1. For the rows of a one-hot matrix, that is no assumption."""
+    return tuple(_adds_up_to(1, total) for total in totals if not _sums_one_hot(total))
+
+
+def _sums_one_hot(total: Term) -> bool:
+    x = total.inputs[0].inputs[0] if total.inputs[0].op is ops.ASTYPE else total.inputs[0]
+    return x.op is ONE_HOT and summed_axes(total) == (len(x.shape) - 1,)
 
 
 def _adds_up_to(number: int, total: Term) -> Words:

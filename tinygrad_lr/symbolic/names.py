@@ -9,12 +9,12 @@ _GREEK = {
     "alpha": "α", "beta": "β", "gamma": "γ", "delta": "δ", "epsilon": "ε", "zeta": "ζ", "eta": "η",
     "theta": "θ", "kappa": "κ", "lambda": "λ", "mu": "μ", "nu": "ν", "xi": "ξ", "pi": "π", "rho": "ρ",
     "sigma": "σ", "tau": "τ", "phi": "φ", "chi": "χ", "psi": "ψ", "omega": "ω", "Gamma": "Γ", "Delta": "Δ",
-    "Theta": "Θ", "Lambda": "Λ", "Sigma": "Σ", "Phi": "Φ", "Psi": "Ψ", "Omega": "Ω",
+    "Theta": "Θ", "Sigma": "Σ", "Phi": "Φ", "Psi": "Ψ", "Omega": "Ω",
 }
 # Python keeps the word lambda for itself, so people misspell it on purpose.
 _SHORT_FORMS = {
     "lam": "λ", "lamb": "λ", "lambd": "λ", "lamda": "λ", "lmbda": "λ", "lmbd": "λ", "lambda_": "λ",
-    "_lambda": "λ", "eps": "ε",
+    "_lambda": "λ", "Lambda": "λ", "eps": "ε",
 }
 # These mean something to LaTeX, or come out as another letter, inside \text.
 _SPECIAL = {

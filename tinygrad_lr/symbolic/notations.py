@@ -23,6 +23,11 @@ _COMMANDS = {
     "𝟏": r"\mathbf{1}",
     "Σ": r"\sum",
 }
+# The room that LaTeX leaves on each side, and that browsers do not.
+_SPACES = dict.fromkeys(["⊙", "·"], ("0.22em", "0.22em"))
+_SPACES |= dict.fromkeys(["log", "tanh", "sin", "cos", "max"], ("0em", "0.17em"))
+_SPACES |= dict.fromkeys(["/", "∂"], ("0em", "0em"))
+_LIMITS = {"msub": "munder", "msubsup": "munderover"}
 _SUPERSCRIPTS = dict(zip("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻", strict=True))
 
 
@@ -105,7 +110,8 @@ class Latex(Notation):
     def brackets(self, inside: Formula, pair: str = "()") -> Formula:
         left, right = (rf"\left{pair[0]}", rf"\right{pair[1]}") if inside.tall else pair
         # The braces keep a power outside the whole bracket, and keep \\ from reading [ as its option.
-        return Formula(f"{{{left} {inside.text} {right}}}", tall=inside.tall)
+        text = f"{{{inside.text}}}" if inside.negative else inside.text  # or MathML would read a - b
+        return Formula(f"{{{left} {text} {right}}}", tall=inside.tall)
 
     def fraction(self, above: Formula, below: Formula) -> Formula:
         return Formula(rf"\frac{{{above.text}}}{{{below.text}}}", FRACTION, tall=True)
@@ -138,6 +144,19 @@ class Latex(Notation):
         return Formula(f"{text} {argument.text}", PRODUCT, True, tall=name == "Σ" or argument.tall)
 
 
+class InlineLatex(Latex):
+    """For a formula inside a sentence, where a stacked fraction would be too small to read."""
+
+    stacks = False
+
+    def fraction(self, above: Formula, below: Formula) -> Formula:
+        above, below = self.within(above, ENTRYWISE), self.closed(self.within(below, POWER))
+        return Formula(f"{above.text} / {below.text}", QUOTIENT)
+
+    def derivative(self, of: Formula, by: Formula) -> Formula:
+        return Formula(rf"\partial {of.text} / \partial {by.text}", FRACTION)
+
+
 class Unicode(Notation):
     stacks = False
 
@@ -160,7 +179,7 @@ class Unicode(Notation):
 
     def fraction(self, above: Formula, below: Formula) -> Formula:
         above, below = self.within(above, ENTRYWISE), self.closed(self.within(below, POWER))
-        is_short = " " not in above.text and " " not in below.text
+        is_short = not set(above.text + below.text) & {" ", "/"}
         return Formula(f"{above.text}{'/' if is_short else ' / '}{below.text}", QUOTIENT)
 
     def derivative(self, of: Formula, by: Formula) -> Formula:
@@ -198,4 +217,9 @@ def mathml(latex: str, block: bool = False) -> str:
     # The library writes "&#x3B1;" for α. Its own way to write the tree out would let < through as well.
     for element in math.iter():
         element.text = element.text and html.unescape(element.text)
+        if element.tag in _LIMITS and html.unescape(element[0].text or "") == "∑":
+            element.tag = _LIMITS[element.tag]  # inside a bracket, it would put them at the side
+        if element.tag in ("mi", "mo") and element.text in _SPACES:
+            element.tag = "mo"
+            element.attrib.update(zip(("lspace", "rspace"), _SPACES[element.text], strict=True))
     return ElementTree.tostring(math, encoding="unicode")

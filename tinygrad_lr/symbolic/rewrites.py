@@ -26,7 +26,11 @@ LINEAR = (ops.MULTIPLY, ops.MATMUL, ops.DIVIDE, ops.SUM, ops.RESHAPE, ops.TRANSP
 
 
 def fold_constants(term: Term) -> Input:
-    if term.op is not ops.BROADCAST_TO and term.op.formula and all(source.constant for source in term.sources):
+    if (
+        term.op is not ops.BROADCAST_TO
+        and term.op.formula
+        and all(source.constant for source in term.sources)
+    ):
         return term.graph.constant(term.op.forward(*values_of(term.inputs)))
 
 

@@ -84,7 +84,9 @@ class TermSweep(Sweep):
         return super().follows(node, position, source)
 
     def send(self, node: Node, position: int, gradient: _Array) -> _Array:
-        out = self.symbol if node is self.symbol.definition else node
+        # A student knows the derivative of 1 / d as -1 / d**2, and not yet as -A / d.
+        is_quotient = node.op is ops.DIVIDE and getattr(node.inputs[1], "shape", ()) == node.shape
+        out = self.symbol if node is self.symbol.definition and not is_quotient else node
         found = share(node.op, position, gradient.term, out, node.inputs)
         # A value that every turn of a loop uses gets a share from each, just as with broadcasting.
         turning = free_indices(node) | ({node.inputs[1]} if node.op in (LOOP_SUM, STACK) else set())

@@ -66,6 +66,7 @@ class Graph:
         self.known: dict[object, Term] = {}
         self.symbols: list[Symbol] = []
         self.counts: dict[int, Symbol] = {}  # the lengths of axes that have a symbol, such as m
+        self.examples: int | None = None  # how many there are, if that is known
 
     def build(self, op: Operation, *inputs: Input) -> Term:
         parts = [source if isinstance(source, Term) else repr(source) for source in inputs]
@@ -154,6 +155,11 @@ def substitute(term: Term, new: Mapping[Term, Input]) -> Term:
 
 def symbols_in(term: Term) -> list[Symbol]:
     return [part for part in ancestors(term) if isinstance(part, Symbol)]
+
+
+def with_definition(term: Term) -> Sequence[Input]:
+    """For `ancestors`, to go on through each symbol to what it stands for."""
+    return [term.definition] if isinstance(term, Symbol) else term.inputs
 
 
 def in_order_of_need(roots: list[Term]) -> list[Term]:

@@ -39,6 +39,14 @@ def masks(term: Term) -> Input:
             return _MIRRORED[op](b, a)
 
 
+def relu_of(term: Term) -> Term | None:
+    """The Z of np.where(Z > 0, Z, 0), which is the larger of 0 and Z."""
+    match term:
+        case Term(ops.WHERE, (Term(ops.GREATER, (x, 0)), same, 0) | (Term(ops.LESS_EQUAL, (x, 0)), 0, same)):
+            return x if x is same else None
+    return None
+
+
 def _has_gradient(given: Input) -> bool:
     """A value that `where` leaves out may be NaN, as in log(x) for x < 0. A gradient that arrives is not."""
     return isinstance(given, Term) and given.has_gradient and behind_unit_axes(given).op is not ops.DIVIDE
@@ -51,6 +59,14 @@ def _is_zero_at_ties(term: Input, ties: Term) -> bool:
         case Term(ops.MULTIPLY | ops.NEGATIVE, inputs):
             return any(_is_zero_at_ties(x, ties) for x in inputs)
     return False
+
+
+def share_of_exponential(term: Term) -> Input:
+    """exp(a - log(e^a + e^b)) is e^a / (e^a + e^b), which is a sigmoid of a - b."""
+    match term:
+        case Term(ops.EXP, (Term(ops.SUBTRACT, (a, Term(ops.LOGADDEXP, inputs))),)) if a in inputs:
+            b = inputs[1] if inputs[0] is a else inputs[0]
+            return ops.DIVIDE(1, ops.ADD(1, ops.EXP(ops.SUBTRACT(b, a))))
 
 
 def transposes(term: Term) -> Input:
@@ -106,13 +122,6 @@ def one_hot(term: Term) -> Input:
             return ops.MULTIPLY(ops.RESHAPE(values, spread), mask)
 
 
-def sum_of_one_hot(term: Term) -> Input:
-    """Each row of a one-hot matrix adds up to 1."""
-    match term:
-        case Term(ops.SUM, (Term(op, (labels, _)), _, _)) if op is ONE_HOT:
-            return 1.0 if summed_axes(term) == (len(labels.shape),) else None
-
-
 def picked_by(key: Key, shape: Shape) -> tuple[Term, Shape] | None:
     """If the key picks one entry of each row or column: a mask of them, and the shape that fits the mask."""
     if len(key) != len(shape) or not all(isinstance(part, Term) and part.dtype.kind in "iu" for part in key):
@@ -148,7 +157,6 @@ TIDYING: list[Rewrite] = [
     transposes,
     masks,
     one_hot,
-    sum_of_one_hot,
     fill_in_turn,
     whole_array,
 ]

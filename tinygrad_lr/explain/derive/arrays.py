@@ -6,12 +6,13 @@ import numpy as np
 
 from ...engine import operations as ops
 from ...engine.graph import Node
-from ...engine.types import Array, Input, Key, Value
+from ...engine.tensor import Tensor
+from ...engine.types import Array, Key, Value
 from ...symbolic import Graph, Symbol, Term
 from ...symbolic.loops import values_taken
 from ...symbolic.terms import behind_unit_axes
 from ...symbolic.textbook import ONE_HOT, is_range
-from ..view.items import Item
+from ..view.items import Item, as_array
 from .naming import Origin
 
 _MOST_NUMBERS = 8  # an unnamed array with no more entries than this is written as its numbers
@@ -20,7 +21,10 @@ _MOST_NUMBERS = 8  # an unnamed array with no more entries than this is written 
 class PlainArrays:
     def __init__(self, graph: Graph, variables: Mapping[str, Value]) -> None:
         self.graph = graph
-        self.variables = {name: value for name, value in variables.items() if type(value) is np.ndarray}
+        arrays = {name: as_array(_data_in(value)) for name, value in variables.items()}
+        self.variables = {
+            name: x for name, x in arrays.items() if type(x) is np.ndarray and x.dtype.kind in "fiub"
+        }
         self._named: dict[str, Symbol] = {}
 
     def named(self, name: str, value: Array, node: Node | None = None) -> Symbol:
@@ -32,26 +36,22 @@ class PlainArrays:
             )
         return known
 
-    def unnamed(self, item: Item, terms: Mapping[Item, Input]) -> Term:
+    def with_rows(self, count: int) -> Iterator[Symbol]:
+        """The data that has this many rows."""
+        for name, value in self.variables.items():
+            if value.shape[:1] == (count,):
+                yield self.named(name, value)
+
+    def unnamed(self, item: Item) -> Term:
         value = item.value
         if value.size and value.dtype != bool and (value == value.flat[0]).all():
             return self.graph.constant(value)
-        if found := next(_masks(item, terms), None) or next(self._one_hot(value), None):
-            return found
         is_counting = value.dtype.kind in "iu" and np.array_equal(value.ravel(), np.arange(value.size))
         if is_counting or _is_identity(value) or value.size <= _MOST_NUMBERS:
             return self.graph.constant(value)
         stem = "mask" if value.dtype == bool else "Y" if _is_one_hot(value) else "data"
         stem = "X" if value.ndim == 2 and stem == "data" and item.users[0].op is ops.MATMUL else stem
         return self.graph.symbol(stem, value, None, Origin(item.node, made_up=True), requires_grad=False)
-
-    def _one_hot(self, value: Array) -> Iterator[Term]:
-        """np.eye(k)[y], for a variable y, with the examples as rows or as columns."""
-        for rows in (value, value.T):
-            for name, labels in self.variables.items() if _is_one_hot(rows) else ():
-                if np.array_equal(labels.squeeze(), rows.argmax(axis=1)):
-                    found = _encoded(self.named(name, labels), rows.shape[1])
-                    yield found if rows is value else ops.TRANSPOSE(found, None)
 
 
 def as_positions(key: Sequence[Key]) -> list[Key]:
@@ -82,13 +82,9 @@ def as_one_hot(term: Term) -> Term:
     return term
 
 
-def _masks(item: Item, terms: Mapping[Item, Input]) -> Iterator[Term]:
-    """Z > 0, for a mask that is used beside Z."""
-    near = (x for user in item.users for source in user.sources for x in (source, *source.sources))
-    for other in near if item.value.dtype == bool else ():
-        for op in (ops.GREATER, ops.LESS_EQUAL, ops.LESS, ops.GREATER_EQUAL):
-            if other in terms and other.is_tracked and np.array_equal(op.forward(other.value, 0), item.value):
-                yield op(terms[other], 0)
+def _data_in(variable: Value) -> Value:
+    is_data = isinstance(variable, Tensor) and not variable.requires_grad and variable.node.op is None
+    return variable.value if is_data else variable
 
 
 def _encoded(labels: Term, classes: int) -> Term:

@@ -1,8 +1,7 @@
 """The working, from the cost back to each parameter: chain rule, local derivative, substitution, result."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +10,9 @@ from ..._text import joined_with_and
 from ...engine import operations as ops
 from ...engine.graph import ancestors
 from ...symbolic import Algebra, Simplifier, Symbol, Term, TermSweep, substitute, symbols_in, without_ties
-from ...symbolic.loops import LOOP_SUM, free_indices
+from ...symbolic.loops import LOOP_SUM, STACK, added, free_indices
 from ...symbolic.moves import Step, Words, has_matmul, is_zero
+from ...symbolic.textbook import relu_of
 from .naming import origin_of
 from .reading import Forward
 
@@ -28,7 +28,7 @@ _PHRASES = {
     ops.ROOT: "sqrt",
     ops.LOG1P: "log",
 }
-_PLAIN = (ops.ADD, ops.SUBTRACT, ops.NEGATIVE, ops.MULTIPLY, ops.SUM, ops.ASTYPE, LOOP_SUM)
+_PLAIN = (ops.ADD, ops.SUBTRACT, ops.NEGATIVE, ops.MULTIPLY, ops.SUM, ops.ASTYPE, LOOP_SUM, STACK)
 
 
 class Working(NamedTuple):
@@ -72,7 +72,8 @@ class Backward:
                 if not is_zero(result):
                     is_part_of_cost = _is_total(symbol) and not result.requires_grad
                     self.pass_back(symbol, result if is_part_of_cost else self.gradient_for(working))
-            yield from map(self.work_out, parameters_after[symbol])
+            yield from map(self.work_out, sorted(parameters_after[symbol], key=lambda x: x.about.node.order))
+        yield from map(self.work_out, self.forward.unused)
 
     def gradient_for(self, working: Working) -> Symbol:
         gradient = self.graph.gradient(working.symbol)
@@ -107,7 +108,7 @@ class Backward:
         if not shares:
             nothing = self.graph.like(symbol, 0)
             return Working(symbol, [], [Step(nothing, ("no gradient comes back to ", symbol))])
-        untied = without_ties(reduce(ops.ADD, shares.values()))
+        untied = without_ties(added(list(shares.values())))
         dropped = self.dropped.get(symbol, Step(symbol, ()))
         reason = (*_why(symbol, list(shares), self.constant_maxima), *dropped.reason)
         first = Step(untied.term, reason, untied.assumptions + dropped.assumptions)
@@ -136,19 +137,27 @@ class Backward:
                 known[gradient] = self.local[gradient]
         if not known or (whole := substitute(term, known)).length > 4 * _LONGEST_RESULT:
             return []
-        names = [part for gradient in known for part in (" and ", gradient)][1:]
-        steps = self.simplified(Step(whole, ("substitute ", *names)), shown=whole)
+        steps = self.simplified(Step(whole, ("substitute ", *_listed(known))), shown=whole)
         return steps if steps[-1].term.length <= max(_LONGEST_RESULT, term.length) else []
 
     def without_helper_names(self, term: Term) -> list[Step]:
         """A result is better known with X w - y in it than with the r that we called that."""
-        helpers = [x for x in symbols_in(term) if origin_of(x).made_up and x.name[0] == "r"]
-        if (
-            len(helpers) != 1
-            or (whole := substitute(term, {helpers[0]: helpers[0].definition})).length > _LONGEST_RESULT
-        ):
-            return []
-        return [Step(whole, ("write out ", helpers[0]))]
+        whole, helpers = term, []
+        while found := [x for x in symbols_in(whole) if x.definition and origin_of(x).only_shortens]:
+            whole = substitute(whole, {helper: helper.definition for helper in found})
+            helpers += found
+            if whole.length > _LONGEST_RESULT:
+                return []
+        steps = [Step(whole, ("write out ", *_listed(helpers)))] if helpers else []
+        if helpers and (tidied := self.simplifier.tidy(whole)).length < whole.length:
+            steps.append(Step(tidied, ("tidy the signs and factors",)))
+        return steps
+
+
+def _listed(terms: Iterable[Term]) -> Words:
+    """As in "a, b and c"."""
+    *others, last = dict.fromkeys(terms)
+    return (*(part for term in others for part in (", ", term)), " and ", last)[1:] if others else (last,)
 
 
 def _is_total(symbol: Symbol) -> bool:
@@ -163,7 +172,7 @@ def _why(symbol: Symbol, users: list[Symbol], dropped: list[Term]) -> Words:
     for user in users:
         reached = {symbol}
         for term in ancestors(user.definition):
-            if reached.intersection(term.sources) and term not in dropped:
+            if reached.intersection(term.sources) and term.op.differentiable and term not in dropped:
                 is_linear = term.op is ops.DIVIDE and term.inputs[1] not in reached
                 on_the_way.append(ops.MULTIPLY(*term.inputs) if is_linear else term)
                 reached.add(term)
@@ -176,6 +185,8 @@ def _why(symbol: Symbol, users: list[Symbol], dropped: list[Term]) -> Words:
         return ("only the picked entries of ", symbol, " count")
     if any(term.op is ops.MULTIPLY for term in on_the_way):
         return ("derivative of a product",)
+    if any(term.op is STACK for term in on_the_way):
+        return (symbol, " is one entry of ", users[0])
     if any(user.size > symbol.size or free_indices(user) - free_indices(symbol) for user in users):
         return (symbol, " is used many times, so its shares add up")
     return ("derivative of a sum" if any(x.op in _PLAIN for x in on_the_way) else "the entries only move",)
@@ -185,6 +196,8 @@ def _phrase(term: Term) -> str:
     match term:
         case Term(ops.POWER, (_, 2)):
             return "the square"
+        case Term(ops.WHERE) if relu_of(term):
+            return "max"
         case Term(ops.MATMUL) if not term.shape:
             return "a dot product"
     return _PHRASES.get(term.op, term.op.name)

@@ -7,6 +7,7 @@ from ...engine.types import Shape, Value
 from ...symbolic import Symbol, Term, Text
 from ...symbolic.expressions import Expression
 from ...symbolic.loops import Index, free_indices, in_order
+from ...symbolic.python import ATOM
 from .reading import Forward
 
 _PATH = re.compile(r"([^\W\d]\w*)(\.[^\W\d]\w*|\[\d+\])*")  # such as layers[0].W
@@ -20,6 +21,8 @@ class Code(Expression):
         self.variables: dict[str, Value] = {}  # the value of each name that has been written
         self.target: Symbol = forward.cost
         self._written: dict[Symbol, Text] = {}
+        for symbol in forward.symbols:  # oldest first, so that no definition has far to look back
+            self.symbol(symbol)
 
     def of_gradient(self, symbol: Symbol, term: Term) -> str:
         """Inside a loop, the gradient is an array with one entry for each turn."""
@@ -45,6 +48,8 @@ class Code(Expression):
         if (of := symbol.gradient_of) is not None:
             turns = "".join(f"[{self.position(index)}]" for index in in_order(free_indices(of)))
             return Text(identifier(f"d{of.name}") + turns)
+        if symbol in self.counts.measured:
+            return Text(self.length_of(*self.counts.measured[symbol]))
         if symbol in self.counts.made_up:
             return Text(self.size(int(symbol.value)))
         if symbol.definition is not None and symbol not in self.forward.variables:
@@ -67,7 +72,21 @@ class Code(Expression):
             self.variables[name] = length
             return name
         leaf = next(leaf for leaf in counts.leaves if length in leaf.shape)
-        return f"{self.symbol(leaf).text}.shape[{leaf.shape.index(length)}]"
+        return self.length_of(leaf, leaf.shape.index(length))
+
+    def classes(self, shape: Shape, axis: int) -> str:
+        """There may be as many classes as examples, so they are counted on the array that they belong to."""
+        if shape[axis] != self.counts.examples and (name := self.counts.own_name(shape[axis])):
+            self.variables[name] = shape[axis]
+            return name
+        alike = [x for x in self.forward.symbols if x.shape == shape and x.requires_grad]
+        held = [x for x in alike if x in self.forward.variables]
+        if not held and (shape[axis] != self.counts.examples or not alike):
+            return self.size(shape[axis])
+        return self.length_of((held or alike)[-1], axis % len(shape))
+
+    def length_of(self, array: Term, axis: int | None) -> str:
+        return self.write(array).within(ATOM) + (".size" if axis is None else f".shape[{axis}]")
 
     def shape(self, shape: Shape) -> str:
         for symbol in (self.target, *reversed(self.forward.variables)):

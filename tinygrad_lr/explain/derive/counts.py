@@ -10,16 +10,16 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from itertools import combinations_with_replacement
+from itertools import chain, combinations_with_replacement, count
 from typing import NamedTuple
 
 from ...engine import operations as ops
-from ...engine.graph import Node
-from ...engine.shapes import reduced_axes
+from ...engine.graph import Node, ancestors
 from ...engine.types import Input, Value
 from ...symbolic import Graph, Symbol, Term, name_to_text
 from ...symbolic.layout import sum_of
 from ...symbolic.polynomials import polynomial_of
+from ...symbolic.terms import summed_axes, with_definition
 from .probe import Probe, is_plain_number, probe
 
 _COUNT_NAME = re.compile(r"[mnN]|.*(sample|example).*")
@@ -58,6 +58,7 @@ class Counts:
         self.probe: Probe | None = recording and probe(J.node, recording, self.lengths, self.examples)
         self.settings = {leaf.name: leaf for leaf in leaves if not leaf.shape and not leaf.requires_grad}
         self.made_up: list[Symbol] = []
+        self.measured: dict[Symbol, tuple[Term, int | None]] = {}  # lengths that just happen to equal m
         self._found: dict[tuple[object, ...], Input] = {}
         if self.examples:
             self.length(self.examples)
@@ -79,7 +80,7 @@ class Counts:
     def length(self, length: int) -> Input:
         """The symbol for the length of an axis, or the number itself if no array has such an axis."""
         if length in self.lengths and length not in self.graph.counts:
-            self.examples = self.examples or length
+            self.examples = self.graph.examples = self.examples or length
             own = self.own_name(length)
             wishes = "mNM" if length == self.examples else "nkpqrst"
             name = own or next((x for x in wishes if x not in self.taken), f"n_{length}")
@@ -88,6 +89,34 @@ class Counts:
             self.graph.counts[length] = same or self.graph.symbol(name, length, requires_grad=False)
             self.made_up += [] if own else [self.graph.counts[length]]
         return self.graph.counts.get(length, length)
+
+    def length_of(self, array: Term, axis: int | None, is_data: bool) -> Input:
+        """The same for an axis of an array, or for all. It may only happen to equal m, as n can."""
+        length = array.size if axis is None else array.shape[axis]
+        if is_data and isinstance(array, Symbol) and array.definition is None and length not in self.lengths:
+            self.leaves.append(array)  # a loop has read its rows, which the graph knows only one by one
+            self.lengths.append(length)
+        if axis is not None and (is_data or not self._is_in_doubt(length)):
+            return self.length(length)
+        while (
+            array.op
+            and array.op.elementwise
+            and (same := [x for x in array.sources if x.shape == array.shape])
+        ):
+            array = same[0]
+        for symbol, measured in self.measured.items():
+            if measured == (array, axis):
+                return symbol
+        name = next(x for x in chain("nkNpq", (f"n_{i}" for i in count(1))) if x not in self.taken)
+        self.taken.add(name)
+        symbol = self.graph.symbol(name, length, requires_grad=False)
+        self.measured[symbol] = array, axis
+        return symbol
+
+    def _is_in_doubt(self, length: int) -> bool:
+        has_data = any(length in leaf.shape for leaf in self.leaves if not leaf.requires_grad)
+        has_parameter = any(length in leaf.shape for leaf in self.leaves if leaf.requires_grad)
+        return length == self.examples and has_data and has_parameter
 
     def own_name(self, length: int) -> str | None:
         """The learner's variable for this length."""
@@ -98,12 +127,17 @@ class Counts:
             names = [name for name in names if _COUNT_NAME.fullmatch(name) and length == self.examples]
         return min(names, key=lambda name: (name != "m", not _COUNT_NAME.fullmatch(name)), default=None)
 
-    def term_for(self, node: Node, position: int, number: float) -> Input:
-        """The number that is this input of the node, as a term of counts and settings if it is one."""
+    def term_for(self, node: Node, before: Sequence[Input], number: float) -> Input:
+        """The node's next input, a number, as a term of counts and settings if it is one."""
+        position = len(before)
         if not is_plain_number(number) or not math.isfinite(number):
             return number
         partners = self.probe.partners(node, position) if self.probe else ()
-        if (entries := self._entries_summed(node, position, number, partners)) is not None:
+        if (
+            node.op is ops.DIVIDE
+            and before
+            and (entries := self._entries_summed(before[0], number, partners))
+        ):
             return entries
         key = (number, partners, node.op, position)
         if key not in self._found:
@@ -111,19 +145,23 @@ class Counts:
             self._found[key] = found or self._guessed(node, position, number)
         return self._found[key]
 
-    def _entries_summed(self, node: Node, position: int, number: float, partners: Sequence[float]) -> Input:
+    def _entries_summed(self, total: Input, number: float, partners: Sequence[float]) -> Term | None:
         """A mean divides a sum by the number of its entries."""
-        total = node.inputs[0]
-        if node.op is not ops.DIVIDE or position != 1 or getattr(total, "op", None) is not ops.SUM:
+        if not isinstance(total, Term) or total.op is not ops.SUM:
             return None
-        shape = total.operands[0].shape
-        lengths = [shape[at] for at in reduced_axes(total.inputs[1], len(shape)) if shape[at] > 1]
+        x = total.inputs[0]
+        axes = [axis for axis in summed_axes(total) if x.shape[axis] > 1]
+        lengths = [x.shape[axis] for axis in axes]
         if not lengths or math.prod(lengths) != number or not set(lengths) <= set(self.lengths):
             return None
         was_probed = self.probe and any(length in self.probe.lengths for length in lengths)
         if number in partners if was_probed else number == 2 and self.examples != 2:
             return None
-        return sum_of(polynomial_of([(map(self.length, lengths), 1.0)]))
+        if lengths.count(self.examples or 0) > 1 and total.size == 1:
+            return self.length_of(x, None, is_data=False)
+        symbols = (part for part in ancestors(x, inputs=with_definition) if part in self.leaves)
+        is_data = x.shape.count(self.examples or 0) == 1 and any(not x.requires_grad for x in symbols)
+        return sum_of(polynomial_of([((self.length_of(x, axis, is_data) for axis in axes), 1.0)]))
 
     def _fitted(self, number: float, partners: Sequence[float]) -> Term | None:
         """The fewest factors that give both the number and what it became in the probe."""
@@ -154,6 +192,10 @@ class Counts:
     def _guessed(self, node: Node, position: int, number: float) -> Input:
         """With no probe: the number may be a setting, and may be divided by m or by 2 m."""
         m = self.examples or 0
+        if 0.999 < number < 1:  # as in np.clip(A, eps, 1 - eps)
+            for name, value in self.numbers.items():
+                if number == 1 - value and self._may_be_setting(name):
+                    return self._symbolic(_Factor(name, number, number, one_less=True))
         if node.op not in (ops.MULTIPLY, ops.DIVIDE) or not m or (self.probe and m in self.probe.lengths):
             return self._term(number, ())
         if node.op is ops.DIVIDE and position == 1:

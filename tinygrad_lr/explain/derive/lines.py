@@ -11,7 +11,7 @@ from ...symbolic import Symbol, Term, symbols_in
 from ...symbolic.loops import LOOP_SUM, free_indices, in_order
 from ...symbolic.maths import Maths
 from ...symbolic.moves import Words
-from ...symbolic.notations import PRODUCT, SUM, Formula, Latex, Unicode
+from ...symbolic.notations import PRODUCT, SUM, Formula, InlineLatex, Latex, Unicode
 from ...symbolic.textbook import ONE_HOT
 from .backward import Working
 from .code import Code, identifier
@@ -80,8 +80,13 @@ class Writer:
             self._written[term] = Written(latex, text, self.code.write(term).text)
         return self._written[term]
 
+    def inline(self, term: Term) -> Written:
+        return self.written(term)._replace(
+            latex=Maths(InlineLatex(), self.forward.cost.name).write(term).text
+        )
+
     def sentence(self, words: Words) -> Sentence:
-        return tuple(self.written(part) if isinstance(part, Term) else part for part in words if part)
+        return tuple(self.inline(part) if isinstance(part, Term) else part for part in words if part)
 
     def lines(self, working: Working) -> Iterator[Line]:
         symbol = working.symbol
@@ -92,8 +97,7 @@ class Writer:
             self.assumptions |= dict.fromkeys(step.assumptions)
             reason = step.reason
             for assumption in step.assumptions:
-                is_said = reason[: len(assumption)] == assumption
-                reason += () if is_said else ("; ", *assumption, " (checked)")
+                reason += (" (checked)",) if reason == assumption else ("; ", *assumption, " (checked)")
             right = self.written(step.term)._replace(code=self.code.of_gradient(symbol, step.term))
             rows.append(Row(left, right, self.sentence(reason)))
         if working.users:
@@ -124,13 +128,11 @@ class Writer:
     def legend(self) -> Iterator[Words]:
         """What the signs mean that the learner did not write."""
         counts, terms = self.forward.counts, ancestors(*self.shown)
-        for symbol in counts.made_up:
-            if symbol in terms or any(
-                x.op is LOOP_SUM and x.inputs[1].values.stop == symbol.value for x in terms
-            ):
-                length = int(symbol.value)
-                meaning = "the number of examples" if length == counts.examples else self.code.size(length)
-                yield symbol, f" is {meaning}."
+        limits = [term.inputs[1].stop for term in terms if term.op is LOOP_SUM]
+        for symbol in (*counts.made_up, *counts.measured):
+            if symbol in terms or symbol in limits:
+                is_m = symbol is self.forward.graph.counts.get(counts.examples or 0)
+                yield symbol, f" is {'the number of examples' if is_m else self.code.write(symbol).text}."
         for symbol in self.forward.symbols:
             if symbol.definition is None and origin_of(symbol).made_up:
                 kind = "a parameter" if symbol.requires_grad else "an array"
@@ -145,7 +147,7 @@ class Writer:
             yield mask, " is 1 where that holds, and 0 elsewhere."
         if one_hot := next((x for x in terms if x.op is ONE_HOT), None):
             yield one_hot, " has a 1 for each example's class, and 0 elsewhere."
-        if any(x.op is ops.SCATTER for x in terms):
+        if any(x.op is ops.SCATTER for x in terms) and any("place" in x.text for x in self._written.values()):
             yield (
                 Written(r"\text{place}", "place", "np.pad"),
                 " puts values at the positions that it names, with 0 elsewhere.",

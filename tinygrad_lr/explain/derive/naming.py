@@ -15,7 +15,8 @@ from ...symbolic import Symbol
 from ...symbolic.loops import free_indices
 from ..view.items import Item
 
-_ACTIVATIONS = (ops.TANH, ops.MAXIMUM, ops.WHERE, ops.DIVIDE)
+_ACTIVATIONS = (ops.TANH, ops.MAXIMUM, ops.MINIMUM, ops.WHERE, ops.DIVIDE)
+_LETTERS = "uvpq"
 _CURVED = (ops.EXP, ops.LOG, ops.LOG1P, ops.LOGADDEXP, ops.SIN, ops.COS, ops.POWER, ops.ABSOLUTE, ops.SQRT)
 
 
@@ -24,6 +25,7 @@ class Origin(NamedTuple):
 
     node: Node | None = None
     made_up: bool = False  # the name is ours
+    only_shortens: bool = False  # and it is no Z or A, which a result may keep
 
 
 def origin_of(symbol: Symbol) -> Origin:
@@ -47,8 +49,12 @@ def stems_for_unnamed(items: Sequence[Item]) -> dict[Item, str]:
             if item in before_curve and not all(map(_keeps_affine, item.users)):
                 is_error = all(user.op in (ops.POWER, ops.ABSOLUTE) for user in item.users)
                 stems[item] = "r" if is_error else "Z"
-        elif item.op in _ACTIVATIONS and _is_curved(item) and (item in before_curve or _meets_weights(item)):
+        elif _is_activation(item) and (item in before_curve or _meets_weights(item)):
             stems[item] = "A"
+    steps = tracked[:-1]
+    is_plain = not any(item.value.shape for item in items) and not any(item.name for item in steps)
+    if not stems and len(steps) <= len(_LETTERS) and is_plain:
+        return dict(zip(steps, _LETTERS, strict=False))  # a first example, where every step is worth a line
     return stems
 
 
@@ -62,6 +68,11 @@ def _is_curved(item: Item) -> bool:
     if item.op is ops.DIVIDE:
         return _is_tracked(item.inputs[1])
     return item.op in _CURVED or item.op in _ACTIVATIONS or item.op.formula is None
+
+
+def _is_activation(item: Item) -> bool:
+    is_half_of_clip = any(user.op is ops.MINIMUM for user in item.users)
+    return item.op in _ACTIVATIONS and _is_curved(item) and not is_half_of_clip
 
 
 def _keeps_affine(item: Item) -> bool:

@@ -137,7 +137,7 @@ def html(page: Page) -> str:
 
 
 def _display(latex: str) -> str:
-    return mathml(rf"\displaystyle {latex}")
+    return mathml(latex, block=True)
 
 
 def _html(sentence: Sentence) -> str:

@@ -10,14 +10,13 @@ from ...engine.graph import Node, ancestors
 from ...engine.tensor import Tensor
 from ...engine.types import Input, Value
 from ...symbolic import Graph, Symbol, Term
-from ...symbolic.layout import is_number
 from ...symbolic.loops import LOOP_SUM, STACK, Index, free_indices
-from ...symbolic.terms import only_adds_unit_axes
+from ...symbolic.terms import only_adds_unit_axes, with_definition
 from ..view.items import Item, collect
 from .arrays import PlainArrays, as_one_hot, as_positions
 from .counts import Counts
-from .naming import Origin, stems_for_unnamed, tell_apart, variables_that_hold
-from .rolling import Roller, Summand, with_definition
+from .naming import Origin, origin_of, stems_for_unnamed, tell_apart, variables_that_hold
+from .rolling import Roller, Summand
 
 _LONGEST = 40  # a longer expression gets a name, and a shared one does at half of this
 _ADDING = (ops.ADD, ops.SUBTRACT)
@@ -34,9 +33,7 @@ class Forward:
         self.terms: dict[Item, Input] = {}
         self.sums: dict[Item, list[Summand]] = {}  # what a chain of additions has added so far
         self.rows: dict[Item, dict[int, Input]] = {}  # and what a chain of assignments has set
-        own = recording.variables if recording else around
-        # The graph may hold the values of y, as in A[np.arange(m), y], without its node.
-        variables = {name: _data_in(value) if recording else value for name, value in own.items()}
+        variables = recording.variables if recording else around
         self.items = collect(ancestors(J.node), {**variables, **around, **variables})
         for item in self.items:
             item.name = names.get(item.node) or item.name
@@ -51,28 +48,37 @@ class Forward:
         leaves = list(self.terms.values())
         for name in recording.arguments if recording else ():
             if name in self.arrays.variables:  # the cost may use only its length
-                leaves.append(self.arrays.named(name, variables[name]))
-        self.counts = Counts(self.graph, J, list(dict.fromkeys(leaves)), own, recording)
-        self.roller = Roller(self.graph, self.counts.length, {item.name for item in self.items})
+                leaves.append(self.arrays.named(name, self.arrays.variables[name]))
+        self.counts = Counts(self.graph, J, list(dict.fromkeys(leaves)), variables, recording)
+        self.roller = Roller(self.counts, self.arrays, {item.name for item in self.items})
         for item in self.items:
             if item not in self.terms:
-                self.terms[item] = self._computed(item) if item.op else self.arrays.unnamed(item, self.terms)
+                self.terms[item] = self._computed(item) if item.op else self.arrays.unnamed(item)
 
         self.cost: Symbol = self.terms[self.items[-1]]
         everything = ancestors(self.cost, inputs=with_definition)
         self.symbols = [x for x in everything if isinstance(x, Symbol) and not isinstance(x, Index)]
+        reached = {origin_of(symbol).node for symbol in self.symbols}
+        self.unused = [  # parameters that the cost does not depend on
+            self.graph.symbol(name, leaf.value, None, Origin(leaf.node))
+            for name, leaf in (recording.wrt if recording else {}).items()
+            if leaf.node not in reached
+        ]
+        self.symbols = [*self.unused, *self.symbols]
         self.graph.symbols = list(self.symbols)
         self.variables = variables_that_hold(self.symbols, recording)
-        tell_apart(self.symbols, taken={*(own if recording else ()), *self.counts.names})
+        tell_apart(self.symbols, taken={*(variables if recording else ()), *self.counts.names})
 
     def _symbol(self, item: Item, definition: Term | None, stem: str) -> Symbol:
-        origin = Origin(item.node, made_up=not item.name)
+        origin = Origin(item.node, not item.name, only_shortens=not item.name and stem.islower())
         symbol = self.graph.symbol(item.name or stem, item.value, definition, origin, item.is_tracked)
         free_indices(symbol)  # found now, from those of the symbols before it, it needs no deep recursion
         return symbol
 
     def _computed(self, item: Item) -> Term:
-        inputs = [self._input(item, position) for position in range(len(item.inputs))]
+        inputs: list[Input] = []
+        for source in item.inputs:
+            inputs.append(self._input(item, source, inputs))
         term = self._as_loop(item, inputs) or self._built(item, inputs)
         if item is self.items[-1]:
             return self._symbol(item, term, "J")
@@ -82,19 +88,21 @@ class Forward:
             return self._symbol(item, term, self.stems.get(item, "u"))
         return term
 
-    def _input(self, item: Item, position: int) -> Input:
-        source = item.inputs[position]
+    def _input(self, item: Item, source: Input, before: list[Input]) -> Input:
         if isinstance(source, Item):
             return self.terms[source]
         source = source.item() if isinstance(source, np.generic) else source
         source = float(source) if isinstance(source, float) else source
-        if item.node is None or position >= len(item.op.rules):
-            return source
-        return self.counts.term_for(item.node, position, source)
+        is_setting = len(before) >= len(item.op.rules)
+        return source if item.node is None or is_setting else self.counts.term_for(item.node, before, source)
 
     def _built(self, item: Item, inputs: list[Input]) -> Term:
         op, first = item.op, inputs[0]
-        if op in _ADDING and is_number(first, 0) and getattr(inputs[1], "shape", None) == item.value.shape:
+        if (
+            op in _ADDING
+            and _is_typed_zero(item.inputs[0])
+            and getattr(inputs[1], "shape", None) == item.value.shape
+        ):
             return inputs[1] if op is ops.ADD else ops.NEGATIVE(inputs[1])  # Python's sum starts from 0
         if op is ops.SUM and first.op is STACK and len(first.shape) == 1 and not item.value.shape:
             return LOOP_SUM(*first.inputs[:2])
@@ -107,7 +115,7 @@ class Forward:
         """The item as one sum or one array, if it is the last step of a loop."""
         if item.op in _ADDING:
             earlier = self.sums.pop(item.inputs[0], None) if isinstance(item.inputs[0], Item) else None
-            summands = earlier or ([] if is_number(inputs[0], 0) else [(1, inputs[0])])
+            summands = earlier or ([] if _is_typed_zero(item.inputs[0]) else [(1, inputs[0])])
             summands.append((1 if item.op is ops.ADD else -1, inputs[1]))
             if _goes_on(item, _ADDING):
                 self.sums[item] = summands
@@ -129,9 +137,9 @@ class Forward:
         return array if array.shape == item.value.shape else ops.RESHAPE(array, item.value.shape)
 
 
-def _data_in(variable: Value) -> Value:
-    is_data = isinstance(variable, Tensor) and not variable.requires_grad and variable.node.op is None
-    return variable.value if is_data else variable
+def _is_typed_zero(source: Input) -> bool:
+    """The 0 that a total starts from. A label that is 0 would be a NumPy number."""
+    return type(source) in (int, float) and source == 0
 
 
 def _goes_on(item: Item, chain: tuple[ops.Operation, ...]) -> bool:

@@ -160,7 +160,7 @@ class _PlainArrays:
     def __init__(self, variables: Mapping[str, Value]) -> None:
         self.known: dict[tuple[object, ...], list[Item]] = {}
         for name, value in variables.items():
-            value = _as_array(value)
+            value = as_array(value)
             if type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "fiub" and value.size > 1:
                 self.remember(Item(value, name))
 
@@ -219,7 +219,7 @@ class _PlainArrays:
         return item
 
 
-def _as_array(value: Value) -> Value:
+def as_array(value: Value) -> Value:
     """A small table or list of numbers as the array that an operation would have made of it."""
     if type(value).__name__ in ("DataFrame", "Series") and value.size <= _LARGEST_TABLE:
         return np.asarray(value)
