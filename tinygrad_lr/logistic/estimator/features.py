@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeGuard
 import numpy as np
 
 from ...engine.tensor import Tensor
-from ..solvers.design import row_slices
+from ..solvers.design import block_size, row_slices
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,7 +82,7 @@ def _refuse_gaps(X: np.ndarray, given: object) -> None:
         with np.errstate(all="ignore"):
             if np.isfinite(cells @ cells):  # one quick pass clears nearly every table
                 return
-    for rows in row_slices(*X.shape):
+    for rows in row_slices(len(X), block_size(X)):
         if not (finite := np.isfinite(X[rows])).all():
             row, column = np.unravel_index(finite.argmin(), finite.shape)
             what = "a missing value (NaN)" if np.isnan(X[rows][row, column]) else "infinity"

@@ -12,7 +12,7 @@ from ...engine.tensor import Tensor
 from ...engine.types import ArrayLike
 from ..model import binary_cross_entropy, cross_entropy, sigmoid, softmax
 from ..solvers.cost import penalty
-from ..solvers.design import Design, row_slices
+from ..solvers.design import Design, block_size, row_slices
 from ..solvers.settings import DEFAULT_TOL, Settings
 from . import features, labels
 from .conventions import Classifier, NotFittedError, familiar, warn
@@ -122,7 +122,7 @@ class LogisticRegression(Classifier):
         X, by_class = self._checked(X), self._current().by_class
         W, b = by_class[:, 1:], by_class[:, 0]
         with np.errstate(all="ignore"):
-            Z = np.concatenate([X[rows] @ W.T for rows in row_slices(*X.shape)]) + b
+            Z = np.concatenate([X[rows] @ W.T for rows in row_slices(len(X), block_size(X))]) + b
         if not np.isfinite(Z).all():
             row = np.isfinite(Z).all(axis=1).argmin()
             raise ValueError(f"the numbers in row {row} of X are too large to score")

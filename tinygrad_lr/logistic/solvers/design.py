@@ -18,12 +18,16 @@ FEWEST_BLOCK_ROWS = 1024  # fewer would slow the products down
 KEPT_CELLS = 1 << 18  # up to this size, converted blocks are kept from one pass to the next
 
 
-def row_slices(m: int, n: int, k: int = 2, itemsize: int = 8) -> list[slice]:
-    """The blocks of a table with m rows, n columns, k classes and `itemsize` bytes in a cell."""
+def block_size(X: np.ndarray, k: int = 2) -> int:
+    """How many rows of X to work on at a time, with k classes."""
+    n = X.shape[1]
     for_cache = min(max(BLOCK_CELLS // n, FEWEST_BLOCK_ROWS), BLOCK_LOGITS // k)
     # Work on a block needs a copy of it and arrays for its logits and their pairs. Keep that small beside X.
-    for_memory = max(m * n * itemsize // 32, BLOCK_CELLS) // (n + 6 * k + k * k)
-    size = max(min(for_cache, for_memory), 256)
+    for_memory = max(X.nbytes // 32, BLOCK_CELLS) // (n + 6 * k + k * k)
+    return max(min(for_cache, for_memory), 256)
+
+
+def row_slices(m: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, m, size)]
 
 
@@ -97,6 +101,10 @@ class Design:
         return replace(self, rows=positions if self.rows is None else self.rows[positions])
 
     def sample(self, size: int) -> "Design":
+        """About `size` rows. Whole blocks are best, since each new shape has to be compiled."""
+        block = block_size(self.X, self.k)
+        if size > block:
+            size += -size % block
         return self if size >= self.m else self.subset(spread_out(self.m, size))
 
     def blocks(self) -> Iterable[Block]:
@@ -117,7 +125,7 @@ class Design:
             yield Block(X, self.y[rows], self._weights_of(rows))
 
     def _block_rows(self) -> Iterator[slice | np.ndarray]:
-        for positions in row_slices(self.m, self.n, self.k, self.X.itemsize):
+        for positions in row_slices(self.m, block_size(self.X, self.k)):
             yield positions if self.rows is None else self.rows[positions]
 
     def _weights_of(self, rows: slice | np.ndarray) -> np.ndarray | None:

@@ -44,7 +44,7 @@ class OuterProducts:
         if count > 1 and curvatures.size * size <= FEW_PRODUCTS:
             terms = self._terms(X)
             self._sums += (curvatures[:, None] * terms.T) @ terms
-        elif count > 1 and (curvatures == curvatures[:, :1]).all():  # as at the start, with only intercepts
+        elif count > 1 and _is_same_for_every_row(curvatures):  # as at the start, with only intercepts
             terms = self._terms(X)
             self._sums += curvatures[:, :1, None] * (terms.T @ terms)
         elif size < 2 * (count - 2):
@@ -83,6 +83,11 @@ class OuterProducts:
         if self._basis is None and not self._design.has_intercept:
             self._sums[:, 0, 0] = 1  # the intercept's gradient is 0, so with any curvature it stays there
         return self._sums
+
+
+def _is_same_for_every_row(curvatures: np.ndarray) -> bool:
+    """Apart from rounding. It stops at the first that differs."""
+    return all(np.ptp(by_row) <= 1e-14 * by_row[0] for by_row in curvatures)
 
 
 def hessian_of_pairs(k: int, by_pair: np.ndarray) -> np.ndarray:
