@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tinygrad_lr as tl
-from tests.compiler.helpers import plain_product, run_script
+from tests.compiler.helpers import loops_in_python, plain_product, run_script
 from tests.compiler.test_source import defined_by, statements, weighted_with_l2
 from tests.random_graphs import assert_close
 from tests.textbook import cost_by_rows, problem, two_layer_cost, two_layer_problem
@@ -40,6 +40,25 @@ def test_the_data_is_read_by_one_loop_alone(cost, given):
 )
 def test_what_a_loop_cannot_do_or_would_slow_down_stays_with_numpy(f, given):
     assert tl.jit(f, "numba").source(*given) == tl.jit(f).source(*given)
+
+
+TABLE = np.random.default_rng(0).normal(size=(30, 4))
+
+
+@pytest.mark.parametrize(
+    ("cost", "loops"),
+    [
+        (lambda w, X: np.tanh(TABLE @ w).sum(), 1),
+        (lambda w, X: np.tanh(np.hstack([np.ones((30, 1)), X[:, 1:]]) @ w).sum(), 1),
+        (lambda w, X: np.tanh(X @ w - np.tanh(X @ w).mean().detach()).sum(), 2),
+    ],
+)
+def test_captured_data_a_joined_table_and_work_after_a_total_are_fused_too(cost, loops):
+    step, given = tl.value_and_grad(cost), (TABLE[0] / 3, TABLE[::-1])
+    code = "".join(statements(tl.jit(step, "numba").source(*given)))
+    assert code.count("_loop") == loops and "@" not in code
+    with loops_in_python():
+        assert_close(tl.jit(step, "numba")(*given), step(*given))
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

@@ -18,7 +18,7 @@ def plain_arithmetic(term: Term) -> Input:
             return ops.NEGATIVE(x)
         case Term(ops.MULTIPLY, (float(number), x)) if 1e-15 < abs(number) < 1:
             divisor = round(1 / number)
-            reads_well = len(repr(number)) <= len("0.125")
+            reads_well = len(repr(number)) <= len("0.125") and "e" not in repr(number)
             if abs(divisor * number - 1) <= 2 * np.finfo(term.dtype).eps and not reads_well:
                 return ops.DIVIDE(x, float(divisor))
         case Term(ops.ADD, (a, b)) if term.dtype.kind == "f":

@@ -21,6 +21,7 @@ from .loop import Outputs, results_of
 from .native import NumbaLoop
 from .plan import Index, Plan, best_plan, can_index, loop_lengths, source_indices
 
+_MOST_LOOPS = 3
 _DEEPEST_FORMULA = 12  # a term nested this deep is stored, so that no formula grows without end
 
 
@@ -32,18 +33,20 @@ class Block(NamedTuple):
 
 
 def fuse(program: Program) -> Program | None:
-    """The program with its work on rows replaced by one call of a compiled loop, if that would pay."""
-    plan = best_plan(program)
-    if plan is None:
-        return None
-    kernel = Kernel(plan)
-    flipped = {term: Graph().build(ops.TRANSPOSE, term, None) for term in kernel.transposed}
-    shaped = [flipped.get(term, term) for term in plan.outputs]
-    results = results_of(kernel.loop, list(kernel.inputs), shaped)
-    new = dict(zip(plan.outputs, results, strict=True))
-    for term in kernel.transposed:
-        new[term] = ops.TRANSPOSE(new[term], None)
-    return program.with_terms(new)
+    """The program with its work on rows replaced by calls of compiled loops, if that would pay."""
+    fused, plan = None, best_plan(program)
+    # Work that needs a total over all rows, as Z - Z.max() does, goes in a further loop.
+    for _ in range(_MOST_LOOPS):
+        if plan is None:
+            break
+        kernel = Kernel(plan)
+        flipped = {term: Graph().build(ops.TRANSPOSE, term, None) for term in kernel.transposed}
+        results = results_of(kernel.loop, list(kernel.inputs), [flipped.get(x, x) for x in plan.outputs])
+        new = dict(zip(plan.outputs, results, strict=True))
+        new |= {term: ops.TRANSPOSE(new[term], None) for term in flipped}
+        program = fused = program.with_terms(new)
+        plan = best_plan(program, [new[term] for term in plan.outputs if term in plan.row_axis])
+    return fused
 
 
 class Kernel:

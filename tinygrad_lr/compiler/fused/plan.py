@@ -15,6 +15,7 @@ from ..program import Program, is_elementwise, is_move, operation_of
 Index = tuple[str, ...]  # a loop variable for each axis, or "0" for an axis of length 1
 _WIDEST_PRODUCT = 256  # between two matrices that are both wider, BLAS is faster
 _WIDEST_BY_COLUMNS = 512  # with more columns, the runs in a block are too short to read quickly
+_MOST_CANDIDATES = 4
 _MOST_TERMS = 300  # Numba takes too long to compile more
 _FIRST_CACHE, _SECOND_CACHE = 24_576, 262_144  # bytes of the data that are still there when read again
 _BLOCKS = (96, 48, 24)  # numbers of rows that the tiles of a product divide
@@ -24,13 +25,14 @@ _SLOW_STEP = 16  # an exponential or a log takes about as long as this many mult
 
 
 class Plan:
-    """The loop along one axis of one argument."""
+    """The loop along one axis of one array, the data."""
 
     def __init__(self, program: Program, data: Term, axis: int) -> None:
         self.arguments = program.arguments
         self.data, self.rows = data, data.shape[axis]
         self.width = data.size // self.rows
-        self.rows_are_contiguous = self.width > 1 and (axis == 0) != program.arguments[data].by_columns
+        by_columns = self.arguments[data].by_columns if data in self.arguments else self.order_of(data) == "F"
+        self.rows_are_contiguous = self.width > 1 and (axis == 0) != by_columns
         self.row_axis = {data: axis}  # of each term that has one entry or one vector per row
         self.inside: dict[Term, str] = {}  # what the loop computes, with the variable that runs over rows
         terms = ancestors(*program.roots)
@@ -89,7 +91,9 @@ class Plan:
                 if not is_move(term):
                     self.inside[term] = index_of(term)[axis]
             row = index_of(term)[self.row_axis[term]] if term in self.row_axis else self.inside.get(term)
-            reads = source_indices(term, index_of(term)) if row and term.op else [()] * len(term.sources)
+            reads = (
+                source_indices(term, index_of(term)) if row and can_index(term) else [()] * len(term.sources)
+            )
             for source, at in zip(term.sources, reads, strict=True):
                 read_along[source].add(at.index(row) if row in at else None)
         self.inside = {term: self.inside[term] for term in terms if term in self.inside}
@@ -119,6 +123,8 @@ class Plan:
 
     def order_of(self, term: Term) -> str | None:
         """ "C" or "F", if the term is known to be one unbroken array in that order."""
+        if term.constant:  # NumPy makes a copy of each, in one order or the other
+            return "C" if term.value.flags.c_contiguous else "F"
         argument = self.arguments.get(term)
         return None if not (argument and argument.is_contiguous) else "F" if argument.by_columns else "C"
 
@@ -136,15 +142,17 @@ class Plan:
         return sum(term.op is ops.MATMUL for term in self.inside), len(self.inside), self.rows
 
 
-def best_plan(program: Program) -> Plan | None:
-    terms = set(ancestors(*program.roots))
-    candidates = [term for term in program.arguments if len(term.shape) in (1, 2) and term in terms]
+def best_plan(program: Program, candidates: Sequence[Term] | None = None) -> Plan | None:
+    """The loop over the largest array that the program starts from, or over the largest of the candidates."""
+    if candidates is None:
+        readers = filter(can_index, ancestors(*program.roots))
+        candidates = list(dict.fromkeys(x for term in readers for x in term.sources if not can_index(x)))
     largest = max((term.size for term in candidates), default=0)
     plans = [
         Plan(program, data, axis)
-        for data in candidates
+        for data in [term for term in candidates if term.size == largest][:_MOST_CANDIDATES]
         for axis, rows in enumerate(data.shape)
-        if data.size == largest > 0 and rows > 1
+        if rows > 1
     ]
     best = max(filter(Plan.pays, plans), key=Plan.merit, default=None)
     # A product on its own is what BLAS does best.
