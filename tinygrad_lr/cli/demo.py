@@ -90,6 +90,7 @@ def _descend(X: Array, y: Array) -> tuple[Array, Array, float]:
         if step % 100 == 0:
             print(f"  step {step:3}   cost {J:.6f}")
         for parameter, by_hand in zip((W, b), tl.manual_backprop(X, A.data, y), strict=True):
+            assert parameter.grad is not None
             difference = np.maximum(difference, np.abs(parameter.grad - by_hand).max())
             parameter.data -= LEARNING_RATE * parameter.grad
             parameter.zero_grad()

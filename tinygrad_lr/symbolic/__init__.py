@@ -1,12 +1,12 @@
 """Formulas: one type of expression, one set of rewrites, and printers to Python and to maths.
 
-    terms.py         the expression, and the graph that builds each one once
-    rules.py         the engine's gradient rules, run on terms
-    rewrites.py      the named rewrites; textbook.py and loops.py have more of them
-    polynomials.py   sums of products, for algebra.py, layout.py and collect.py
-    moves.py         the moves of a derivation: cancel, multiply out, use a definition
-    expressions.py   a term as NumPy; python.py writes one operation
-    maths.py         a term as maths, in the notations of notations.py, with the names of names.py
+terms.py         the expression, and the graph that builds each one once
+rules.py         the engine's gradient rules, run on terms
+rewrites.py      the named rewrites; reshaping.py, maxima.py, textbook.py and loops.py have more of them
+polynomials.py   sums of products, for algebra.py, layout.py and collect.py
+moves.py         the moves of a derivation: cancel, multiply out, use a definition
+expressions.py   a term as NumPy; python.py writes one operation
+maths.py         a term as maths, with the help of appearance.py, notations.py and names.py
 
 Nothing here knows about any model.
 """

@@ -11,7 +11,17 @@ import numpy as np
 from ..engine import operations as ops
 from .layout import as_floats, as_term, denominator_of, in_shape, is_number, sort_key, sum_of
 from .loops import LOOP_SUM, MOST_SUMMANDS, STACK, free_indices, is_total
-from .polynomials import Polynomial, Product, common_factors, plus, polynomial_of, scaled, times, without
+from .polynomials import (
+    Polynomial,
+    Product,
+    common_factors,
+    constant,
+    plus,
+    polynomial_of,
+    scaled,
+    times,
+    without,
+)
 from .reshaping import summed_axes_go
 from .terms import Input, Rewrite, Term, only_adds_unit_axes, summed_axes
 from .textbook import TIDYING, keep_summed_axes, one_axis_first, share_of_exponential, summed_axes_stay
@@ -62,7 +72,7 @@ class Algebra:
     def polynomial(self, term: Input) -> Polynomial:
         """It equals the term after broadcasting."""
         if is_number(term):
-            return polynomial_of([((), float(term.value if isinstance(term, Term) else term))])
+            return constant(float(term.value if isinstance(term, Term) else term))
         if term not in self._polynomials:
             self._polynomials[term] = {(term,): 1.0}  # in case the rewrites lead back to it
             self._polynomials[term] = self._read(term)
@@ -112,7 +122,9 @@ class Algebra:
             return found
         if (sigmoid := share_of_exponential(term)) is not None:  # before tidying hides its pattern
             return self.polynomial(sigmoid)
-        whole = term.graph.build(term.op, *(self.tidy(x) if isinstance(x, Term) else x for x in term.inputs))
+        whole = term.graph.build(
+            term.operation, *(self.tidy(x) if isinstance(x, Term) else x for x in term.inputs)
+        )
         for rewrite in self.rewrites:
             if (simpler := rewrite(whole)) is not None:
                 return self.polynomial(simpler)
@@ -141,7 +153,7 @@ class Algebra:
             case Term(ops.POWER, (a, int() | float() as power)) if _is_small_power(power):
                 if base := self.polynomial(a):
                     base = self.pieces(base) if power > 0 else one_over(self.factored(base))
-                    return reduce(self.times, [base] * int(abs(power)), {(): 1.0})
+                    return reduce(self.times, [base] * int(abs(power)), constant(1))
         return None
 
     def _factor(self, factor: Input, product: Term) -> Polynomial:
@@ -183,7 +195,7 @@ class Algebra:
         inside = _whole(rest, source, shape)
         if inside is source:
             return {(term,): 1.0}
-        result = self.polynomial(term.op(inside, *settings))
+        result = self.polynomial(term.operation(inside, *settings))
         for factor in outside:
             if term.op is ops.SUM and factor.shape and not settings[1]:
                 kept = [size for at, size in enumerate(_aligned(factor, source)) if at not in axes]

@@ -60,8 +60,8 @@ def added(terms: Sequence[Term]) -> Term:
     return reduce(ops.ADD, terms) if len(terms) <= MOST_SUMMANDS else _total(len(terms))(*terms)
 
 
-def is_total(op: Operation) -> bool:
-    return op.name == "total" and op.formula is not None
+def is_total(op: Operation | None) -> bool:
+    return op is not None and op.name == "total" and op.formula is not None
 
 
 @cache

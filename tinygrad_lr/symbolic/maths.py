@@ -11,9 +11,21 @@ import numpy as np
 from ..engine import operations as ops
 from ..engine.graph import ancestors
 from ..engine.types import Input, Key, Shape
+from .appearance import (
+    counts_up,
+    is_number_like,
+    is_outer,
+    is_scaled,
+    is_tall,
+    needs_dot,
+    seen,
+    seen_factors,
+    seen_shape,
+    vector_parts,
+    without_minus,
+)
 from .layout import as_fraction, is_number
 from .loops import LOOP_SUM, STACK, Index, free_indices, in_order, is_total
-from .names import is_one_letter
 from .notations import (
     ATOM,
     COMPARISON,
@@ -30,8 +42,8 @@ from .notations import (
     Unicode,
 )
 from .python import literal
-from .terms import Symbol, Term, behind_unit_axes, only_adds_unit_axes, summed_axes
-from .textbook import is_range, relu_of
+from .terms import Symbol, Term, behind_unit_axes, summed_axes
+from .textbook import relu_of
 
 _RELATIONS = {
     ops.LESS: "<",
@@ -42,7 +54,6 @@ _RELATIONS = {
     ops.NOT_EQUAL: "≠",
 }
 _FUNCTIONS = (ops.LOG, ops.TANH, ops.SIN, ops.COS)  # written without brackets, as in log A
-_UNSEEN = (ops.BROADCAST_TO, ops.ASTYPE, ops.COPY, ops.DETACH)
 _MOST_NUMBERS = 8  # of a constant array
 
 
@@ -60,7 +71,7 @@ class Maths:
         self.notation, self.cost = notation, cost
 
     def write(self, term: Input) -> Formula:
-        term = _seen(term)
+        term = seen(term)
         if isinstance(term, Symbol):
             return self.symbol(term)
         if not isinstance(term, Term) or term.op is None:
@@ -99,7 +110,7 @@ class Maths:
 
     def vector(self, term: Term) -> Formula | None:
         """The gradients of w[0] and of w[1:], each in its place, are the two parts of one vector."""
-        entries = _entries(term)
+        entries = vector_parts(term)
         if entries is None:
             return None
         return self.notation.brackets(self.notation.listed([self.write(x) for x in entries]), "[]")
@@ -116,15 +127,15 @@ class Maths:
             case Term(ops.NEGATIVE, (x,)):
                 return self.negative(write(x))
             case Term(ops.MULTIPLY):
-                return self.product(_factors(term))
+                return self.product(seen_factors(term))
             case Term(ops.DIVIDE, (a, b)):
                 return self.quotient(a, b)
             case Term(ops.MATMUL, (a, b)):
                 is_dot = len(a.shape) == len(b.shape) == 1
                 left, right = self.matrix(a), self.matrix(b)
-                left = notation.closed(notation.within(left, NEGATION if _is_scaled(a) else MATRIX))
+                left = notation.closed(notation.within(left, NEGATION if is_scaled(a) else MATRIX))
                 right = notation.within(right, MATRIX + 1)
-                dot = is_dot or _needs_dot(a, b, right)
+                dot = is_dot or needs_dot(a, b, right)
                 return notation.joined(left, "·" if dot else "", right, min(MATRIX, left.binding))
             case Term(ops.POWER, (x, power)):
                 return notation.power(notation.closed(notation.within(write(x), ATOM)), write(power))
@@ -152,21 +163,21 @@ class Maths:
         return ones if is_number(term.inputs[0], 1) else self.times(self.write(term), "", ones)
 
     def product(self, factors: list[Input]) -> Formula:
-        if factors[1:] and _is_outer(_shape(factors[-1]), _shape(factors[-2])):
+        if factors[1:] and is_outer(seen_shape(factors[-1]), seen_shape(factors[-2])):
             factors = [*factors[:-2], factors[-1], factors[-2]]
-        formula, shape = self.write(factors[0]), _shape(factors[0])
+        formula, shape = self.write(factors[0]), seen_shape(factors[0])
         if factors[1:] and is_number(factors[0], 0.5):
             formula = self.notation.fraction(Formula("1"), Formula("2"))
         for before, factor in pairwise(factors):
-            right, other = self.write(factor), _shape(factor)
-            if _is_outer(shape, other):
+            right, other = self.write(factor), seen_shape(factor)
+            if is_outer(shape, other):
                 sign = ""
-                if len(_shape(_seen(factor))) == 1:
+                if len(seen_shape(seen(factor))) == 1:
                     right = self.notation.transposed(self.notation.within(right, ATOM))
             elif math.prod(shape) > 1 and math.prod(other) > 1:
                 sign = "⊙"
             else:
-                sign = "·" if _needs_dot(before, factor, self.notation.within(right, ENTRYWISE)) else ""
+                sign = "·" if needs_dot(before, factor, self.notation.within(right, ENTRYWISE)) else ""
                 sign = "·" if getattr(before, "gradient_of", None) and math.prod(other) == 1 else sign
             formula, shape = self.times(formula, sign, right), np.broadcast_shapes(shape, other)
         return formula
@@ -182,25 +193,25 @@ class Maths:
 
     def quotient(self, above: Input, below: Input) -> Formula:
         """The minus sign goes in front, and so does a tall factor. 1/m stands before a sum or a product."""
-        notation, factors = self.notation, _factors(above)
-        if (first := _without_minus(factors[0])) is not None:
+        notation, factors = self.notation, seen_factors(above)
+        if (first := without_minus(factors[0])) is not None:
             factors[0] = first
             return self.negative(self.fraction(factors, below))
         return self.fraction(factors, below) if notation.stacks else self.fraction([above], below)
 
     def fraction(self, factors: list[Input], below: Input) -> Formula:
         notation = self.notation
-        tall = [x for x in factors if _is_tall(x)] if notation.stacks else []
+        tall = [x for x in factors if is_tall(x)] if notation.stacks else []
         inside = [x for x in factors if not any(x is each for each in tall)]
-        if notation.stacks and _is_number_like(below) and (tall or any(map(_is_number_like, inside))):
-            inside = [x for x in inside if _is_number_like(x)]
+        if notation.stacks and is_number_like(below) and (tall or any(map(is_number_like, inside))):
+            inside = [x for x in inside if is_number_like(x)]
             after = [x for x in factors if not any(x is each for each in inside)]
             front = notation.fraction(self.product(inside or [1]), self.write(below))
             return self.times(front, "", self.product(after)) if after else front
         fraction = notation.fraction(self.product(inside or [1]), self.write(below))
         if not tall:
             return fraction
-        is_array = [math.prod(_shape(x)) > 1 for x in (*tall, *inside, below)]
+        is_array = [math.prod(seen_shape(x)) > 1 for x in (*tall, *inside, below)]
         sign = "⊙" if any(is_array[: len(tall)]) and any(is_array[len(tall) :]) else "·"
         if not inside and not all(getattr(x, "gradient_of", None) for x in tall):
             return self.times(fraction, sign, self.product(tall))
@@ -232,13 +243,11 @@ class Maths:
         x, axes = total.inputs[0], summed_axes(total)
         if total.size == 1 and x.op is not ops.SUM:
             picks = (part for part in ancestors(x) if part.op is ops.INDEX and part.size == x.size)
-            return (
-                self.notation.name("i") if any(_counts_up(k) for p in picks for k in p.inputs[1:]) else None
-            )
+            return self.notation.name("i") if any(counts_up(k) for p in picks for k in p.inputs[1:]) else None
         lengths = [x.shape[axis] for axis in axes]
         if lengths == [total.graph.examples] and x.shape.count(lengths[0]) == 1:
             return self.notation.words("examples")
-        named = {(0,): "column", (1,): "row"} if len(x.shape) == 2 else {}
+        named: dict[Shape, str] = {(0,): "column", (1,): "row"} if len(x.shape) == 2 else {}
         return self.notation.words(named.get(axes) or f"axis {', '.join(map(str, axes))}")
 
     def turns(self, index: Index) -> tuple[Formula, Formula]:
@@ -249,19 +258,19 @@ class Maths:
 
     def key(self, key: Key) -> Formula:
         # In A[np.arange(m), y], the two go together: row i, and column y[i].
-        counts = any(map(_counts_up, key))
+        counts = any(map(counts_up, key))
         i = self.notation.name("i")
 
         def part_of(part: Input) -> Formula:
             if not (counts and isinstance(part, Term)):
                 return self.write(part)
             whole = self.notation.within(self.write(behind_unit_axes(part)), ATOM)
-            return i if _counts_up(part) else self.notation.subscript(whole, i)
+            return i if counts_up(part) else self.notation.subscript(whole, i)
 
         return self.notation.listed([part_of(part) for part in key], tight=True)
 
     def function(self, term: Term) -> Formula:
-        notation, write, op = self.notation, self.write, term.op
+        notation, write, op = self.notation, self.write, term.operation
         first = term.inputs[0]
         if op is ops.EXP:
             return notation.exponential(write(first))
@@ -292,96 +301,3 @@ class Maths:
         formula = self.write(term)
         is_fraction = formula.binding == FRACTION and binding < POWER
         return formula if is_fraction else self.notation.within(formula, binding)
-
-
-def _seen(term: Input) -> Input:
-    """Maths does not show broadcasting, dtypes, or axes of length 1 that come and go."""
-    while isinstance(term, Term) and (
-        term.op in _UNSEEN or (only_adds_unit_axes(term) and not _turns_around(term))
-    ):
-        term = term.inputs[0]
-    return term
-
-
-def _entries(term: Term) -> list[Input] | None:
-    """The parts of a vector that is written as a sum of scatters. Only the first entry may be left at 0."""
-    parts, pending = {}, [term]
-    while pending:
-        match pending.pop():
-            case Term(ops.ADD, (a, b)):
-                pending += [a, b]
-            case Term(ops.SCATTER, (x, shape, int() | slice(step=None) as at)) if shape[0] == term.size:
-                positions = np.atleast_1d(np.arange(term.size)[at]).tolist()
-                parts[tuple(positions), len(parts)] = x
-            case _:
-                return None
-    covered = [position for positions, _ in sorted(parts) for position in positions]
-    entries = [parts[key] for key in sorted(parts)]
-    if covered == list(range(1, term.size)):
-        return [0, *entries]
-    return entries if covered == list(range(term.size)) else None
-
-
-def _is_outer(left: Shape, right: Shape) -> bool:
-    """Whether a product of these shapes is a column times a row."""
-    return left[1:] == (1,) and right[:-1] in ((), (1,)) and min(math.prod(left), math.prod(right)) > 1
-
-
-def _turns_around(term: Term) -> bool:
-    return term.op is ops.TRANSPOSE and term.shape != term.inputs[0].shape
-
-
-def _counts_up(part: Key) -> bool:
-    return isinstance(part, Term) and behind_unit_axes(part).constant and is_range(behind_unit_axes(part))
-
-
-def _shape(term: Input) -> tuple[int, ...]:
-    while isinstance(term, Term) and term.op is ops.BROADCAST_TO:
-        term = term.inputs[0]
-    return getattr(term, "shape", ())
-
-
-def _factors(term: Input) -> list[Input]:
-    match _seen(term):
-        case Term(ops.MULTIPLY, (a, b)):
-            return [*_factors(a), b]
-    return [term]
-
-
-def _without_minus(factor: Input) -> Input:
-    match _seen(factor):
-        case Term(ops.NEGATIVE, (x,)):
-            return x
-        case int() | float() as number if number < 0:
-            return -number
-    return None
-
-
-def _is_scaled(term: Input) -> bool:
-    """Whether it is a number times an array, which needs no brackets in a matrix product."""
-    return sum(math.prod(_shape(x)) > 1 for x in _factors(term)) < 2
-
-
-def _is_number_like(factor: Input) -> bool:
-    """A number, a count or a setting."""
-    factor = _seen(factor)
-    return is_number(factor) or (factor.size == 1 and not factor.requires_grad and not free_indices(factor))
-
-
-def _is_tall(factor: Input) -> bool:
-    """Whether it looks wrong above a fraction's line."""
-    factor = _seen(factor)
-    if not isinstance(factor, Term):
-        return False
-    if factor.has_gradient or factor.op in (ops.SUM, ops.MATMUL, ops.DIVIDE, ops.LOG, LOOP_SUM, STACK):
-        return True
-    return factor.op is not ops.EXP and any(map(_is_tall, factor.sources))
-
-
-def _needs_dot(left: Input, right: Input, written: Formula) -> bool:
-    """2 · 3 and cost · rate would run together without one."""
-    is_word = (
-        isinstance(x, Symbol) and not x.gradient_of and not is_one_letter(x.name)
-        for x in map(_seen, (left, right))
-    )
-    return written.text[0].isdigit() or any(is_word)

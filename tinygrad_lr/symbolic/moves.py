@@ -13,7 +13,7 @@ from ..engine.graph import ancestors
 from .algebra import Algebra, MultiplyingOut, cancel, cancelling, one_over
 from .layout import as_term, denominator_of, is_number, sum_of
 from .loops import values_taken
-from .polynomials import Polynomial, Product, has_factors, plus, polynomial_of, times, without
+from .polynomials import Polynomial, Product, constant, has_factors, plus, polynomial_of, times, without
 from .terms import Graph, Symbol, Term, behind_unit_axes, substitute, summed_axes, symbols_in
 from .textbook import ONE_HOT, picked_by
 
@@ -191,7 +191,7 @@ class Simplifier:
     def written_out(self, term: Term) -> Term:
         """The term with definitions in place of its symbols, back to the nearest matrix products."""
         for _ in range(_DEEPEST):
-            definitions = {
+            definitions: dict[Term, Term] = {
                 symbol: symbol.definition
                 for symbol in symbols_in(term)
                 if symbol.definition is not None
@@ -205,7 +205,7 @@ class Simplifier:
 
     def _opened(self, term: Term, wanted: Callable[[Term], bool], deep: bool = False) -> Term:
         def of_polynomial(polynomial: Polynomial) -> Polynomial:
-            return plus(*(reduce(multiply, product, {(): n}) for product, n in polynomial.items()))
+            return plus(*(reduce(multiply, product, constant(n)) for product, n in polynomial.items()))
 
         def multiply(so_far: Polynomial, factor: Term) -> Polynomial:
             bracket = self.algebra.polynomial(factor)

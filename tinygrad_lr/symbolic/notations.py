@@ -108,7 +108,7 @@ class Latex(Notation):
         return Formula(f"{{{text_to_latex(text)}}}")
 
     def brackets(self, inside: Formula, pair: str = "()") -> Formula:
-        left, right = (rf"\left{pair[0]}", rf"\right{pair[1]}") if inside.tall else pair
+        left, right = (rf"\left{pair[0]}", rf"\right{pair[1]}") if inside.tall else tuple(pair)
         # The braces keep a power outside the whole bracket, and keep \\ from reading [ as its option.
         text = f"{{{inside.text}}}" if inside.negative else inside.text  # or MathML would read a - b
         return Formula(f"{{{left} {text} {right}}}", tall=inside.tall)

@@ -20,6 +20,10 @@ def polynomial_of(pieces: Iterable[tuple[Iterable[Term], float]]) -> Polynomial:
     return {product: number for product, number in total.items() if number != 0}
 
 
+def constant(number: float) -> Polynomial:
+    return polynomial_of([((), number)])
+
+
 def plus(*polynomials: Polynomial) -> Polynomial:
     return polynomial_of(piece for polynomial in polynomials for piece in polynomial.items())
 

@@ -10,9 +10,14 @@ from .terms import Term, only_adds_unit_axes, summed_axes
 def delay_broadcasts(term: Term) -> Input:
     """Elementwise work broadcasts by itself, and one number spread out looks the same from every side."""
     narrow = [x.inputs[0] if isinstance(x, Term) and x.op is ops.BROADCAST_TO else x for x in term.inputs]
-    if term.op.elementwise and narrow != list(term.inputs):
-        return term.op(*narrow)
-    if term.op.moves and len(term.sources) == 1 and narrow[0] is not term.inputs[0] and not narrow[0].shape:
+    if term.operation.elementwise and narrow != list(term.inputs):
+        return term.operation(*narrow)
+    if (
+        term.operation.moves
+        and len(term.sources) == 1
+        and narrow[0] is not term.inputs[0]
+        and not narrow[0].shape
+    ):
         return narrow[0]
 
 
@@ -32,6 +37,7 @@ def merge_moves(term: Term) -> Input:
         return None
     if x.shape == term.shape:
         return x
+    simplest: tuple[Input, ...]
     if term.shape == (1,) * (len(term.shape) - len(x.shape)) + x.shape:
         simplest = (ops.BROADCAST_TO, x, term.shape)
     elif x.size in x.shape and term.shape == x.shape[::-1]:

@@ -28,19 +28,19 @@ LINEAR = (ops.MULTIPLY, ops.MATMUL, ops.DIVIDE, ops.SUM, ops.RESHAPE, ops.TRANSP
 def fold_constants(term: Term) -> Input:
     if (
         term.op is not ops.BROADCAST_TO
-        and term.op.formula
+        and term.operation.formula
         and all(source.constant for source in term.sources)
     ):
-        return term.graph.constant(term.op.forward(*values_of(term.inputs)))
+        return term.graph.constant(term.operation.forward(*values_of(term.inputs)))
 
 
 def inline_numbers(term: Term) -> Input:
     """A constant scalar becomes a plain number, where another input carries its dtype."""
-    if term.op.elementwise and any(x.constant and not x.shape for x in term.sources):
+    if term.operation.elementwise and any(x.constant and not x.shape for x in term.sources):
         carried = {x.dtype for x in term.sources if not x.constant and x.dtype.char in "fd"}
         plain = {x: float(x.value) for x in term.sources if x.constant and not x.shape and x.dtype in carried}
         if plain:
-            return term.op(*(plain.get(x, x) if isinstance(x, Term) else x for x in term.inputs))
+            return term.operation(*(plain.get(x, x) if isinstance(x, Term) else x for x in term.inputs))
 
 
 def convert_first(term: Term) -> Input:

@@ -31,6 +31,12 @@ class Term(Node, Operand):
         super().__init__(value, tracked, op, inputs, inputs)
         self.shape, self.dtype, self.size = value.shape, value.dtype, value.size
 
+    @property
+    def operation(self) -> Operation:
+        """The op of a term that is known to be no leaf."""
+        assert self.op is not None
+        return self.op
+
     def apply(self, op: Operation, *inputs: Input) -> Term:
         return self.graph.build(op, *inputs)
 

@@ -1,7 +1,10 @@
 """`tl.derive`: the gradients of a graph, worked out line by line as a teacher would.
 
-reading.py      the forward pass as definitions; counts.py and probe.py find m and λ, rolling.py finds loops
+reading.py      the forward pass as definitions, with the data of arrays.py and the names of naming.py
+counts.py       m and λ as symbols, with the help of probe.py
+rolling.py      a loop as one sum, from the turns that turns.py compares
 backward.py     the working for each gradient, from the engine's rules and the moves of symbolic/
+reasons.py      the words beside a local derivative
 lines.py        each step as maths, as words, and with code.py as NumPy
 derivation.py   the result; pages.py lays it out as text, LaTeX, Markdown and HTML
 """

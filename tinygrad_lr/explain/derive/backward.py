@@ -6,29 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._text import joined_with_and
 from ...engine import operations as ops
 from ...engine.graph import ancestors
 from ...symbolic import Algebra, Simplifier, Symbol, Term, TermSweep, substitute, symbols_in, without_ties
-from ...symbolic.loops import LOOP_SUM, STACK, added, free_indices
+from ...symbolic.loops import LOOP_SUM, added, free_indices
 from ...symbolic.moves import Step, Words, has_matmul, is_zero
-from ...symbolic.textbook import relu_of
 from .naming import origin_of
 from .reading import Forward
+from .reasons import why
 
 _LONGEST_RESULT = 32  # a gradient is not put into the next one if that gives more than this to read
-_PHRASES = {
-    ops.MATMUL: "a matrix product",
-    ops.POWER: "a power",
-    ops.DIVIDE: "a quotient",
-    ops.ABSOLUTE: "abs",
-    ops.MAXIMUM: "max",
-    ops.MINIMUM: "min",
-    ops.WHERE: "the chosen case",
-    ops.ROOT: "sqrt",
-    ops.LOG1P: "log",
-}
-_PLAIN = (ops.ADD, ops.SUBTRACT, ops.NEGATIVE, ops.MULTIPLY, ops.SUM, ops.ASTYPE, LOOP_SUM, STACK)
 
 
 class Working(NamedTuple):
@@ -72,7 +59,7 @@ class Backward:
                 if not is_zero(result):
                     is_part_of_cost = _is_total(symbol) and not result.requires_grad
                     self.pass_back(symbol, result if is_part_of_cost else self.gradient_for(working))
-            yield from map(self.work_out, sorted(parameters_after[symbol], key=lambda x: x.about.node.order))
+            yield from map(self.work_out, sorted(parameters_after[symbol], key=_age))
         yield from map(self.work_out, self.forward.unused)
 
     def gradient_for(self, working: Working) -> Symbol:
@@ -110,7 +97,7 @@ class Backward:
             return Working(symbol, [], [Step(nothing, ("no gradient comes back to ", symbol))])
         untied = without_ties(added(list(shares.values())))
         dropped = self.dropped.get(symbol, Step(symbol, ()))
-        reason = (*_why(symbol, list(shares), self.constant_maxima), *dropped.reason)
+        reason = (*why(symbol, list(shares), self.constant_maxima), *dropped.reason)
         first = Step(untied.term, reason, untied.assumptions + dropped.assumptions)
         steps = self.simplified(first, shown=Algebra(cancels=False).tidy(first.term))
         steps += self.with_gradients_put_in(steps[-1].term)
@@ -160,44 +147,12 @@ def _listed(terms: Iterable[Term]) -> Words:
     return (*(part for term in others for part in (", ", term)), " and ", last)[1:] if others else (last,)
 
 
+def _age(parameter: Symbol) -> int:
+    node = origin_of(parameter).node
+    return node.order if node else 0
+
+
 def _is_total(symbol: Symbol) -> bool:
     """Whether it is one number that adds up many, as a penalty is."""
-    adds_up = any(part.op in (ops.SUM, LOOP_SUM) for part in ancestors(symbol.definition))
+    adds_up = any(part.op in (ops.SUM, LOOP_SUM) for part in ancestors(symbol.definition or symbol))
     return adds_up and symbol.size == 1 and not free_indices(symbol)
-
-
-def _why(symbol: Symbol, users: list[Symbol], dropped: list[Term]) -> Words:
-    """The reason for a local derivative: what stands between the symbol and its users."""
-    on_the_way = []
-    for user in users:
-        reached = {symbol}
-        for term in ancestors(user.definition):
-            if reached.intersection(term.sources) and term.op.differentiable and term not in dropped:
-                is_linear = term.op is ops.DIVIDE and term.inputs[1] not in reached
-                on_the_way.append(ops.MULTIPLY(*term.inputs) if is_linear else term)
-                reached.add(term)
-    phrases = [_phrase(term) for term in on_the_way if term.op not in _PLAIN and not term.op.moves]
-    if phrases:
-        return (f"derivative of {joined_with_and(list(dict.fromkeys(phrases))[:3])}",)
-    if any(
-        term.op is ops.INDEX and not free_indices(term) and term.size < symbol.size for term in on_the_way
-    ):
-        return ("only the picked entries of ", symbol, " count")
-    if any(term.op is ops.MULTIPLY for term in on_the_way):
-        return ("derivative of a product",)
-    if any(term.op is STACK for term in on_the_way):
-        return (symbol, " is one entry of ", users[0])
-    if any(user.size > symbol.size or free_indices(user) - free_indices(symbol) for user in users):
-        return (symbol, " is used many times, so its shares add up")
-    return ("derivative of a sum" if any(x.op in _PLAIN for x in on_the_way) else "the entries only move",)
-
-
-def _phrase(term: Term) -> str:
-    match term:
-        case Term(ops.POWER, (_, 2)):
-            return "the square"
-        case Term(ops.WHERE) if relu_of(term):
-            return "max"
-        case Term(ops.MATMUL) if not term.shape:
-            return "a dot product"
-    return _PHRASES.get(term.op, term.op.name)

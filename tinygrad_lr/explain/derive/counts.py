@@ -165,8 +165,9 @@ class Counts:
 
     def _fitted(self, number: float, partners: Sequence[float]) -> Term | None:
         """The fewest factors that give both the number and what it became in the probe."""
-        for size in range(1, _MOST_FACTORS + 1 if partners else 0):
-            for factors in combinations_with_replacement(self._factors(), size):
+        candidates = self._factors(self.probe) if self.probe and partners else []
+        for size in range(1, _MOST_FACTORS + 1):
+            for factors in combinations_with_replacement(candidates, size):
                 value, probed = math.prod(x.value for x in factors), math.prod(x.probed for x in factors)
                 for partner in partners:
                     scale = partner / probed
@@ -175,12 +176,12 @@ class Counts:
                         return self._term(scale, factors)
         return None
 
-    def _factors(self) -> list[_Factor]:
-        lengths = [_Factor(length, length, new) for length, new in self.probe.lengths.items()]
+    def _factors(self, probe: Probe) -> list[_Factor]:
+        lengths = [_Factor(length, length, new) for length, new in probe.lengths.items()]
         settings = [
             _Factor(name, value, new)
             for name, value in self.numbers.items()
-            if (new := self.probe.numbers.get(name, value)) != value and new != round(new)
+            if (new := probe.numbers.get(name, value)) != value and new != round(new)
         ]
         factors = [*lengths, *settings[:6]]
         factors += [_Factor(x.source, x.value - 1, x.probed - 1, True) for x in lengths[:2]]

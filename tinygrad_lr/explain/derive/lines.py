@@ -85,7 +85,7 @@ class Writer:
             latex=Maths(InlineLatex(), self.forward.cost.name).write(term).text
         )
 
-    def sentence(self, words: Words) -> Sentence:
+    def sentence(self, words: Sequence[str | Term | Written]) -> Sentence:
         return tuple(self.inline(part) if isinstance(part, Term) else part for part in words if part)
 
     def lines(self, working: Working) -> Iterator[Line]:
@@ -102,8 +102,8 @@ class Writer:
             rows.append(Row(left, right, self.sentence(reason)))
         if working.users:
             latex, text = (_chain_rule(maths, working, self.forward.cost).text for maths in self.notations)
-            reason = "chain rule" if len(working.users) == 1 else "chain rule: the paths add up"
-            rows.insert(0, Row(left, Written(latex, text, rows[0].right.code), (reason,)))
+            why = "chain rule" if len(working.users) == 1 else "chain rule: the paths add up"
+            rows.insert(0, Row(left, Written(latex, text, rows[0].right.code), (why,)))
         terms = [step.term for step in working.steps]
         for row, term in zip(rows, terms[:1] * bool(working.users) + terms, strict=True):
             right = row.right
@@ -125,7 +125,7 @@ class Writer:
         legend = list(map(self.sentence, self.legend()))
         return Page(definitions, list(gradients.values()), list(map(self.sentence, self.assumptions)), legend)
 
-    def legend(self) -> Iterator[Words]:
+    def legend(self) -> Iterator[Sequence[str | Term | Written]]:
         """What the signs mean that the learner did not write."""
         counts, terms = self.forward.counts, ancestors(*self.shown)
         limits = [term.inputs[1].stop for term in terms if term.op is LOOP_SUM]
@@ -164,7 +164,7 @@ def _chain_rule(maths: Maths, working: Working, cost: Symbol) -> Formula:
     paths = []
     for user in working.users:
         if user is cost:
-            part = maths.write(_part_with(working.symbol, cost.definition))
+            part = maths.write(_part_with(working.symbol, cost.definition or cost))
             paths.append(notation.call(notation.derivative(Formula(""), by), [part]))
             continue
         above = maths.write(user)

@@ -6,6 +6,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -21,26 +22,25 @@ class Probe:
 
     def __init__(self, nodes: Sequence[Node], other: Value, lengths: dict[int, int]) -> None:
         self.lengths = lengths
-        variables = recording_of(other).variables
+        variables = recording.variables if (recording := recording_of(other)) else {}
         self.numbers = {name: value for name, value in variables.items() if is_plain_number(value)}
         others = [node for node in ancestors(other.node) if node.op]
-        self.is_alike = {node.op.name for node in nodes} == {node.op.name for node in others}
-        self._twins: dict[Node, Node] = {}
-        if [node.op.name for node in nodes] == [node.op.name for node in others]:
-            self._twins = dict(zip(nodes, others, strict=True))
+        steps, other_steps = list(map(_name, nodes)), list(map(_name, others))
+        self.is_alike = set(steps) == set(other_steps)
+        self._twins = dict(zip(nodes, others, strict=True)) if steps == other_steps else {}
         # A loop over rows makes graphs of different lengths. There, any number in a like place may be it.
         self._by_place: dict[tuple[str, int], dict[float, None]] = defaultdict(dict)
         for node in others:
             for position, source in enumerate(node.inputs):
                 if is_plain_number(source):
-                    self._by_place[node.op.name, position][source] = None
+                    self._by_place[_name(node), position][source] = None
 
     def partners(self, node: Node, position: int) -> tuple[float, ...]:
         """What the number at this input may have become."""
         if node in self._twins:
             number = self._twins[node].operands[position]
             return (np.asarray(number).item(),) if np.size(number) == 1 else ()
-        return tuple(self._by_place[node.op.name, position])
+        return tuple(self._by_place[_name(node), position])
 
 
 def probe(cost: Node, recording: Recording, lengths: Sequence[int], examples: int | None) -> Probe | None:
@@ -54,6 +54,10 @@ def probe(cost: Node, recording: Recording, lengths: Sequence[int], examples: in
             if found is not None and (result := Probe(nodes, found, changed)).is_alike:
                 return result
     return None
+
+
+def _name(node: Node) -> str:
+    return node.op.name if node.op else ""
 
 
 def is_plain_number(value: object) -> bool:
@@ -94,7 +98,7 @@ def _run(recording: Recording, lengths: Mapping[int, int], bold: bool) -> Value:
     random_state = np.random.get_state()
     try:
         arguments = {
-            name: map_arrays(lambda value, name=name: other(value, name in recording.wrt), given)
+            name: map_arrays(partial(other, is_parameter=name in recording.wrt), given)
             for name, given in recording.arguments.items()
         }
         with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):

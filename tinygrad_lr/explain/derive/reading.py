@@ -36,7 +36,7 @@ class Forward:
         variables = recording.variables if recording else around
         self.items = collect(ancestors(J.node), {**variables, **around, **variables})
         for item in self.items:
-            item.name = names.get(item.node) or item.name
+            item.name = names.get(item.node, item.name) if item.node else item.name
         self.stems = stems_for_unnamed(self.items)
         self.arrays = PlainArrays(self.graph, variables)
 
@@ -53,7 +53,7 @@ class Forward:
         self.roller = Roller(self.counts, self.arrays, {item.name for item in self.items})
         for item in self.items:
             if item not in self.terms:
-                self.terms[item] = self._computed(item) if item.op else self.arrays.unnamed(item)
+                self.terms[item] = self._computed(item, item.op) if item.op else self.arrays.unnamed(item)
 
         self.cost: Symbol = self.terms[self.items[-1]]
         everything = ancestors(self.cost, inputs=with_definition)
@@ -75,11 +75,11 @@ class Forward:
         free_indices(symbol)  # found now, from those of the symbols before it, it needs no deep recursion
         return symbol
 
-    def _computed(self, item: Item) -> Term:
+    def _computed(self, item: Item, op: ops.Operation) -> Term:
         inputs: list[Input] = []
         for source in item.inputs:
-            inputs.append(self._input(item, source, inputs))
-        term = self._as_loop(item, inputs) or self._built(item, inputs)
+            inputs.append(self._input(item, source, inputs, is_setting=len(inputs) >= len(op.rules)))
+        term = self._as_loop(item, inputs) or self._built(item, op, inputs)
         if item is self.items[-1]:
             return self._symbol(item, term, "J")
         is_long = term.length > _LONGEST / min(len(item.users) or 1, 2)
@@ -88,21 +88,17 @@ class Forward:
             return self._symbol(item, term, self.stems.get(item, "u"))
         return term
 
-    def _input(self, item: Item, source: Input, before: list[Input]) -> Input:
+    def _input(self, item: Item, source: Input, before: list[Input], is_setting: bool) -> Input:
         if isinstance(source, Item):
             return self.terms[source]
         source = source.item() if isinstance(source, np.generic) else source
         source = float(source) if isinstance(source, float) else source
-        is_setting = len(before) >= len(item.op.rules)
         return source if item.node is None or is_setting else self.counts.term_for(item.node, before, source)
 
-    def _built(self, item: Item, inputs: list[Input]) -> Term:
-        op, first = item.op, inputs[0]
-        if (
-            op in _ADDING
-            and _is_typed_zero(item.inputs[0])
-            and getattr(inputs[1], "shape", None) == item.value.shape
-        ):
+    def _built(self, item: Item, op: ops.Operation, inputs: list[Input]) -> Term:
+        first = inputs[0]
+        starts_total = op in _ADDING and _is_typed_zero(item.inputs[0])
+        if starts_total and getattr(inputs[1], "shape", None) == item.value.shape:
             return inputs[1] if op is ops.ADD else ops.NEGATIVE(inputs[1])  # Python's sum starts from 0
         if op is ops.SUM and first.op is STACK and len(first.shape) == 1 and not item.value.shape:
             return LOOP_SUM(*first.inputs[:2])
@@ -129,12 +125,16 @@ class Forward:
                 self.rows[item] = assigned
             elif sorted(assigned) == list(range(len(item.value))):
                 rows = [assigned[at] for at in sorted(assigned)]
-        elif item.op.name == "concatenate" and inputs[-1] == 0 and all(map(only_adds_unit_axes, inputs[:-1])):
+        elif _joins_rows(item) and all(map(only_adds_unit_axes, inputs[:-1])):
             rows = [row.inputs[0] for row in inputs[:-1]]
         array = self.roller.stack(rows) if rows else None
         if array is None or array.size != item.value.size:
             return None
         return array if array.shape == item.value.shape else ops.RESHAPE(array, item.value.shape)
+
+
+def _joins_rows(item: Item) -> bool:
+    return item.op is not None and item.op.name == "concatenate" and item.inputs[-1] == 0
 
 
 def _is_typed_zero(source: Input) -> bool:
@@ -154,4 +154,8 @@ def _goes_on(item: Item, chain: tuple[ops.Operation, ...]) -> bool:
 
 def _is_draft_of_cost(item: Item, cost: Item) -> bool:
     """As in `cost = cost / m`, or `return np.squeeze(cost)`."""
-    return item.users == [cost] and item.value.size == 1 and (cost.op.moves or item.name == cost.name)
+    return (
+        item.users == [cost]
+        and item.value.size == 1
+        and (bool(cost.op and cost.op.moves) or item.name == cost.name)
+    )

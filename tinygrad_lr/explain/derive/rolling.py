@@ -7,7 +7,7 @@ import numpy as np
 
 from ...engine import operations as ops
 from ...engine.graph import ancestors
-from ...engine.types import Array, Input
+from ...engine.types import Array, Input, Value
 from ...symbolic import Symbol, Term
 from ...symbolic.loops import LOOP_SUM, MOST_SUMMANDS, Index, free_indices, stack
 from .arrays import PlainArrays
@@ -84,13 +84,12 @@ class Roller:
             if other is run or len(everything) < 3 or everything != list(range(len(everything))):
                 continue
             for labels in self.arrays.with_rows(len(everything)):
-                label = labels.value.max() if labels.size == len(everything) else None
+                label = labels.value.max().item()
                 chosen = np.flatnonzero(labels.value == label).tolist()
-                if chosen in (turns, other.turns()) and (
-                    found := self._one_turn(run, range(len(everything)))
-                ):
+                is_branch = labels.size == len(everything) and chosen in (turns, other.turns())
+                if is_branch and (found := self._one_turn(run, range(len(everything)))):
                     index, body = found
-                    mask = ops.EQUAL(_entry(labels, index), label.item())
+                    mask = ops.EQUAL(_entry(labels, index), label)
                     return index, ops.MULTIPLY(mask if chosen == turns else ops.SUBTRACT(1, mask), body)
         return None
 
@@ -118,9 +117,11 @@ class Roller:
         readings = {}
         for place, seen in run.changing().items():
             if place not in counting:
-                readings[place] = next(self._readings(seen, turns, values.stop), None)
+                if not (reading := next(self._readings(seen, turns, values.stop), None)):
+                    return None
+                readings[place] = reading
         is_too_short = not counting and len(turns) < 3
-        if None in readings.values() or is_too_short or not (counting or readings):
+        if is_too_short or not (counting or readings):
             return None
         if (index := self._index(run, values, counting)) is None:
             return None
@@ -162,7 +163,7 @@ class Roller:
         return new[run.terms[0]]
 
 
-def _entry(data: Symbol, index: Index, like: Array = 0) -> Term:
+def _entry(data: Symbol, index: Index, like: Value = 0) -> Term:
     row = ops.INDEX(data, index)
     return row if row.shape == np.shape(like) else ops.RESHAPE(row, np.shape(like))
 
