@@ -1,7 +1,7 @@
 """Small questions about a node's inputs."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ..engine.graph import Node
 
 
 class Edge(NamedTuple):
-    user: Any
+    user: Node
     position: int
 
 
@@ -20,16 +20,15 @@ def op_of(node: Node) -> Operation:
     return node.op
 
 
-def tracked_inputs(node: Any) -> Iterator[tuple[int, Any]]:
+def tracked_inputs(node: Node) -> Iterator[tuple[int, Node]]:
     """The inputs that a gradient goes back to, with their positions."""
-    for position, (source, rule) in enumerate(
-        zip(node.inputs, node.op.rules if node.op else (), strict=False)
-    ):
+    rules = node.op.rules if node.op else ()
+    for position, (source, rule) in enumerate(zip(node.inputs, rules, strict=False)):
         if rule is not None and isinstance(source, Node) and source.requires_grad:
             yield position, source
 
 
-def data_inputs(node: Any) -> Iterator[tuple[int, np.ndarray]]:
+def data_inputs(node: Node) -> Iterator[tuple[int, np.ndarray]]:
     """The arrays among the inputs that get no gradient, with their positions."""
     for position, (source, operand) in enumerate(zip(node.inputs, node.operands, strict=True)):
         if (
@@ -40,15 +39,19 @@ def data_inputs(node: Any) -> Iterator[tuple[int, np.ndarray]]:
             yield position, operand
 
 
-def grew_square(node: Any) -> bool:
+def grew_square(node: Node) -> bool:
     """Whether (m, 1) met (m,) or (1, m) here, and was broadcast to (m, m)."""
     shapes, m = [np.shape(x) for x in node.operands if isinstance(x, np.ndarray)], max(node.shape, default=0)
     return (
-        m > 1 and node.shape == (m, m) and (m, m) not in shapes and (m, 1) in shapes and node.op.elementwise
+        m > 1
+        and node.shape == (m, m)
+        and (m, m) not in shapes
+        and (m, 1) in shapes
+        and op_of(node).elementwise
     )
 
 
-def constant(node: Any, position: int) -> float | None:
+def constant(node: Node, position: int) -> float | None:
     """The input at this position, if it is one fixed number."""
     operand = node.operands[position]
     fixed = not getattr(node.inputs[position], "requires_grad", False) and np.size(operand) == 1

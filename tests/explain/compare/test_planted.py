@@ -1,5 +1,6 @@
 """Each mistake is an edit to the text of a right backward pass. It must be named, at the right node."""
 
+import numpy as np
 import pytest
 
 import tinygrad_lr as tl
@@ -144,3 +145,13 @@ def test_the_mistake_is_named_at_the_right_node(case, turn):
 
 def test_every_slip_is_planted():
     assert {case[1] for case in PLANTED} >= {mistake.code for mistake in MISTAKES if mistake.slips}
+
+
+@pytest.mark.parametrize("layout", ["rows", "columns"])
+def test_a_mistake_is_named_behind_a_large_layer_too(layout):
+    random = np.random.default_rng(0)
+    X, Y = random.normal(size=(500, 500)), random.normal(size=(500, 3))
+    W = tl.Tensor(random.normal(size=(500, 3)) / 30, requires_grad=True, name="W")
+    A = np.tanh(X @ W if layout == "rows" else (W.T @ X.T).T)
+    dW = X.T @ (2 * (A.data - Y) * (1 - A.data))
+    assert tl.compare(np.sum((A - Y) ** 2), {"dW": dW}).causes == ["derivative-formula"]

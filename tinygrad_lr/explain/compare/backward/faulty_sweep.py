@@ -15,6 +15,9 @@ from .conventions import at_kink
 
 Change = Callable[[Array], Array]  # from the right gradient to the mistaken one
 
+_LARGE = 200_000  # entries of data, from which a product with it is most of a sweep's time
+_FEW_FEATURES = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Slip:
@@ -109,3 +112,29 @@ class FaultySweep(SafeSweep):
 
     def _changed(self, slip: Slip, gradient: Array) -> Array:
         return np.asarray(slip.change(gradient if slip.reads is None else self.arrived[slip.reads]))
+
+
+class RoughSweep(FaultySweep):
+    """Works out a large layer's gradient for a few features only, and gives NaN for the others.
+
+    That is enough to turn nearly every wrong guess away.
+    """
+
+    def rule(self, node: Node, position: int, gradient: Array) -> Array:
+        if node not in self.affected or not is_large_layer(node, position) or gradient.shape != node.shape:
+            return super().rule(node, position, gradient)
+        X, share = node.operands[1 - position], np.full(node.operands[position].shape, np.nan)
+        few = np.linspace(0, X.shape[position] - 1, _FEW_FEATURES + 2)[1:-1].astype(int)
+        if position == 1:  # X @ W
+            share[few] = X[:, few].T @ gradient
+        else:
+            share[..., few] = gradient @ X[few].T
+        return share
+
+
+def is_large_layer(node: Node, position: int) -> bool:
+    """Whether it multiplies the weights at this position by a large table of data."""
+    if node.op is not ops.MATMUL or getattr(node.inputs[1 - position], "requires_grad", False):
+        return False
+    X, W = node.operands[1 - position], node.operands[position]
+    return X.ndim == 2 and W.ndim <= 2 and X.size > _LARGE and X.shape[position] > 4 * _FEW_FEATURES

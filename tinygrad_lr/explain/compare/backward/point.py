@@ -70,9 +70,9 @@ class Point:
         self.factors = {name: self.graph.factors(node) for name, node in self.nodes.items()}
         self.verdicts = {name: self._judge(name) for name in self.nodes}
 
-    def swept(self, name: str, slips: Sequence[Slip]) -> Array:
+    def swept(self, name: str, slips: Sequence[Slip], kind: type[FaultySweep] = FaultySweep) -> Array:
         """The gradient that comes out when these slips are made."""
-        sweep = FaultySweep(self.graph, self._after[name], slips, self.conventions.tie, self._sound)
+        sweep = kind(self.graph, self._after[name], slips, self.conventions.tie, self._sound)
         return sweep.gradient_at(self.nodes[name])
 
     def builds_on(self, name: str, other: str) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from ....engine.graph import Node
 from ....engine.types import Array
 from ..mistakes import MISTAKES
-from .faulty_sweep import Slip, times
+from .faulty_sweep import RoughSweep, Slip, is_large_layer, times
 from .point import aligned, largest
 from .scene import Scene
 
@@ -50,6 +50,7 @@ class Trial:
             if row.slips
             for slip in islice(row.slips(scene), most)
         ]
+        self.has_a_large_layer = any(is_large_layer(*edge) for edge in scene.products)
         self._latest: tuple[list[Slip], Array] | None = None
 
     def is_last_step(self, slip: Slip) -> bool:
@@ -72,8 +73,27 @@ class Trial:
             return None
         return gradient
 
+    def _is_plainly_wrong(self, slips: Sequence[Slip]) -> bool:
+        """A look at a few entries, which spares a product with all of the data."""
+        if not self.has_a_large_layer or all(map(self.is_last_step, slips)):
+            return False
+        try:
+            rough = aligned(
+                self.point.swept(self.name, [*self.given, *slips], RoughSweep), self.scene.yours.shape
+            )
+        except (ValueError, IndexError):
+            return False
+        known = np.isfinite(rough) if rough is not None else np.zeros((), bool)
+        if rough is None or not known.any():
+            return False
+        yours, ours = self.scene.yours[known], rough[known]
+        gaps = (largest(yours - ours * factor) for factor in self.point.factors[self.name])
+        return min(gaps) > 0.05 * largest(yours) + 1e-3 * largest(self.scene.yours)
+
     def factors(self, slips: Sequence[Slip]) -> list[float]:
         """The conventions under which these slips give the learner's numbers."""
+        if self._is_plainly_wrong(slips):
+            return []
         predicted = self.predict(slips)
         counting = any(slip.code in _COUNTING for slip in slips)
         factors = [] if predicted is None else [1] if counting else self.point.factors[self.name]
