@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.core.operation import Operation
+from ..engine.core.operation import Operation, Rule
 from ..engine.graph import Node
 
 
@@ -18,6 +18,13 @@ def op_of(node: Node) -> Operation:
     """The operation of a node that is no leaf."""
     assert node.op is not None
     return node.op
+
+
+def rule_of(node: Node, position: int) -> Rule:
+    """The gradient rule for an input that has one."""
+    rule = node.rules[position]
+    assert rule is not None
+    return rule
 
 
 def tracked_inputs(node: Node) -> Iterator[tuple[int, Node]]:

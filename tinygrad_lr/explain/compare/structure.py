@@ -76,7 +76,7 @@ class Structure:
                 (user.order, layer[user])
                 if user.name
                 else feeds[user]
-                if user.op.moves
+                if op_of(user).moves
                 else (feeds[user][0], layer[user])
                 for user, _ in self.uses[node]
             ]

@@ -9,25 +9,18 @@ from collections.abc import Mapping
 import numpy as np
 
 from ....engine import operations as ops
-from ....engine.core.operation import Rule
 from ....engine.core.sweep import unbroadcast
 from ....engine.graph import Node
 from ....engine.safe_sweep import SafeSweep
 from ....engine.stable import route_of
 from ....engine.types import Array
-from ...edges import constant, op_of, tracked_inputs
+from ...edges import constant, op_of, rule_of, tracked_inputs
 
 MARGIN = 8  # standard deviations
 
 
 def _squared(values: Array) -> Array:
     return np.square(values, dtype=float)
-
-
-def _rule_of(node: Node, position: int) -> Rule:
-    rule = node.rules[position]
-    assert rule is not None  # a sweep follows no other edge
-    return rule
 
 
 def _growth(terms: int) -> float:
@@ -44,7 +37,7 @@ class Squares(SafeSweep):
     def spread(self, node: Node, position: int, squares: Array) -> Array:
         squares = np.broadcast_to(squares, node.shape)
         if node.op is ops.MATMUL:
-            share = _rule_of(node, position)(squares, None, *map(_squared, node.operands))
+            share = rule_of(node, position)(squares, None, *map(_squared, node.operands))
         elif op_of(node).elementwise:
             share = np.where(squares == 0, 0, _squared(self.rule(node, position, np.sqrt(squares))))
         else:
@@ -117,12 +110,12 @@ class Noise(Squares):
         if op is ops.MATMUL and (other := dict(tracked_inputs(node)).get(1 - position)) is not None:
             operands = list(node.operands)
             operands[1 - position] = self.variances[other]
-            return total + self.gather(node, position, _rule_of(node, position)(_squared(g), None, *operands))
+            return total + self.gather(node, position, rule_of(node, position)(_squared(g), None, *operands))
         return total
 
     def _shaken(self, node: Node, position: int, g: Array) -> Array:
         """The variance that a share gets from the errors in the values that its rule reads."""
-        op, rule = op_of(node), _rule_of(node, position)
+        op, rule = op_of(node), rule_of(node, position)
         if op in (ops.ADD, ops.SUBTRACT, ops.NEGATIVE):
             return np.zeros(())
         operands = [np.asarray(x, float) if isinstance(x, np.ndarray) else x for x in node.operands]

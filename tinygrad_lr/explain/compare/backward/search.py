@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import combinations, islice, product
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from ....engine.graph import Node
 from ....engine.types import Array
 from ..mistakes import MISTAKES
-from .faulty_sweep import RoughSweep, Slip, is_large_layer, times
+from .faulty_sweep import FaultySweep, RoughSweep, Slip, is_large_layer, times
 from .point import aligned, largest
 from .scene import Scene
 
@@ -51,21 +52,21 @@ class Trial:
             for slip in islice(row.slips(scene), most)
         ]
         self.has_a_large_layer = any(is_large_layer(*edge) for edge in scene.products)
-        self._latest: tuple[list[Slip], Array] | None = None
+        self._latest: dict[type[FaultySweep], tuple[list[Slip], Array]] = {}
 
     def is_last_step(self, slip: Slip) -> bool:
         return slip.at is self.scene.node and slip.reads is None
 
-    def predict(self, slips: Sequence[Slip]) -> Array | None:
+    def predict(self, slips: Sequence[Slip], kind: type[FaultySweep] = FaultySweep) -> Array | None:
         """The gradient with these slips, or None if they do not run."""
         within = [slip for slip in slips if not self.is_last_step(slip)]
         try:
-            if self._latest is None or self._latest[0] != within:
+            if kind not in self._latest or self._latest[kind][0] != within:
                 if within and self.sweeps_left <= 0:
                     return None
                 self.sweeps_left -= 1
-                self._latest = within, self.point.swept(self.name, [*self.given, *within])
-            gradient = self._latest[1]
+                self._latest[kind] = within, self.point.swept(self.name, [*self.given, *within], kind)
+            gradient = self._latest[kind][1]
             # Backward, so that a transpose comes last: before a slope it would broadcast to (m, m).
             for slip in filter(self.is_last_step, reversed(slips)):
                 gradient = np.asarray(slip.change(gradient))
@@ -77,18 +78,18 @@ class Trial:
         """A look at a few entries, which spares a product with all of the data."""
         if not self.has_a_large_layer or all(map(self.is_last_step, slips)):
             return False
-        try:
-            rough = aligned(
-                self.point.swept(self.name, [*self.given, *slips], RoughSweep), self.scene.yours.shape
-            )
-        except (ValueError, IndexError):
-            return False
-        known = np.isfinite(rough) if rough is not None else np.zeros((), bool)
-        if rough is None or not known.any():
-            return False
-        yours, ours = self.scene.yours[known], rough[known]
+        predicted = self.predict(slips, RoughSweep)
+        rough = None if predicted is None else aligned(predicted, self.scene.yours.shape)
+        if rough is None:
+            return True
+        known = np.flatnonzero(~np.isnan(rough))[:1000]
+        yours, ours = self.scene.yours.flat[known], rough.flat[known]
         gaps = (largest(yours - ours * factor) for factor in self.point.factors[self.name])
-        return min(gaps) > 0.05 * largest(yours) + 1e-3 * largest(self.scene.yours)
+        return min(gaps) > 0.05 * largest(yours) + 1e-3 * self._largest_entry
+
+    @cached_property
+    def _largest_entry(self) -> float:
+        return largest(self.scene.yours)
 
     def factors(self, slips: Sequence[Slip]) -> list[float]:
         """The conventions under which these slips give the learner's numbers."""

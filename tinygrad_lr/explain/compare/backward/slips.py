@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 
 from ....engine.types import Array, Shape
-from ...edges import Edge
+from ...edges import Edge, op_of, rule_of
 from .faulty_sweep import Change, Slip, times
 from .scene import Scene
 
@@ -101,13 +101,13 @@ def product_with(edge: Edge, on_gradient: Change, on_other: Change, g: Array) ->
     """The share along an edge of a matrix product, with a change to either factor."""
     user, position = edge
     operands = [x if index == position else on_other(x) for index, x in enumerate(user.operands)]
-    return user.op.rules[position](on_gradient(g), user.value, *operands)
+    return rule_of(user, position)(on_gradient(g), user.value, *operands)
 
 
 def not_summed(scene: Scene) -> Iterator[Slip]:
     for edge in scene.edges:
         user, source = edge.user, edge.user.inputs[edge.position]
-        if user.op.elementwise and source.value.size == scene.node.value.size < user.value.size:
+        if op_of(user).elementwise and source.value.size == scene.node.value.size < user.value.size:
             axes = tuple(axis for axis, n in enumerate(user.shape) if n > 1)
             ways: dict[tuple[int, ...], str] = {
                 axes: "summing over every axis",
@@ -124,7 +124,7 @@ def not_summed(scene: Scene) -> Iterator[Slip]:
 
 def _summed_over(edge: Edge, axes: tuple[int, ...], m: float, g: Array) -> Array:
     user, position = edge
-    return np.sum(user.op.rules[position](g, user.value, *user.operands) * m, axes, keepdims=True)
+    return np.sum(rule_of(user, position)(g, user.value, *user.operands) * m, axes, keepdims=True)
 
 
 def missing_path(scene: Scene) -> Iterator[Slip]:
