@@ -12,7 +12,7 @@ from ...engine.graph import Node, ancestors
 from ...engine.types import Input
 from ...symbolic import Symbol, Term
 from ...symbolic.moves import is_zero
-from ..edges import Edge
+from ..edges import Edge, op_of
 from .flow import ROUTE, Flow
 from .formulas import Formulas, Symbols
 from .items import Item
@@ -116,7 +116,7 @@ class Rules(Formulas):
         inputs = self._inputs(user)
         if not isinstance(inputs[edge.position], Term):
             inputs[edge.position] = self.graph.constant(inputs[edge.position])
-        return symbolic.share(user.op, edge.position, gradient, self._of(user), inputs)
+        return symbolic.share(op_of(user), edge.position, gradient, self._of(user), inputs)
 
     def _gradient(self, node: Node, swept_only: bool) -> Term:
         """With `swept_only`, just the part that a stable route did not carry already."""
