@@ -5,7 +5,7 @@ import numpy as np
 W = np.array([0.3, -0.5, 0.9])
 START = """
 import copy, functools, math
-import numpy as np, pandas as pd, scipy.special
+import numpy as np, pandas as pd, scipy.sparse, scipy.special
 X = np.array([[1.0, 2.0, -1.0], [0.5, -1.0, 2.0], [1.5, 0.2, 0.3], [-1.0, 1.0, 1.0]])
 y = np.array([1, 0, 1, 0])
 frame = pd.DataFrame(X, columns=["a", "b", "c"], index=[7, 5, 3, 1])
@@ -53,6 +53,9 @@ SPELLINGS = {
     "comparison": "J = (w[0] > 0) * w[1] + np.sum((X @ w > 0) * (X @ w))",
     "split": "a, b = np.split(w, [1]); J = np.sum(np.append(a, b * a) ** 2)",
     "nansum": "J = np.nansum(np.hstack([w, [w[0] * w[1]]]) ** 2)",
+    "sparse": "S = scipy.sparse.csr_matrix(X); J = (S @ w) @ (S * w) + S.dot(w).sum()",
+    "frame from a dict": "J = (pd.DataFrame({'p': X @ w, 'y': y})['p'] ** 2).sum() + np.full(3, w[0]) @ w",
+    "defaults and match": "def f(v=w * 2): return v @ w\nmatch w * 3:\n    case v: J = f() + v @ w",
     "layers": (
         "class Dense:\n"
         "    def __init__(self, w): self.w = w.copy()\n"

@@ -1,3 +1,6 @@
+import abc
+import dataclasses
+import functools
 import gc
 import math
 import runpy
@@ -7,6 +10,7 @@ import weakref
 from types import FunctionType
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tinygrad_lr as tl
@@ -229,6 +233,30 @@ def test_nodes_know_their_lines():
     assert (lines["z"].file, lines["z"].number) == (__file__, propagate.__code__.co_firstlineno + 2)
 
 
+def test_a_graph_built_on_tensors_gets_the_lines_that_are_certain():
+    w = tl.Tensor([1.0], requires_grad=True)
+    z = w * 2
+    z = z + 1
+    J = z.sum()
+    tl.steps(J)
+    assert (z.node.line, J.node.line.text) == (None, "J = z.sum()")
+
+
+def test_super_closures_and_decorators_are_followed():
+    def doubled(function):
+        return lambda *args: 2 * function(*args)
+
+    @doubled
+    def forward(w):
+        layer = Shifted(3, 1)
+        layer.W = w
+        return layer(NG[2]).sum()
+
+    J = tl.record(lambda w: forward(w), W, wrt="w")
+    assert recording_of(J)._watcher is not None
+    np.testing.assert_allclose(gradients(J)["w"], finite_differences(forward, W), rtol=1e-6)
+
+
 def test_arguments_keep_their_type_and_the_callers_values():
     def forward(w, X):
         X *= 2
@@ -249,6 +277,11 @@ class Dense:
         self.__calls += 1
         self.x = x
         return np.tanh(self.slope * (x @ self.W + self.b))
+
+
+class Shifted(Dense):
+    def __call__(self, x, shift=1.0):
+        return super().__call__(x) + shift
 
 
 class Network:
@@ -281,6 +314,38 @@ class Scaled:
 
     def __mul__(self, x):
         return self.w * x
+
+
+@dataclasses.dataclass
+class Implicit(abc.ABC):
+    w: np.ndarray
+
+    def __post_init__(self):
+        self.twice = self.w * 2
+
+    def __iter__(self):
+        yield self.w * 2
+
+    def __enter__(self):
+        return self.w * 2
+
+    def __exit__(self, *error):
+        return False
+
+    @functools.cached_property
+    def cached(self):
+        return self.w * 2
+
+
+def test_methods_that_python_calls_by_itself_are_followed_and_put_back():
+    def forward(w):
+        held = Implicit(w)
+        with held as entered:
+            return math.fsum(entered + held.twice + held.cached + sum(held))
+
+    code = Implicit.__iter__.__code__
+    assert gradients(tl.record(forward, np.ones(1), wrt="w"))["w"] == [8]
+    assert Implicit.__iter__.__code__ is code
 
 
 def under_no_grad(w):
@@ -318,6 +383,8 @@ def test_a_file_that_was_edited_since_is_not_trusted(tmp_path):
         lambda w: np.random.default_rng(0).normal(w).sum(),
         lambda w: w.sum() + sum(x * x for x in np.nditer(w)),
         lambda w: round(w.sum(), 3),
+        lambda w: w.sum() + np.poly1d(w)(2.0),
+        lambda w: w.sum() + pd.Series(w).groupby([0, 0]).mean().sum(),
     ],
 )
 def test_a_lost_gradient_is_refused_at_its_line(f):

@@ -7,7 +7,8 @@ import linecache
 import os
 import sys
 import sysconfig
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from types import CodeType, FunctionType
 
@@ -50,6 +51,20 @@ def _as_shown(file: str) -> str:
     return cell[1] if cell else file
 
 
+def implicit_methods(kind: type) -> Iterator[FunctionType]:
+    """Those that run with no call in the source: operators, properties and the like."""
+    for base in kind.__mro__:
+        for name, member in vars(base).items():
+            if isinstance(member, property):
+                found = [member.fget, member.fset]
+            elif isinstance(member, cached_property):
+                found = [member.func]
+            else:
+                is_called = name == "__call__" or (name == "__init__" and kind.__new__ is object.__new__)
+                found = [member] if name.startswith("__") and name.endswith("__") and not is_called else []
+            yield from (function for function in found if isinstance(function, FunctionType))
+
+
 def inner_code(module: CodeType, original: CodeType) -> CodeType:
     """Take the function's code out of the module that `definition_of` gave."""
     code = module
@@ -58,14 +73,35 @@ def inner_code(module: CodeType, original: CodeType) -> CodeType:
     return next(part for part in code.co_consts if getattr(part, "co_name", "") == original.co_name)
 
 
-@cache
+def assignments_around(text: str, number: int) -> dict[str, list[int]]:
+    """The lines that assign each name, in the innermost function that holds this line, or in the module."""
+    scope: ast.AST = _parsed(text)
+    for node in ast.walk(scope):
+        if isinstance(node, ast.FunctionDef) and node.lineno < number <= (node.end_lineno or 0):
+            scope = node
+    found: dict[str, list[int]] = {}
+    pending = list(ast.iter_child_nodes(scope))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            found.setdefault(node.id, []).append(node.lineno)
+        elif not isinstance(node, ast.FunctionDef | ast.ClassDef):
+            pending += ast.iter_child_nodes(node)
+    return found
+
+
+@lru_cache(maxsize=32)
+def _parsed(text: str) -> ast.Module:
+    try:
+        return ast.parse(text)
+    except SyntaxError:  # the file is being edited
+        return ast.Module([], [])
+
+
+@lru_cache(maxsize=32)
 def _functions_in(text: str) -> dict[tuple[str, int], list[ast.FunctionDef | ast.Lambda]]:
     found: dict[tuple[str, int], list[ast.FunctionDef | ast.Lambda]] = {}
-    try:
-        tree = ast.parse(text)
-    except SyntaxError:
-        return found
-    for node in ast.walk(tree):
+    for node in ast.walk(_parsed(text)):
         if isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
         elif isinstance(node, ast.FunctionDef):

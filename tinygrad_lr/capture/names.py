@@ -1,5 +1,6 @@
 """The one place that gives nodes the names that the learner's code gave to their values."""
 
+import linecache
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -7,11 +8,12 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Protocol, TypeVar
 
-from ..engine.graph import Node, ancestors
+from ..engine.graph import Line, Node, ancestors
 from ..engine.lines import is_ours, learners_frame
 from ..engine.operations import MATMUL
 from ..engine.tensor import Tensor
 from .entry import last_word
+from .functions import assignments_around
 
 # What held a value, such as A, self.A or cache['A1'], and how many calls deep that was.
 Holders = dict[str, int]
@@ -121,6 +123,18 @@ def told_apart(nodes: Sequence[_AnyNamed]) -> dict[_AnyNamed, str]:
             turns[node.name] += 1
             names[node] = f"{node.name}_{turns[node.name]}"
     return names
+
+
+def add_callers_lines() -> None:
+    """For a graph built on Tensors: a node gets the line of the only statement that assigns its variable."""
+    frame = learners_frame()
+    file = frame.f_code.co_filename
+    lines = linecache.getlines(file, frame.f_globals)
+    assigned = assignments_around("".join(lines), frame.f_lineno)
+    for name, value in frame.f_locals.items():
+        if type(value) is Tensor and value.node.line is None and len(assigned.get(name, ())) == 1:
+            (number,) = assigned[name]
+            value.node.line = Line(file, number, lines[number - 1].strip())
 
 
 def callers_variables() -> dict[str, object]:

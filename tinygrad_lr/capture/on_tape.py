@@ -40,6 +40,11 @@ class RecordingWatcher(Watcher):
             raise NeedsTensors
         super().start(site)
 
+    def call_to(self, site: Site, function: Value) -> Value:
+        if self.on and getattr(function, "__name__", "") in ("eval", "exec"):  # which run text as code
+            raise NeedsTensors
+        return super().call_to(site, function)
+
     def attribute(self, site: Site, owner: object, name: str) -> object:
         if name == "data" and isinstance(owner, np.ndarray | np.generic):
             raise NeedsTensors

@@ -75,6 +75,14 @@ class Rewriter:
     def if_live(self, site: Site, watched: ast.expr, plain: ast.expr) -> ast.expr:
         return ast.copy_location(ast.IfExp(self.is_live(site), watched, plain), plain)
 
+    def switched(self, site: Site, node: ast.expr) -> ast.expr:
+        return self.if_live(site, self.value(node), node)
+
+    def with_defaults(self, site: Site, arguments: ast.arguments) -> ast.arguments:
+        defaults = [self.switched(site, default) for default in arguments.defaults]
+        keywords = [default and self.switched(site, default) for default in arguments.kw_defaults]
+        return _changed(arguments, defaults=defaults, kw_defaults=keywords)
+
     def attribute_name(self, node: ast.Attribute) -> ast.expr:
         """Inside class Net, Python reads self.__w as self._Net__w."""
         private = self.class_name and node.attr.startswith("__") and not node.attr.endswith("__")
@@ -101,9 +109,16 @@ class Rewriter:
             case ast.While():
                 return self.while_loop(site, node)
             case ast.If():
-                return self.with_blocks(
-                    _changed(node, test=self.if_live(site, self.value(node.test), node.test))
-                )
+                return self.with_blocks(_changed(node, test=self.switched(site, node.test)))
+            case ast.With():
+                items = [
+                    _changed(item, context_expr=self.switched(site, item.context_expr)) for item in node.items
+                ]
+                return self.with_blocks(_changed(node, items=items))
+            case ast.Match():
+                return self.with_blocks(_changed(node, subject=self.switched(site, node.subject)))
+            case ast.Assert() if any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)):
+                return _changed(node, test=self.switched(site, node.test))
         if watched := self.simple_statement(site, node):
             start = ast.Expr(self.hook("start", site))
             return ast.If(self.is_live(site), [start, *watched], [node])
@@ -166,7 +181,7 @@ class Rewriter:
         return node
 
     def while_loop(self, site: Site, node: ast.While) -> ast.stmt:
-        loop = self.with_blocks(_changed(node, test=self.if_live(site, self.value(node.test), node.test)))
+        loop = self.with_blocks(_changed(node, test=self.switched(site, node.test)))
         loop.body.insert(0, ast.Expr(self.hook("while_turn", site)))
         return ast.With([ast.withitem(self.hook("while_loop", site))], [loop])
 
@@ -174,6 +189,7 @@ class Rewriter:
         decorators = [ast.unparse(decorator).partition("(")[0] for decorator in node.decorator_list]
         if any(name.rpartition(".")[2] in _COMPILERS for name in decorators):
             return node
+        node = _changed(node, args=self.with_defaults(site, node.args))
         rewritten = self.with_blocks(node)
         if any(isinstance(inner, ast.Yield | ast.YieldFrom) for inner in ast.walk(node)):
             return rewritten  # a generator is entered many times, so its work counts as its caller's
@@ -230,7 +246,8 @@ class Rewriter:
                 names = [argument.arg for argument in node.args.args]
                 given = ast.Dict([*map(ast.Constant, names)], [ast.Name(name, ast.Load()) for name in names])
                 watched = self.hook("lambda_result", self.site(node), given, self.value(body))
-                return _changed(node, body=self.if_live(self.statement, watched, body))
+                arguments = self.with_defaults(self.statement, node.args)
+                return _changed(node, args=arguments, body=self.if_live(self.statement, watched, body))
             case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
                 return self.comprehension(node)
             case ast.List() | ast.Tuple() | ast.Dict():

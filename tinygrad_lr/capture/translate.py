@@ -8,7 +8,7 @@ import ast
 import copy
 import math
 import operator
-from functools import cache, partial, reduce
+from functools import lru_cache, partial, reduce
 
 import numpy as np
 
@@ -143,6 +143,13 @@ def of_operator(name: str, function: Function, left: Value, right: Value) -> Tra
     return name, function
 
 
+def of_sparse(name: str, function: Function, left: Value, right: Value) -> Translation:
+    """SciPy's sparse matrices are constants, and their `*` is a matrix product too."""
+    if name == "multiply" and any(type(part).__name__.endswith("_matrix") for part in (left, right)):
+        name, function = "matmul", operator.matmul
+    return name, lambda *parts: function(*[x.toarray() if hasattr(x, "toarray") else x for x in parts])
+
+
 def _sum(items: Value, start: Value = 0) -> Value:
     """Python's sum adds up the rows of an array."""
     if isinstance(items, list | tuple) and len({np.shape(item) for item in items}) > 1:
@@ -183,6 +190,7 @@ _FUNCTIONS: dict[object, Translation] = {
     abs: ("absolute", abs),
     np.float32: ("array", partial(as_array, dtype=np.float32)),
     np.fromiter: ("array", lambda items, dtype, count=-1: as_array(items, dtype)),
+    np.full: ("full", lambda shape, value: np.broadcast_to(value, shape)),
     max: ("max", lambda array: array.max(axis=0)),
     min: ("min", lambda array: array.min(axis=0)),
     round: ("round", np.round),
@@ -203,7 +211,7 @@ ATTRIBUTES: dict[str, Translation] = {
 }
 
 
-@cache
+@lru_cache(maxsize=1000)
 def _of_function(function: Function) -> Translation:
     if function in _FUNCTIONS:
         return _FUNCTIONS[function]
@@ -217,7 +225,7 @@ def _of_function(function: Function) -> Translation:
     if module == "_operator":
         return next(((op, plain) for op, plain, _ in OPERATORS.values() if plain is function), (op, None))
     if module.startswith("pandas") and name in ("Series", "DataFrame"):
-        return "array", lambda data, *labels, **more_labels: as_array(data)
+        return "array", _as_table
     if module.startswith("scipy.special") or (isinstance(function, np.ufunc) and name not in vars(np)):
         return op, _SPECIAL.get(name, function)
     if name in _TAKE_LISTS and module.startswith("numpy"):
@@ -227,6 +235,10 @@ def _of_function(function: Function) -> Translation:
     ):
         return op, function if name == "einsum" else _on_arrays(function)
     return op, function if module.startswith(("tinygrad_lr.engine", "tinygrad_lr.logistic.model")) else None
+
+
+def _as_table(data: Tree, *labels: Value, **more_labels: Value) -> Value:
+    return np.stack(list(map(as_array, data.values())), axis=-1) if isinstance(data, dict) else as_array(data)
 
 
 def _logsumexp(a: Value, axis: Value = None, keepdims: bool = False) -> Value:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..engine.types import Tree, Value
 from .entry import Entry
-from .functions import definition_of, inner_code, is_library
+from .functions import definition_of, implicit_methods, inner_code, is_library
 from .hooks.library import LibraryCall
 from .hooks.scopes import Listener, Scopes
 from .recorder import Recorder
@@ -37,6 +37,8 @@ class Watcher(Scopes):
         self._switches: list[Site] = []
         self._samples: set[Site] = set()
         self._rewritten: dict[CodeType, CodeType | None] = {}
+        self._classes: set[type] = set()
+        self._swapped: dict[FunctionType, CodeType] = {}  # each with its own code
         self._own_code: set[int] = set()
         self._modules: list[CodeType] = []  # kept alive, so that the ids in _own_code stay theirs
 
@@ -81,11 +83,13 @@ class Watcher(Scopes):
         if type(function) is functools.partial:
             inner = self.watched(function.func)
             return inner and functools.partial(inner, *function.args, **function.keywords)
-        if type(function) is type:
+        if isinstance(function, type) and type(function).__call__ is type.__call__:
+            self.meet(function)
             start = self.watched(function.__init__) if function.__new__ is object.__new__ else None  # type: ignore[misc]
             return start and functools.partial(_construct, function, start)
-        if inner := getattr(function, "__dict__", {}).get("__wrapped__"):  # a library's decorator
-            self._note_unwatched(inner)
+        inner = getattr(function, "__dict__", {}).get("__wrapped__")
+        if inner and self.watched(inner) not in (None, inner):  # a library's decorator calls it unwatched
+            self.without_source.append(inner)
         if callable(function) and type(method := type(function).__call__) is FunctionType:
             return self.watched(MethodType(method, function))
         return None
@@ -99,7 +103,7 @@ class Watcher(Scopes):
             self._rewritten[old] = found and inner_code(self.compile(*found), old)
         code = self._rewritten[old]
         if code is None:
-            if old.co_name != "__init__":  # which a dataclass writes for itself
+            if not old.co_qualname.startswith("__create_fn__"):  # a dataclass writes such methods for itself
                 self.without_source.append(function)
             return None
         cells = dict(zip(old.co_freevars, function.__closure__ or (), strict=True))
@@ -186,6 +190,10 @@ class Watcher(Scopes):
         for site in self._samples:
             site.on_value = None
         self._samples.clear()
+        for method, code in self._swapped.items():
+            method.__code__ = code
+        self._swapped.clear()
+        self._classes.clear()
         for site in self._switches:
             site.live = False
         return self.was_stopped
@@ -218,21 +226,17 @@ class Watcher(Scopes):
             return function
         return LibraryCall(self, site, function)
 
-    def attribute(self, site: Site, owner: Value, name: str) -> Value:
-        found = getattr(type(owner), name, None)
-        if self.on and type(found) is property and (getter := self.watched(found.fget)):
-            return getter(owner)
-        return super().attribute(site, owner, name)
-
-    def overloaded(self, operand: Value, function: Function) -> None:
-        name = function.__name__.strip("_")
-        for method in (f"__{name}__", f"__r{name}__", f"__{name.removeprefix('i')}__"):
-            self._note_unwatched(getattr(type(operand), method, None))
-
-    def _note_unwatched(self, function: object) -> None:
-        """Python or a library calls this function itself, and so not the one that reports here."""
-        if self.watched(function) not in (None, function):
-            self.without_source.append(function)
+    def meet(self, value: object) -> None:
+        """Python calls some methods by itself, such as __iter__. So they are swapped until the run ends."""
+        kind = value if isinstance(value, type) else type(value)
+        if kind in self._classes:
+            return
+        self._classes.add(kind)
+        for method in implicit_methods(kind):
+            watched = self.watched(method)
+            if isinstance(watched, FunctionType) and watched is not method:
+                self._swapped[method] = method.__code__
+                method.__code__ = watched.__code__
 
 
 def _construct(kind: type, start: Callable[..., None], /, *args: Tree, **kwargs: Tree) -> object:

@@ -71,6 +71,7 @@ class Assigning(Reading):
     def noted(self, site: Site, value: Value, room: int = _SHORT) -> Value:
         if not isinstance(value, list | tuple | dict):
             self.unwatched(site, value)
+            self.meet(value)
             return self.recorder.entry_for(value, site)
         if len(value) > room:
             return Long(value)

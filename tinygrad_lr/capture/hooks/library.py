@@ -71,10 +71,16 @@ class LibraryCall:
             return Callbacks(watcher, self.site).row_by_row(
                 args[0], args[1] % 2, args[2], lambda: function(*args)
             )
+        if name == "dot" and hasattr(owner, "toarray"):
+            return self._noted(
+                *translate.of_sparse("matmul", operator.matmul, owner, None), (owner, *args), kwargs, 1
+            )
         if is_numeric(owner):
             return self._noted(*translate.of_method(owner, name), (owner, *args), kwargs, skip=1)
-        if not isinstance(function, Hashable) or isinstance(owner, list | dict | str):
+        if isinstance(owner, list | dict | str):
             return function(*args, **kwargs)
+        if not isinstance(function, Hashable):
+            return self._noted(type(function).__name__, None, args, kwargs)
         if function in _ITERATE or getattr(function, "__module__", "") == "itertools":
             return function(*map(self._for_iterating, args), **kwargs)
         if str(getattr(function, "__module__", "")).startswith("scipy.optimize"):
@@ -124,7 +130,10 @@ class LibraryCall:
         entries = self.recorder.tape.entries
         before = len(entries)
         result = self.function(*map(self._reporting, args[skip:]), **kwargs)
-        called_back = entries[before:]  # the library ran the learner's code, and may have used its results
+        # The library may have used what the learner's callbacks computed, or what it was given earlier.
+        called_back = entries[before:] + self.watcher.sources_in(
+            self.function, getattr(self.function, "__self__", None), *args
+        )
         if self.function in (max, min) and len(args) == 2 and any(map(is_numeric, args)):
             self.watcher.note_test(self.site, "greater", operator.gt, *args, args[0] > args[1])
         if not self.watcher.on or self.recorder.known(result):
@@ -140,9 +149,10 @@ class LibraryCall:
             self._parts(self.recorder.entry_for(args[0], self.site), result, ())
         elif isinstance(result, list | tuple) and any(map(is_numeric, result[:2])):
             self._several(op, again, *self._arguments(args, kwargs, skip), result, args[0] if args else None)
-        elif isinstance(result, Iterator) and any(map(is_array, args)):
-            self.watcher.iterators[id(result)] = (result, op, self._arguments(args, kwargs, skip)[0])
         else:
+            if not hasattr(result, "toarray") and (called_back or any(map(is_numeric, args))):
+                given = entries_in(self._arguments(args, kwargs, skip))
+                self.watcher.came_from(self.site, op, called_back + given, result)
             self.watcher.unwatched(self.site, result)
         return result
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...engine.types import Value
 from .. import translate
-from ..entry import Entry
+from ..entry import Entry, entries_in
 from ..source import Site, Syntax
 from ..translate import OPERATORS
 from ..values import Function, is_array, is_numeric
@@ -19,15 +19,19 @@ class Operators(State):
     def binary(self, site: Site, left: Value, right: Value) -> Value:
         node: Syntax = site.node
         name, function, _ = OPERATORS[type(node.ops[0] if type(node) is ast.Compare else node.op)]
+        if self.on and (hasattr(left, "__dict__") or hasattr(right, "__dict__")):
+            self.meet(left)
+            self.meet(right)
         try:
             result = function(left, right)
         except Exception as error:
             self.failed(site, error, function, (left, right))
             raise
         if self.on:
-            if hasattr(left, "__dict__") or hasattr(right, "__dict__"):
-                self.overloaded(left, function)
-                self.overloaded(right, function)
+            if self.made_from and (sources := self.sources_in(left, right)):
+                self.came_from(
+                    site, name, sources + entries_in(self.recorder.entries_for((left, right), site)), result
+                )
             if is_numeric(result) and not self.recorder.known(result):
                 args = (self._operand(site, 0, left), self._operand(site, 1, right))
                 self.recorder.note(site, *self._translated(name, function, left, right), args, result)
@@ -47,7 +51,7 @@ class Operators(State):
     def unary(self, site: Site, operand: Value) -> Value:
         name, function, _ = OPERATORS[type(site.node.op)]
         result = function(operand)
-        if self.on and is_numeric(result) and result is not operand:
+        if self.on and is_numeric(result) and not self.recorder.known(result):
             self.recorder.note(site, name, function, (self._operand(site, 0, operand),), result)
         if site.on_value:
             site.on_value(result)
@@ -87,6 +91,8 @@ class Operators(State):
         return [part if self.recorder.known(part) else self.fresh(site, part) for part in parts]
 
     def _translated(self, name: str, function: Function, left: Value, right: Value) -> translate.Translation:
+        if hasattr(left, "toarray") or hasattr(right, "toarray"):
+            return translate.of_sparse(name, function, left, right)
         if isinstance(left, list | tuple) or isinstance(right, list | tuple):
             return name, lambda a, b: function(translate.as_array(a), translate.as_array(b))
         return translate.of_operator(name, function, left, right)

@@ -34,8 +34,7 @@ class Reading(Operators):
             self.failed(site, error, operator.getitem, (container, key))
             raise
         if self.on and not isinstance(container, dict | list | tuple):
-            if hasattr(container, "__dict__"):
-                self.overloaded(container, operator.getitem)
+            self.came_from(site, "index", self.sources_in(container), result)
             self._note_pick(site, container, key, result)
         return result
 
@@ -63,8 +62,11 @@ class Reading(Operators):
         return key if type(key) is int else self.recorder.entries_for(key, site, room=0)
 
     def attribute(self, site: Site, owner: Value, name: str) -> Value:
+        if self.on:
+            self.meet(owner)
         result = getattr(owner, name)
         if self.on and not is_numeric(owner):
+            self.came_from(site, name, self.sources_in(owner), result)
             self._read(site, site.node, result)
         elif self.on and is_numeric(result) and not self.recorder.known(result):
             if name in ATTRIBUTES:
@@ -98,18 +100,17 @@ class Reading(Operators):
 
     def items(self, site: Site, items: Value) -> Iterable[Value]:
         """The same items. Those of an array are noted as they come."""
-        if self.on and id(items) in self.iterators:
-            return self._from_library(site, *self.iterators.pop(id(items)))
+        if self.on and id(items) in self.made_from:
+            return self._from_library(site, items)
         array, accessor = behind(items)
         if not self.on or not is_array(array) or not array.ndim or (is_table(array) and array.ndim == 2):
             return items
         return self._rows(site, items, array.iloc if is_table(array) else array.flat if accessor else array)
 
-    def _from_library(self, site: Site, items: Value, op: str, args: tuple[Value, ...]) -> Iterator[Value]:
+    def _from_library(self, site: Site, items: Iterable[Value]) -> Iterator[Value]:
         for item in items:
-            for part in item if isinstance(item, tuple) else (item,):
-                if self.on and is_numeric(part) and not self.recorder.known(part):
-                    self.recorder.note(site, op, None, args, part)
+            if self.on:
+                self.came_from(site, type(items).__name__, self.sources_in(items), item)
             yield item
 
     def _rows(self, site: Site, items: Value, container: Value) -> Iterator[Value]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
-from ...capture.names import callers_variables, told_apart
+from ...capture.names import add_callers_lines, callers_variables, told_apart
 from ...capture.record import check_is_graph, recording_of
 from ...engine.graph import Node, ancestors
 from ...engine.stable import route_of
@@ -39,6 +39,7 @@ class View:
         check_is_graph(J, "a picture")
         self.J, self.per_example = J, per_example or {}
         variables = _variables(J)
+        add_callers_lines()
         self.items = collect(_newest(ancestors(J.node), last), variables)
         self.result = self.items[-1]
         heads = {item for item in self.items if item.name or item.node in kept}
