@@ -82,6 +82,11 @@ def test_python_behaves_as_without_the_watcher():
     assert (namespace["seen"], namespace["names"]) == (expected["seen"], expected["names"])
 
 
+def test_a_callback_with_effects_is_not_called_again():
+    text = "seen = []\nz = np.apply_along_axis(lambda row: seen.append(1) or row.sum(), 1, np.ones((3, 2)))"
+    assert watch(text)[1]["seen"] == [1, 1, 1]
+
+
 def test_entries_know_their_line_names_and_scopes():
     watcher, namespace = watch("""
         def sigmoid(z):

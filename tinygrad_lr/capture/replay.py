@@ -170,7 +170,8 @@ class _Statement:
             entry.index = time
             entry.order = time + place / (len(made) + 1)
         if self.is_write:
-            self._write(runs[0], *value, again)
+            key, values = value
+            self._write(runs[0], key, values, again)
             return
         old_values = {run.target: run.value for run in runs}
         for target in self.targets:

@@ -111,10 +111,8 @@ class Rewriter:
             case ast.If():
                 return self.with_blocks(_changed(node, test=self.switched(site, node.test)))
             case ast.With():
-                items = [
-                    _changed(item, context_expr=self.switched(site, item.context_expr)) for item in node.items
-                ]
-                return self.with_blocks(_changed(node, items=items))
+                opened = [_changed(x, context_expr=self.switched(site, x.context_expr)) for x in node.items]
+                return self.with_blocks(_changed(node, items=opened))
             case ast.Match():
                 return self.with_blocks(_changed(node, subject=self.switched(site, node.subject)))
             case ast.Assert() if any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)):

@@ -7,7 +7,8 @@ called again on pieces that are on it.
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING
+import dis
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,40 @@ from ..values import Function, is_numeric, is_table
 if TYPE_CHECKING:
     from ..watcher import Watcher
 
-_MOST_PIECES = 20_000
+_MOST_PIECES = 5000
+_EFFECTS = {
+    "random",
+    "rand",
+    "randn",
+    "choice",
+    "normal",
+    "uniform",
+    "print",
+    "append",
+    "pop",
+    "next",
+    "write",
+}
+_STORES = {"STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR", "STORE_SUBSCR"}
+
+
+class Pieces(NamedTuple):
+    function: Function
+    arrays: tuple[Value, ...]
+    axis: int | None = None  # along which each piece lies; None if it is one number
+
+
+def pieces_of(library: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Pieces | None:
+    """What the library would call, and on what. None if it is not one of these."""
+    table, name = getattr(library, "__self__", None), getattr(library, "__name__", "")
+    if isinstance(library, np.vectorize) and not kwargs and not library.signature:
+        return Pieces(library.pyfunc, args)
+    if name in ("apply", "map") and is_table(table) and len(args) == 1 and callable(args[0]):
+        is_by_entry = np.ndim(table) == 1 or name == "map"
+        return Pieces(args[0], (table,), None if is_by_entry else int(kwargs.get("axis") in (1, "columns")))
+    if library is np.apply_along_axis and len(args) == 3 and np.ndim(args[2]) == 2 and not kwargs:
+        return Pieces(args[0], args[2:], args[1] % 2)
+    return None
 
 
 class Callbacks:
@@ -29,60 +63,58 @@ class Callbacks:
         self.recorder = watcher.recorder
         self.site = site
 
-    def entry_by_entry(self, function: Function, arrays: tuple[Value, ...], real_call: Function) -> Value:
+    def call(self, real_call: Function, pieces: Pieces) -> Value:
+        function, arrays, axis = pieces
+        may_repeat = not _has_effects(function)
         with self.watcher.paused():
             result = real_call()
-            at_once = _works_on_arrays(function, arrays, result)
-        watched = self.watcher.call_to(self.site, function)
-        if at_once:
-            return self._joined(result, lambda: watched(*arrays), arrays, translate.same)
-
-        def each() -> list[Value]:
-            wholes = [
-                self._as_plain(array, lambda x: np.broadcast_to(x, result.shape).reshape(-1))
-                for array in arrays
-            ]
-            return [
-                watched(*parts)
-                for parts in zip(*(self.watcher.items(self.site, whole) for whole in wholes), strict=True)
-            ]
-
-        return self._joined(result, each, arrays, translate.as_array)
-
-    def row_by_row(self, function: Function, axis: int, array: Value, real_call: Function) -> Value:
-        with self.watcher.paused():
-            result = real_call()
-        watched = self.watcher.call_to(self.site, function)
-        watcher, site = self.watcher, self.site
-        indexed = array.iloc if is_table(array) else array
-        keys = [np.s_[place, :] if axis else np.s_[:, place] for place in range(array.shape[1 - axis])]
-
-        def join(parts: list[Value]) -> Value:
-            return translate.as_array(parts) if axis else translate.as_array(parts).T
-
-        return self._joined(
-            result, lambda: [watched(watcher.pick(site, indexed, key)) for key in keys], (array,), join
-        )
-
-    def _as_plain(self, array: Value, function: Function) -> np.ndarray:
-        plain = np.array(function(np.asarray(array)))
-        self.recorder.note(
-            self.site, "reshape", function, (self.recorder.entries_for(array, self.site),), plain
-        )
-        return plain
-
-    def _joined(self, result: Value, pieces: Function, arrays: tuple[Value, ...], join: Function) -> Value:
-        if not is_numeric(result) or not self.watcher.on:
+            at_once = may_repeat and axis is None and _works_on_arrays(function, arrays, result)
+        if not is_numeric(result):
             return result
         given = self.recorder.entries_for(arrays, self.site)
+        watched = self.watcher.call_to(self.site, function)
         has_text = any(np.isnan(entry.value).all() for entry in entries_in(given))
-        if has_text or (join is not translate.same and np.size(result) > _MOST_PIECES):
+        count = np.size(result) if axis is None else arrays[0].shape[1 - axis]
+        if at_once:
+            self._note("copy", translate.same, watched(*arrays), result)
+        elif has_text or count > _MOST_PIECES or not may_repeat:
             self.recorder.note(self.site, "vectorize", None, given, result)
-            return result
-        parts = self.recorder.entries_for(pieces(), self.site)
-        whole = translate.reshaped(lambda parts: _cast(join(parts), result), np.shape(result))
-        self.recorder.note(self.site, "copy" if join is translate.same else "array", whole, (parts,), result)
+        elif axis is None:
+            wholes = [self.watcher.items(self.site, self._flat(array, result.shape)) for array in arrays]
+            self._note("array", translate.as_array, [watched(*x) for x in zip(*wholes, strict=True)], result)
+        else:
+            indexed = arrays[0].iloc if is_table(arrays[0]) else arrays[0]
+            keys = [np.s_[place, :] if axis else np.s_[:, place] for place in range(count)]
+            parts = [watched(self.watcher.pick(self.site, indexed, key)) for key in keys]
+            self._note("array", translate.as_array if axis else _as_columns, parts, result)
         return result
+
+    def _flat(self, array: Value, shape: tuple[int, ...]) -> np.ndarray:
+        def flatten(values: Value) -> Value:
+            return np.broadcast_to(values, shape).reshape(-1)
+
+        flat = np.array(flatten(np.asarray(array)))
+        self.recorder.note(
+            self.site, "reshape", flatten, (self.recorder.entries_for(array, self.site),), flat
+        )
+        return flat
+
+    def _note(self, op: str, join: Function, parts: Tree, result: Value) -> None:
+        whole = translate.reshaped(lambda parts: _cast(join(parts), result), np.shape(result))
+        self.recorder.note(self.site, op, whole, (self.recorder.entries_for(parts, self.site),), result)
+
+
+def _as_columns(parts: list[Value]) -> Value:
+    return translate.as_array(parts).T
+
+
+def _has_effects(function: Function) -> bool:
+    """Whether calling it again would change what the program does, as far as its own code shows."""
+    code = getattr(function, "__code__", None)
+    if code is None:
+        return getattr(function, "__name__", "") in _EFFECTS
+    stores = any(step.opname in _STORES for step in dis.get_instructions(code))
+    return stores or not _EFFECTS.isdisjoint(code.co_names)
 
 
 def _cast(array: Value, like: Value) -> Value:

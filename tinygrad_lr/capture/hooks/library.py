@@ -16,8 +16,8 @@ from ...engine.types import Key, Tree, Value
 from .. import translate
 from ..entry import Entry, entries_in
 from ..source import Site
-from ..values import Function, is_array, is_numeric, is_table
-from .callbacks import Callbacks
+from ..values import Function, is_array, is_numeric
+from .callbacks import Callbacks, pieces_of
 
 if TYPE_CHECKING:
     from ..watcher import Watcher
@@ -54,27 +54,11 @@ class LibraryCall:
         name = getattr(function, "__name__", "")
         if function is print or function is str or name == "format":
             return function(*(watcher.printed(self.site, part) for part in args), **kwargs)
-        if isinstance(function, np.vectorize) and not kwargs and not function.signature:
-            return Callbacks(watcher, self.site).entry_by_entry(
-                function.pyfunc, args, lambda: function(*args)
-            )
-        if is_table(owner) and name in ("apply", "map", "applymap") and len(args) == 1 and callable(args[0]):
-            if owner.ndim == 1 or name != "apply":
-                return Callbacks(watcher, self.site).entry_by_entry(
-                    args[0], (owner,), lambda: function(*args, **kwargs)
-                )
-            axis = int(kwargs.get("axis") in (1, "columns"))
-            return Callbacks(watcher, self.site).row_by_row(
-                args[0], axis, owner, lambda: function(*args, **kwargs)
-            )
-        if function is np.apply_along_axis and len(args) == 3 and np.ndim(args[2]) == 2 and not kwargs:
-            return Callbacks(watcher, self.site).row_by_row(
-                args[0], args[1] % 2, args[2], lambda: function(*args)
-            )
+        if pieces := pieces_of(function, args, kwargs):
+            return Callbacks(watcher, self.site).call(functools.partial(function, *args, **kwargs), pieces)
         if name == "dot" and hasattr(owner, "toarray"):
-            return self._noted(
-                *translate.of_sparse("matmul", operator.matmul, owner, None), (owner, *args), kwargs, 1
-            )
+            product = translate.of_sparse("matmul", operator.matmul, owner, None)
+            return self._noted(*product, (owner, *args), kwargs, skip=1)
         if is_numeric(owner):
             return self._noted(*translate.of_method(owner, name), (owner, *args), kwargs, skip=1)
         if isinstance(owner, list | dict | str):
@@ -93,15 +77,10 @@ class LibraryCall:
         return self._noted(op, again, args, kwargs)
 
     def _for_iterating(self, part: Value) -> Value:
-        if is_array(part) and not (is_table(part) and part.ndim == 2):
-            return (
-                list(self.watcher.items(self.site, part))
-                if self.function is reversed
-                else self.watcher.items(self.site, part)
-            )
-        return (
-            self.watcher.call_to(self.site, part) if callable(part) else self.watcher.items(self.site, part)
-        )
+        if callable(part):
+            return self.watcher.call_to(self.site, part)
+        items = self.watcher.items(self.site, part)
+        return list(items) if self.function is reversed and items is not part else items
 
     def _arguments(self, args: tuple[Value, ...], kwargs: dict[str, Value], skip: int) -> tuple[Value, Value]:
         site, entries_for = self.site, self.recorder.entries_for
@@ -131,9 +110,8 @@ class LibraryCall:
         before = len(entries)
         result = self.function(*map(self._reporting, args[skip:]), **kwargs)
         # The library may have used what the learner's callbacks computed, or what it was given earlier.
-        called_back = entries[before:] + self.watcher.sources_in(
-            self.function, getattr(self.function, "__self__", None), *args
-        )
+        owner = getattr(self.function, "__self__", None)
+        called_back = entries[before:] + self.watcher.sources_in(self.function, owner, *args)
         if self.function in (max, min) and len(args) == 2 and any(map(is_numeric, args)):
             self.watcher.note_test(self.site, "greater", operator.gt, *args, args[0] > args[1])
         if not self.watcher.on or self.recorder.known(result):
