@@ -8,6 +8,7 @@ import pytest
 import tinygrad_lr as tl
 from tests.explain import graphs
 from tests.explain.graphs import X, y
+from tinygrad_lr.symbolic import to_text
 
 
 def find(steps, label):
@@ -201,6 +202,7 @@ def test_gradients_per_example_move_the_division_by_m_to_the_parameters():
     steps = tl.steps(J, learner={nodes["Z"]: dZ, nodes["W"]: dZ @ X}, per_example={nodes["Z"]: 3})
     assert (find(steps, "dZ").simplified.code, find(steps, "dZ").comparison) == ("A - y", None)
     assert find(steps, "dW").rule == "dW = dZ @ X / m"
+    assert to_text(find(steps, "dW").term).startswith("dZ")  # not ∂J/∂Z, which has the 1/m in it
     np.testing.assert_allclose(find(steps, "dW").operands[0].value, dZ)
     assert find(steps, "dW").comparison.differs.all()
 

@@ -5,6 +5,8 @@ import re
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from .._files import write_atomically
 from ..engine.tensor import Tensor
 from .stepper.html import image
@@ -51,6 +53,7 @@ class Picture:
         return "<a picture of a graph: write it to a file with .save('graph.svg')>"
 
 
+@np.errstate(all="ignore")  # the boxes show any overflow themselves
 def draw(J: Tensor, *, unfold: Unfold = False, last: int | None = None) -> Picture:
     """Draw the graph behind J, with each node's shape, value and gradient. No `.grad` is read or changed.
 

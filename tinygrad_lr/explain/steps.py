@@ -92,6 +92,7 @@ class Steps(Sequence[Step]):
         return in_encoding(self._text(), getattr(sys.stdout, "encoding", None) or "utf-8")
 
 
+@np.errstate(all="ignore")  # the steps show any overflow themselves
 def steps(
     J: Tensor,
     *,

@@ -121,7 +121,7 @@ class Content:
     def _alerts(self) -> list[tuple[int, str]]:
         """Each step with a warning or a mistake, as its box may be out of sight."""
         return [
-            (index, f"! {step.label}: {shorten(note.text, 70, placeholder=' …')}")
+            (index, _alert(step.label, note.text))
             for index, step in enumerate(self.steps)
             for note in step.notes
             if note.kind == "warning" or (note.kind == "diagnosis" and index > 0)
@@ -143,6 +143,10 @@ class Content:
                 flags = numbers.corner(marked).cells
                 self.arrays[-1]["marked"] = [[flag == "True" for flag in row] for row in flags]
         return self._places[key][0]
+
+
+def _alert(label: str, text: str) -> str:
+    return shorten(f"! {text}" if text.startswith(label) else f"! {label}: {text}", 75, placeholder=" …")
 
 
 def _place(line: Line) -> str:

@@ -56,7 +56,7 @@ def _short_form(view: View, line: Line, boxes: Mapping[str, Node | None]) -> Sho
         return None
     if view.per_example and (term.has_gradient or has_loop):  # the derivation's dZ is not per example
         return None
-    if line.node in view.per_example:
+    if line.node and line.node in view.per_example:
         term = tidy(ops.MULTIPLY(term.graph.count(int(view.per_example[line.node])), term))
     text = line.code if has_loop else code(term)
     return ShortForm(text, term) if term.length <= _LONGEST and "np.full" not in text else None

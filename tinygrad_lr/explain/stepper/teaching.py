@@ -21,8 +21,8 @@ def legend(view: View, steps: Sequence[Step]) -> list[str]:
     cost = view.result.name
     backward = [step.item for step in steps if step.phase == "backward" and step.term is not None]
     lines = []
-    if backward:
-        example = next((item for item in backward if item.value.size > 1), backward[0])
+    if true := [item for item in backward if item.node not in view.per_example]:
+        example = next((item for item in true if item.value.size > 1), true[0])
         name, each = example.name, "each entry of " * (example.value.size > 1)
         lines.append(f"{gradient_name(name)} is ∂{cost}/∂{name}: how fast {cost} changes with {each}{name}.")
     if any(step.term and "⊙" in to_text(step.term) for step in steps):

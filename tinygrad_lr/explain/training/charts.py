@@ -15,6 +15,7 @@ def cost_curve(updates: np.ndarray, costs: np.ndarray) -> dict[str, object] | No
     if not finite.any():
         return None
     low, high = min(costs[finite].min(), 0), costs[finite].max()
+    high += (high - low) / 20  # or a cost that never falls would hide in the frame
     across = 100 * (updates[finite] - updates[0]) / max(np.ptp(updates), 1)
     down = 100 - 100 * ((costs[finite] - low) / ((high - low) or 1))
     return {

@@ -16,6 +16,7 @@ from .writing import code, gradient_name
 
 _LINE_WIDTH = 34
 _BRIEF_LINE_WIDTH = 22
+_ALWAYS_WHOLE = 3  # entries
 _LONGEST_NAME = 60
 _LONGEST_GRADIENT_NAME = 10  # a longer one would only widen the box
 _MOST_LINES_OF_A_KIND = 4  # in the box of a layer
@@ -171,7 +172,7 @@ def _gradient_label(item: Item) -> str:
 def _array_lines(values: np.ndarray, label: str, rows: int) -> Iterator[str]:
     if not rows:
         whole = numbers.inline(values, digits=2)
-        fits = len(label + whole) <= _BRIEF_LINE_WIDTH or values.size <= 1
+        fits = len(label + whole) <= _BRIEF_LINE_WIDTH or values.size <= _ALWAYS_WHOLE
         yield label + (whole if fits else numbers.extent(values, digits=2))
         return
     shown = numbers.corner(values, rows, columns=4)

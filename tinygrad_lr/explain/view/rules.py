@@ -17,6 +17,7 @@ from .flow import ROUTE, Flow
 from .formulas import Formulas, Symbols
 from .items import Item
 from .standard import Piece
+from .writing import gradient_name
 
 _LONGEST_TO_TIDY = 300  # terms. Nobody would read the result of a longer one
 
@@ -64,9 +65,12 @@ class Rules(Formulas):
     def gradient_symbol(self, item: Item) -> Symbol:
         assert item.node is not None
         value = self.flow.gradients[item.node]
-        if item.node in self.per_example:
-            value = value * self.per_example[item.node]
-        return self.graph.gradient(self.symbols.of(item), value, about=item)
+        if item.node not in self.per_example:
+            return self.graph.gradient(self.symbols.of(item), value, about=item)
+        # This is m times ∂J/∂Z, so as maths too it is written dZ.
+        symbol = self.graph.symbol(gradient_name(item.name), value * self.per_example[item.node], about=item)
+        symbol.has_gradient = True
+        return symbol
 
     def _through_pieces(self, node: Node) -> tuple[list[Path], set[Node]]:
         paths, hidden = [], set()
