@@ -1,11 +1,14 @@
 import subprocess
 
+import typst
 from PIL import Image
 
 import tinygrad_lr as tl
 from tests.explain import graphs
 from tests.explain.page.driving import program
 from tests.explain.test_rules import EXPRESSIONS, start
+from tinygrad_lr.explain.stepper.typst_notation import Typst
+from tinygrad_lr.symbolic.maths import Maths
 
 
 def pages_of(path):
@@ -54,7 +57,9 @@ def test_maths_is_typeset_and_a_run_gets_a_last_slide(tmp_path):
         assert part in last
 
 
-def test_every_operation_can_be_put_on_a_slide(tmp_path):
-    J = sum(expression(*start()).named(f"h{n}").sum() for n, expression in enumerate(EXPRESSIONS))
-    steps = tl.steps(J)
-    assert len(pages_of(steps.save(tmp_path / "deck.pdf"))) == len(steps)
+def test_the_maths_of_every_operation_can_be_typeset():
+    equations = []
+    for expression in EXPRESSIONS:
+        for step in tl.steps((expression(*start()) ** 2).sum(), unfold=True):
+            equations += [f"$ {Maths(Typst(), 'J').write(step.term).text} $"] if step.term else []
+    assert typst.compile("\n".join(equations).encode(), ignore_system_fonts=True).startswith(b"%PDF")
