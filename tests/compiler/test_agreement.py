@@ -136,3 +136,14 @@ def test_a_product_does_not_skip_zeros(shapes):
     for a, b in ((0.0, np.inf), (np.inf, 0.0)):
         given_ = np.full(shapes[0], a), np.full(shapes[1], b)
         assert_close(tl.jit(np.matmul)(*given_), np.matmul(*given_))
+
+
+def test_skipping_the_arithmetic_of_a_trace_changes_no_view_and_no_index():
+    def f(X):
+        by_rows, by_columns = 2 * X, 2 * X.T
+        by_rows.ravel()[0] = by_columns.ravel()[0] = -1  # only the first is a view
+        return by_rows, by_columns, X[0][(X / 2).astype(int) - 50]
+
+    X = np.arange(100.0, 106).reshape(2, 3)
+    with as_if_long():
+        assert_close(tl.jit(f)(X), f(X))

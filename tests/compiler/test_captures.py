@@ -67,13 +67,13 @@ class Private(Model):
     def through_setter(self, x):
         self.stored = 1
         return self.kept * x
-    stored = property(None, lambda self, value: setattr(self, "kept", value * rate))
+    stored = property(None, lambda self, value: setattr(self, "kept", rate))
     by_class = classmethod(lambda cls: cls.shared)
 class Level(enum.Enum):
     LOW = 1
     def scale(self, x): return rate * x
 private, names = Private(), {"ab": 0}
-private.kept = 2.0
+private.kept = rate
 class Tripling(Model):
     def scale(self, x): return 3 * x
 class Lazy:
@@ -214,6 +214,18 @@ def test_an_object_that_cannot_be_looked_at_runs_uncompiled():
     touchy = Touchy()
     with pytest.warns(UserWarning, match="cannot be looked into"):
         assert tl.jit(lambda x: touchy.rate * x)(1.0) == 2
+
+
+def test_a_captured_array_that_is_updated_in_place_is_updated_on_every_call():
+    visits = np.zeros(2)
+
+    def f(x):
+        nonlocal visits
+        visits += 1
+        return x
+
+    compiled = tl.jit(f)
+    assert [compiled(1.0), compiled(1.0), *visits] == [1, 1, 2, 2]
 
 
 def test_a_counter_that_is_read_counts_every_call():

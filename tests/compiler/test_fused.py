@@ -138,19 +138,16 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "tinygrad_lr"
 
 
-def test_a_second_process_compiles_nothing(folder):
+def test_a_later_process_compiles_nothing_and_tells_the_loops_apart(folder):
     script = """
         from numba.core.event import install_recorder
-        X, w = np.ones((10, 3)), np.ones(3)
+        functions = [lambda x: (1 + x).sum(), lambda x: (2 + x).sum()]
         with install_recorder("numba:compile") as compiles:
-            first = tl.jit(lambda X, w: (2 + X @ w).max(), "numba")(X, w)
-            second = tl.jit(lambda X, w: (3 + X @ w).max(), "numba")(X, w)
-        print(first, second, len(compiles.buffer) > 0)
+            results = [tl.jit(f, "numba")(np.zeros(3)) for f in functions[{}]]
+        print(*results, len(compiles.buffer) > 0)
     """
-    assert [run_script(folder.parent, script).stdout for _ in range(2)] == [
-        "5.0 6.0 True\n",
-        "5.0 6.0 False\n",
-    ]
+    printed = [run_script(folder.parent, script.format(part)).stdout for part in (":1", "1:", ":")]
+    assert printed == ["3.0 True\n", "6.0 True\n", "3.0 6.0 False\n"]
 
 
 @pytest.mark.parametrize(
