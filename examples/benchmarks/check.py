@@ -96,10 +96,10 @@ def compare(path: Path, repeats: int) -> str:
     for _ in range(repeats):
         plain.append(run([str(path)]))
         checked.append(run(["-m", "tinygrad_lr", "check", "--json", str(path)]))
-    cells = [
-        f"{statistics.median(seconds for seconds, _, _ in runs):7.2f} s{max(size for _, size, _ in runs):6.0f} MB"
-        for runs in (plain, checked)
-    ]
+    cells = []
+    for runs in (plain, checked):
+        seconds, sizes, _ = zip(*runs, strict=True)
+        cells.append(f"{statistics.median(seconds):7.2f} s{max(sizes):6.0f} MB")
     return f"{''.join(cells)}  {json.loads(checked[-1][2])['verdict']}"
 
 

@@ -3,6 +3,7 @@ import dataclasses
 import functools
 import gc
 import math
+import pickle
 import runpy
 import textwrap
 import tracemalloc
@@ -383,6 +384,10 @@ def test_a_file_that_was_edited_since_is_not_trusted(tmp_path):
         lambda w: np.random.default_rng(0).normal(w).sum(),
         lambda w: w.sum() + sum(x * x for x in np.nditer(w)),
         lambda w: round(w.sum(), 3),
+        lambda w: w.sum() + np.arange(w[0], 3).sum(),
+        lambda w: w.sum() + np.ones(2).sum(initial=w[0]),
+        lambda w: w @ pickle.loads(pickle.dumps(w)),
+        lambda w: w[0] * float(str(w[1])),
         lambda w: w.sum() + np.poly1d(w)(2.0),
         lambda w: w.sum() + pd.Series(w).groupby([0, 0]).mean().sum(),
     ],

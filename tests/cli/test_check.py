@@ -131,7 +131,8 @@ def test_it_runs_as_python_would_with_its_modules_watched(check):
     Path("work").mkdir()
     Path("work/model.py").write_text(BROKEN)
     script = "import sys, model\nassert sys.argv[1:] == ['--json', '3'] and __name__ == '__main__'\n"
-    script += "import matplotlib; matplotlib.use('TkAgg'); import matplotlib.pyplot as plt; plt.plot([1]); plt.show()\n"
+    script += "import matplotlib; matplotlib.use('TkAgg')\n"
+    script += "import matplotlib.pyplot as plt; plt.plot([1]); plt.show()\n"
     _, [row] = check({"work/main.py": script + DATA + "model.train(X, y)"}, "--json", "--", "--json", "3")
     assert [row["findings"][0][key] for key in ("file", "line")] == [os.path.join("work", "model.py"), 8]
     assert sorted(os.listdir("work")) == ["main.py", "model.py"]

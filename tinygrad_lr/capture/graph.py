@@ -17,6 +17,7 @@ from .entry import Entry, dependents, sources_of, with_entries
 from .names import name_nodes
 from .replay import Opaque
 
+_STEPS = {"round", "around", "rint", "floor", "ceil", "trunc", "fix", "sign", "floor_divide", "heaviside"}
 _LARGE = 256  # entries of an array
 
 
@@ -87,6 +88,11 @@ class _Builder(Evaluator):
         """A comparison stays a node, so that a mask can be told from data."""
         return node.op is None or node.op.differentiable or not self.is_tracking
 
+    def look(self, node: Node, action: str) -> None:
+        """NumPy turns a setting, such as the start of np.arange, into a plain number."""
+        if node.requires_grad and "conversion" in action:
+            raise TypeError("the gradient would be lost")
+
     def _add_leaf(self, entry: Entry, value: Value, requires_grad: bool) -> Tensor:
         tensor = self.values[entry] = leaf(value, requires_grad)
         tensor.node.line = entry.site.line
@@ -117,6 +123,8 @@ class _Builder(Evaluator):
             if self.is_tracking and np.asarray(entry.value).dtype.kind == "f":
                 raise Opaque(entry) from error
             return
+        if self._lost_gradient(entry, value):
+            raise Opaque(entry)
         if isinstance(value, _Patchwork):
             self.values[entry] = value
         elif isinstance(value, Tensor):
@@ -124,6 +132,20 @@ class _Builder(Evaluator):
                 raise Opaque(entry)
             if value.dtype.kind == "f" or not value.requires_grad:  # whole numbers have no gradient
                 self.values[entry] = value
+
+    def _lost_gradient(self, entry: Entry, value: Value) -> bool:
+        if (
+            not self.is_tracking
+            or isinstance(value, _Patchwork)
+            or _has_gradient(value)
+            or entry.op in _STEPS
+        ):
+            return False
+        sources = entry.args[:1] if entry.op == "index" else entry.inputs  # a key has none to lose
+        return (
+            any(_has_gradient(self.values.get(x)) for x in sources)
+            and np.asarray(entry.value).dtype.kind == "f"
+        )
 
     def _again(self, entry: Entry) -> Value:
         if entry.function is translate.assign:
@@ -147,6 +169,10 @@ class _Builder(Evaluator):
             return _Patchwork(base).write(key, values)
         values = values.reshape(()) if values.size == 1 and values.ndim else values
         return ops.ASSIGN(base, values, *(key if isinstance(key, tuple) else (key,)))
+
+
+def _has_gradient(value: Value) -> bool:
+    return isinstance(value, Tensor) and value.requires_grad
 
 
 def _plain(key: Key) -> Key:

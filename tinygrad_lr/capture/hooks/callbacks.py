@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...engine.types import Value
+from ...engine.types import Tree, Value
 from .. import translate
 from ..entry import entries_in
 from ..source import Site

@@ -52,8 +52,11 @@ class LibraryCall:
         function, watcher = self.function, self.watcher
         owner: Value = getattr(function, "__self__", None)
         name = getattr(function, "__name__", "")
-        if function is print or function is str or name == "format":
-            return function(*(watcher.printed(self.site, part) for part in args), **kwargs)
+        if function is print or function is str or function is repr or name == "format":
+            text = function(*(watcher.printed(self.site, part) for part in args), **kwargs)
+            if text and (shown := list(filter(None, map(self.recorder.known, args)))):
+                watcher.made_from[id(text)] = (text, shown)  # it may be read back as a number
+            return text
         if pieces := pieces_of(function, args, kwargs):
             return Callbacks(watcher, self.site).call(functools.partial(function, *args, **kwargs), pieces)
         if name == "dot" and hasattr(owner, "toarray"):
