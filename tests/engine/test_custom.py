@@ -54,5 +54,7 @@ def test_a_bad_rule_is_named(rule, message):
 def test_each_input_needs_a_rule():
     with pytest.raises(TypeError, match="one rule"):
         tl.operation(np.exp)
+    with pytest.raises(TypeError, match="g, out and"):
+        tl.operation(np.exp, lambda g, x: g)
     with pytest.raises(TypeError, match="got 2 inputs"):
         my_erf(X, X)

@@ -178,6 +178,53 @@ def the_same_cost_as_a_scale(w):
     return loss(w) / scale
 
 
+def a_list_before_the_graph(w):
+    logits = []
+    for x in X:
+        logits.append(float(x @ w))  # here
+    return np.sum(np.array(logits) ** 2) + np.sum(w**2)
+
+
+def in_the_test_of_an_if(w):
+    if (size := math.sqrt(w @ w)) > 1:  # here
+        w = w / size
+    return np.sum(w)
+
+
+def size_of(w):
+    return (w @ w).item()  # here
+
+
+def through_a_helper(w):
+    return w.sum() * float(size_of(w))
+
+
+class Model:
+    def measure(self, w):
+        self.scale = math.exp(w[0])  # here
+
+    def cost(self, w):
+        return np.sum(w * self.scale)
+
+
+def through_an_attribute(w):
+    model = Model()
+    model.measure(w)
+    return model.cost(w)
+
+
+def items_in_a_list(w):
+    squares = [(x * x).item() for x in w]  # here
+    return w.sum() + np.sum(squares)
+
+
+def items_in_an_array(w):
+    z = np.zeros(2)
+    for i in range(2):
+        z[i] = w[i].item()  # here
+    return np.sum(z * w)
+
+
 def through_item(w):
     size = np.sum(w**2).item()  # here
     return np.sum(w / (1 + np.sqrt(size)))
@@ -232,7 +279,9 @@ def a_frame(w):
 
 REFUSED = [
     a_list_of_tensors, a_list_before_the_rest, a_list_of_floats, into_a_plain_array, through_math,
-    the_same_cost_as_a_scale, through_item,
+    a_list_before_the_graph, in_the_test_of_an_if, through_a_helper, through_an_attribute, items_in_a_list,
+    items_in_an_array, the_same_cost_as_a_scale,
+    through_item,
 
     through_item_and_math, through_item_and_an_array, through_tolist, an_array_with_two_names,
     out_is_a_plain_array, a_row_of_a_plain_array, a_matrix, a_method_of_plain_data,
@@ -271,8 +320,10 @@ def loss(w, X=X):
 def test_looking_at_values_never_stops_a_training_loop(capsys):
     w, random = tl.Tensor(W, requires_grad=True), np.random.default_rng(0)
     costs, log, running, table = [], [], 0.0, np.zeros((3, 2))
+    notes = []
     for step in range(3):
         log.append(float(w[0]))
+        notes.append((step, "w = %.3f" % w[0], math.exp(np.linalg.norm(w).item()), size_of(w)))  # noqa: UP031
         print("%.2f" % w[1], "%.2f" % np.sum(w**2).item())  # noqa: UP031
         table[step] = w[0].item(), round(w[1], 2)
         held_out = float(loss(w, X[:2]))
@@ -290,12 +341,39 @@ def test_looking_at_values_never_stops_a_training_loop(capsys):
     assert capsys.readouterr().out.startswith("2.00 5.00")
 
 
+def test_a_cost_that_has_had_its_backward_pass_is_still_guarded():
+    w = tl.Tensor(W, requires_grad=True)
+    penalty = np.sum(w**2)
+    penalty.backward()
+    with pytest.raises(TypeError, match="lose its gradient"):
+        (w.sum() + 0.5 * np.sum([penalty])).backward()
+
+
+@pytest.mark.parametrize("lost", ["math.exp(w[0])", "2 * w[0].item()", "X[0] * w[0].item()"])
+def test_without_source_a_loss_is_refused_and_a_look_is_not(lost):
+    names = {"np": np, "math": math, "X": X, "w": tl.Tensor(W, requires_grad=True)}
+    exec("for x in X:\n J = w @ x; seen = float(J), w[0].item(); J.backward(); seen = float(J)", names)
+    assert names["w"].grad.tolist() == [4.5, 2]
+    with pytest.raises(TypeError, match="lose its gradient"):
+        exec(f"np.sum(w * {lost}).backward()", names)
+
+
+def test_a_snapshot_s_gradient_does_not_reach_the_parameter():
+    w = tl.Tensor(W, requires_grad=True)
+    old = copy.deepcopy(w)
+    w.data += 1
+    J = np.sum((w - old) ** 2)
+    del old
+    J.backward()
+    assert w.grad.tolist() == [2, 2]
+
+
 def test_looking_inside_grad_changes_nothing():
     history = []
 
     def cost(w):
         data = loss(w)
-        history.append(data.item())
+        history.append(float(data.item()))
         J = data + 0.1 / len(X) * np.sum(w**2)
         history.append(float(J))
         return J

@@ -7,7 +7,7 @@ import numpy as np
 from . import conversions
 from .arrays import as_numbers
 from .core.node import Node
-from .core.tensor import hand_out
+from .core.tensor import store_gradients
 from .evaluator import current
 from .safe_sweep import Bypassed, QuickSweep, SafeSweep
 from .stable import StableNode, starts_pattern
@@ -21,7 +21,7 @@ def backward(root: Node, gradient: ArrayLike | None) -> None:
     gradients = sweep.run({root: seed})
     if conversions.PENDING:
         conversions.check(root, gradients)
-    hand_out(gradients)
+    store_gradients(gradients)
     if sweep.routed:
         _promise_bypassed(_Textbook(root, seed), sweep.routed)
 

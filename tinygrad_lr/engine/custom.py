@@ -1,5 +1,6 @@
 """`tl.operation`: a row of the table that the user writes."""
 
+import inspect
 from collections.abc import Callable
 from functools import partial
 
@@ -26,6 +27,13 @@ def operation(
     """
     if not callable(forward) or not any(rules) or not all(rule is None or callable(rule) for rule in rules):
         raise TypeError("tl.operation needs a function, and then one rule (g, out, *inputs) for each input")
+    for rule in filter(inspect.isfunction, rules):
+        try:
+            inspect.signature(rule).bind(*range(2 + len(rules)))
+        except TypeError:
+            raise TypeError(
+                f"each rule must take g, out and the {len(rules)} inputs, in that order"
+            ) from None
     label = str(name or getattr(forward, "__name__", "operation").replace("<lambda>", "operation"))
     checked = [rule and partial(_run_rule, label, rule, position) for position, rule in enumerate(rules)]
     op = Operation(label, partial(_run_forward, forward), None, *checked, elementwise=False)

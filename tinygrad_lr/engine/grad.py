@@ -10,7 +10,8 @@ import numpy as np
 from . import conversions
 from . import operations as ops
 from .arrays import as_floats, refuse_matrix
-from .core.node import Line, Node
+from .core.labels import Line
+from .core.node import Node
 from .evaluator import current, using
 from .graph import now
 from .lines import described, refusal
@@ -73,7 +74,7 @@ def _differentiate(
             if tensor.node is not node:
                 _check_not_shared(original, (tuple(args), kwargs))
         if conversions.PENDING:
-            conversions.check(result, before, in_grad=True)
+            conversions.check(result, before)
         one = np.ones_like(result.value)[()]
         sweep = _GraphSweep(start) if as_graph else QuickSweep(start)
         found = sweep.run({result: leaf(one) if as_graph else one}) if result.order > start else {}

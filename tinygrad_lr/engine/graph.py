@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from .core.node import Group, Input, Line, Node
+from .core.labels import Group, Line
+from .core.node import Input, Node
 
 __all__ = ["Group", "Line", "Node", "ancestors", "now"]
 

@@ -7,16 +7,16 @@ NumPy, and the graph so far keeps its old values.
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from . import operations as ops
-from .conversions import Conversion
+from .conversions.pending import Constant, Conversion
 from .core.node import Node
 from .evaluator import Evaluator, current
-from .lines import learners_frame, refusal
+from .lines import Place, learners_frame, refusal
 from .numpy_api import as_operand, index_parts, is_operand
 from .types import Array, Key, Value
 
@@ -30,7 +30,8 @@ _UPDATE_IN_GRAPH = (
 )
 _ARRAY_HAS_OTHER_NAMES = (
     "puts a Tensor into a plain array that is also seen under another name, or through out=. The array would "
-    "not follow the graph. Write a = a + b in place of a += b, and use or return the new value"
+    "not follow the graph. In an update, write .data on the right-hand side too. Otherwise write a = a + b "
+    "in place of a += b, and use or return the new value"
 )
 
 
@@ -183,8 +184,8 @@ class _LeftBehind(Conversion):
         self.replaced = replaced
         self.source = -1  # even if the new Tensor is the cost, the array may have been read
 
-    def spoils(self, nodes: list[Node], in_grad: bool) -> bool:
-        return not self.replaced.had_one_name and bool(self.constants_since(nodes))
+    def spoils(self, constants: Sequence[Constant], sweep: Sequence[Place]) -> bool:
+        return not self.replaced.had_one_name and self.has_newer(constants)
 
     def refuse(self) -> TypeError:
         return self.replaced.error

@@ -2,10 +2,12 @@
 
 import linecache
 import sys
-from types import FrameType
+from types import CodeType, FrameType
+from typing import NamedTuple
 
-from .core.node import Line
+from .core.labels import Line
 
+_MOST_CALLS = 12
 _LIBRARIES = ("tinygrad_lr", "numpy", "pandas", "scipy", "contextlib", "copy")
 
 
@@ -27,6 +29,31 @@ def learners_frame() -> FrameType:
 def line_of(frame: FrameType) -> Line:
     file, number = frame.f_code.co_filename, frame.f_lineno
     return Line(file, number, linecache.getline(file, number, frame.f_globals).strip())
+
+
+class Place(NamedTuple):
+    """Where one call is at the moment. Unlike a frame, it keeps no variable alive."""
+
+    code: CodeType
+    instruction: int
+    number: int
+    frame_id: int
+
+    @property
+    def line(self) -> Line:
+        file = self.code.co_filename
+        return Line(file, self.number, linecache.getline(file, self.number).strip())
+
+
+def running_places() -> list[Place]:
+    """The learner's running calls, from the innermost out."""
+    innermost = learners_frame()
+    frames, frame = [innermost], innermost.f_back
+    while frame is not None and len(frames) < _MOST_CALLS:
+        if not is_ours(frame):
+            frames.append(frame)
+        frame = frame.f_back
+    return [Place(frame.f_code, frame.f_lasti, frame.f_lineno, id(frame)) for frame in frames]
 
 
 def described(line: Line) -> str:

@@ -162,13 +162,17 @@ def _may_repeat(key: Key) -> bool:
     return any(np.ndim(part) and getattr(part, "dtype", None) != np.dtype(bool) for part in key)
 
 
-def _scatter(values: Array, shape: Shape, key: Key) -> Array:
-    """Zeros, with the values added at `key`."""
-    total = np.zeros(shape, values.dtype)
+def add_at(total: Array, key: Key, values: Array) -> None:
     if _may_repeat(key):
         np.add.at(total, key, values)  # unlike +=, this counts a repeated position every time
     else:
-        total[key] = values
+        total[key] += values
+
+
+def _scatter(values: Array, shape: Shape, key: Key) -> Array:
+    """Zeros, with the values added at `key`."""
+    total = np.zeros(shape, values.dtype)
+    add_at(total, key, values)
     return total
 
 

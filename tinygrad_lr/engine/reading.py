@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .conversions import Conversion, lost_gradient
+from .conversions import Conversion, Look, lost_gradient
 from .core.node import Node
 from .evaluator import current
-from .items import Look
 from .lines import is_ours
 from .types import Array, Value
 
@@ -38,23 +37,31 @@ class Readable:
         values.flags.writeable = False
         return values
 
-    def _matters(self, node: Node) -> bool:
-        """Whether a gradient could be lost here. A cost that has had its backward pass is done with."""
-        return node.requires_grad and current().tracks and not (node.op and self._had_gradient)
+    def _remember(self) -> None:
+        node = self.node
+        if node.requires_grad and current().tracks:
+            Conversion(node, was_a_cost=node.op is not None and self._had_gradient)
+
+    def _look(self, node: Node) -> Look | None:
+        """A cost that has had its backward pass is done with, and may be read freely."""
+        is_done = node.op is not None and self._had_gradient
+        return Look(node) if node.requires_grad and not is_done and current().tracks else None
 
     def item(self, *position: int) -> float:
         """The one value as a Python number."""
         node = self.node
         current().look(node, ".item()")
         number = node.value.item(*position)
-        return Look(node).numbers()(number) if self._matters(node) else number
+        look = self._look(node)
+        return look.mark(number) if look else number
 
     def tolist(self) -> Value:
         """The values as nested lists."""
         values = self.read(".tolist()")
-        if not self._matters(self.node):
+        look = self._look(self.node)
+        if look is None:
             return values.tolist()
-        return np.asarray(np.frompyfunc(Look(self.node).numbers(), 1, 1)(values), object).tolist()
+        return np.asarray(np.frompyfunc(look.mark, 1, 1)(values), object).tolist()
 
     def numpy(self) -> Array:
         """The same as `.data`, for people who come from PyTorch."""
@@ -69,16 +76,14 @@ class Readable:
             raise TypeError(
                 f"only a one-element Tensor converts to a number, not one of shape {values.shape}"
             )
-        if self._matters(self.node):
-            Conversion(self.node)
+        self._remember()
         return float(values.item())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         values = self.read(_CONVERSION)
         if self.node.requires_grad and values.size > 1 and current().tracks:
             raise lost_gradient()
-        if self._matters(self.node):
-            Conversion(self.node, by_float=False)
+        self._remember()
         return np.array(values, dtype) if copy else np.array(self.data, dtype, copy=copy)
 
     def __int__(self) -> int:

@@ -8,8 +8,10 @@ from . import stable
 from .core.node import Node
 from .core.operation import Operand
 from .core.sweep import Sweep, unbroadcast
+from .operations import INDEX, add_at
+from .shapes import placeholder
 from .stable import StableNode
-from .types import Value
+from .types import Array, Value
 
 
 class SafeSweep(Sweep):
@@ -78,9 +80,14 @@ class QuickSweep(SafeSweep):
 
     def __init__(self, start: int = -1) -> None:
         super().__init__(start, keeps_all=False)
+        self.entries: dict[Node, Array] = {}  # what has come back to a node through x[i], added up in place
 
     def pass_back(self, node: Node, gradient: Value) -> Sequence[tuple[Node, Value]]:
         op = node.op
+        if node in self.entries:
+            gradient = self.gradients[node] = gradient + self.entries.pop(node)
+        if op is INDEX and type(node) is Node and node.order > self.start:
+            return self._pass_to_entries(node, gradient)
         if op is None or node.order < self.start:
             return ()
         if op.selects or type(node) is StableNode or node in self.gated or op in stable.PRECISE_RULES:
@@ -88,6 +95,16 @@ class QuickSweep(SafeSweep):
         if node.tensor is None or node.tensor() is None:
             del self.gradients[node]
         return _CORE.pass_back(node, gradient)
+
+    def _pass_to_entries(self, node: Node, gradient: Value) -> Sequence[tuple[Node, Value]]:
+        """The rule makes a whole new array for each x[i], so a loop over m rows would take m² steps."""
+        source, key = node.inputs[0], tuple(node.operands[1:])
+        is_first = source not in self.entries
+        if is_first:
+            self.entries[source] = np.zeros(source.shape, np.result_type(source.value, gradient))
+            self.gated.add(source)
+        add_at(self.entries[source], key, gradient)
+        return [(source, placeholder(source.shape, source.value.dtype))] if is_first else []
 
 
 _CORE = Sweep()

@@ -13,12 +13,11 @@ from . import in_place
 from . import operations as ops
 from .arrays import as_floats, identical, owned, refuse_matrix
 from .backward import backward
-from .conversions import lost_gradient
+from .conversions import Item, lost_gradient
 from .core import tensor as core
 from .core.node import Node
 from .core.operation import Operation
 from .evaluator import DEFAULT, current
-from .items import Item
 from .numpy_api import ArrayAPI, as_operand, holds_operand
 from .reading import Readable
 from .types import Array, ArrayLike, Input, Key, Shape, Value
@@ -39,7 +38,7 @@ class Tensor(Readable, ArrayAPI, core.Tensor):
     array([2., 4.])
     """
 
-    evaluator = DEFAULT
+    default_evaluator = DEFAULT
     _view: View | None = None
     _buffer: Array | None = None  # the array that `.data` gave out, which the user may have changed since
     _grad: Array | None = None
@@ -249,8 +248,7 @@ class Tensor(Readable, ArrayAPI, core.Tensor):
             return self.copy("K")
         twin = Tensor(node.value, node.requires_grad, node.name)
         twin.grad = None if self.grad is None else self.grad.copy()
-        # A copy that was made inside a function is gone by the time of backward(). It stood for the original.
-        twin._node.tensor = partial(_first_alive, weakref.ref(twin), weakref.ref(self))
+        twin._node.tensor = partial(_twin_or_original, weakref.ref(twin), weakref.ref(self), node.order)
         return twin
 
     def __deepcopy__(self, memo: object) -> Tensor:
@@ -278,5 +276,11 @@ def _node_from_tensors(source: Tensor, requires_grad: bool) -> Node:
     return Node(as_floats(source.value), requires_grad)
 
 
-def _first_alive(*references: Callable[[], Tensor | None]) -> Tensor | None:
-    return next((tensor for reference in references if (tensor := reference()) is not None), None)
+def _twin_or_original(
+    twin: Callable[[], Tensor | None], original: Callable[[], Tensor | None], copied: int
+) -> Tensor | None:
+    """Who gets a copy's gradient. A copy inside a function is gone by then, and stood for its original."""
+    kept, source = twin(), original()
+    if kept is None and source is not None and source.node.order == copied:  # if not, it was a snapshot
+        return source
+    return kept

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 import numpy as np
 
 if TYPE_CHECKING:
+    from .labels import Group, Line
     from .operation import Operation
     from .tensor import Tensor
 
@@ -26,11 +27,6 @@ class Node:
     A leaf, such as a weight, was not computed from anything: it has no op and no inputs.
     """
 
-    name: str | None = None  # three labels for pictures, which have no effect on the numbers
-    line: Line | None = None
-    group: Group | None = None
-    tensor: Callable[[], Tensor | None] | None = None  # finds the Tensor that gets this node's gradient
-
     def __init__(
         self,
         value: Array,
@@ -42,7 +38,7 @@ class Node:
         self.value: Final = value
         self.requires_grad: Final = requires_grad  # whether it depends on a leaf whose gradient is wanted
         self.op: Final = op
-        self.rules: Final[Sequence[Value]] = op.rules if op else ()  # one for each input; see table.py
+        self.rules: Final[Sequence[Value]] = op.rules if op else ()  # its gradient rules; a leaf has none
         self.inputs: Final = inputs
         self.operands: Final = operands  # the inputs again, with each node's value in place of the node
         self.order: Final = next(_counter)  # so a node always has a higher number than its inputs
@@ -51,18 +47,8 @@ class Node:
     def shape(self) -> Shape:
         return self.value.shape
 
-
-class Line(NamedTuple):
-    """The line of the learner's program that made a node."""
-
-    file: str
-    number: int
-    text: str
-    cell: int | None = None  # in a notebook
-
-
-class Group(NamedTuple):
-    """The nodes from `inputs` up to this one are drawn as one box, such as "sigmoid"."""
-
-    label: str
-    inputs: tuple[Input, ...]
+    # The fields above never change. These are notes, which are added later.
+    tensor: Callable[[], Tensor | None] | None = None  # finds the Tensor that gets this node's gradient
+    name: str | None = None
+    line: Line | None = None
+    group: Group | None = None

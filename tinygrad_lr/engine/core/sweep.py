@@ -1,7 +1,7 @@
 """The backward pass: the chain rule, applied from the cost back to the leaves."""
 
 from collections.abc import Mapping, Sequence
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
 
 from .node import Node, Shape, Value
 from .table import SUM
@@ -11,10 +11,11 @@ class Sweep:
     """One backward pass."""
 
     def run(self, seeds: Mapping[Node, Value]) -> dict[Node, Value]:
-        """Start from known gradients, such as {cost: 1}. Return the gradient of every node behind them."""
-        gradients = self.gradients = dict(seeds)
+        """Start from known gradients, such as {cost: 1}. Return those of all that went into them."""
+        gradients = self.gradients = dict(seeds)  # on self too, so that a subclass can watch them
         # A heap hands out its smallest entry first. With -order, that is the newest node.
-        waiting = sorted([(-node.order, node) for node in seeds])
+        waiting = [(-node.order, node) for node in seeds]
+        heapify(waiting)
         while waiting:
             # Everything that uses the newest node is newer still, and is done. So its gradient is complete.
             _, node = heappop(waiting)
@@ -36,7 +37,7 @@ class Sweep:
         return shares
 
     def follows(self, node: Node, position: int, source: Node) -> bool:
-        """Whether the operation has a rule for this input."""
+        """Whether the gradient goes on to this input. It does if the operation has a rule for it."""
         return node.rules[position] is not None
 
     def send(self, node: Node, position: int, gradient: Value) -> Value:

@@ -3,6 +3,10 @@
 A row has a name, a NumPy function, a formula, and then one rule for each input. A rule is the chain rule for
 one step. It gets g, the gradient of the cost with respect to the result `out`, and returns the gradient with
 respect to its input. For out = log(x), the derivative is 1 / x, so the rule returns g / x.
+
+A row is called like a function. With the row below, SQRT(t) works on a Tensor t, and so does its gradient.
+
+    SQRT = Operation("sqrt", np.sqrt, "np.sqrt({0})", lambda g, out, x: g / (2 * out))
 """
 
 import operator
@@ -30,8 +34,8 @@ MULTIPLY = Operation("multiply", operator.mul, "{0} * {1}",
     lambda g, out, a, b: g * a)
 DIVIDE = Operation("divide", operator.truediv, "{0} / {1}",
     lambda g, out, a, b: g / b,
-    lambda g, out, a, b: -g * out / b)
-# .mT is the transpose of a matrix.
+    lambda g, out, a, b: -g * out / b)  # the derivative is -a / b**2, which is -out / b
+# For out = A @ B, the rules are dA = g @ B.T and dB = A.T @ g. NumPy's .mT is .T for a stack of matrices too.
 MATMUL = Operation("matmul", np.matmul, "{0} @ {1}",
     lambda g, out, a, b: g @ b.mT if a.ndim > 1 and b.ndim > 1 else _left_of_vectors(g, a, b),
     lambda g, out, a, b: a.mT @ g if a.ndim > 1 and b.ndim > 1 else _right_of_vectors(g, a, b),
@@ -39,7 +43,7 @@ MATMUL = Operation("matmul", np.matmul, "{0} @ {1}",
 TRANSPOSE = Operation("transpose", lambda x, axes: x.transpose(axes), "{0}.transpose({1})",
     lambda g, out, x, axes: g.T if axes is None else g.transpose(np.argsort(axes).tolist()),
     settings=("axes",), moves=True)
-# Each entry adds to the sum in the same way, so each gets the same gradient.
+# Each entry adds to the sum in the same way, so each gets the same gradient: g, repeated.
 SUM = Operation("sum", lambda x, axis, keepdims: np.add.reduce(x, axis, keepdims=keepdims),
     "{0}.sum(axis={1}, keepdims={2})",
     lambda g, out, x, axis, keepdims: BROADCAST_TO(with_axis(g, axis, keepdims), x.shape),

@@ -43,7 +43,7 @@ class Tensor(Arithmetic):
     """
 
     grad: Array | None = None
-    evaluator = Evaluator()  # used while nothing is plugged in
+    default_evaluator = Evaluator()
 
     def __init__(self, data: Value, requires_grad: bool = False) -> None:
         self.hold(Node(np.array(data, float), requires_grad))
@@ -65,12 +65,13 @@ class Tensor(Arithmetic):
                 inputs.append(value)
             elif isinstance(value, Tensor):
                 inputs.append(value.node)
-            elif len(inputs) >= len(op.rules):  # a setting, such as an axis
+            elif len(inputs) >= len(op.rules):  # after the inputs come settings, such as an axis
                 inputs.append(value)
             else:
                 inputs.append(self.constant(value))
+        evaluator = EVALUATOR.get(self.default_evaluator)  # the one that is plugged in, or else the default
         result = object.__new__(type(self))  # a Tensor with no node yet
-        result.hold(EVALUATOR.get(self.evaluator).evaluate(op, inputs))
+        result.hold(evaluator.evaluate(op, inputs))
         return result
 
     def constant(self, array: Value) -> Input:
@@ -80,7 +81,7 @@ class Tensor(Arithmetic):
     def backward(self) -> None:
         """Find the gradient of this cost with respect to everything that it was computed from."""
         one = np.ones_like(self.node.value)  # the derivative of the cost with respect to itself
-        hand_out(Sweep().run({self.node: one}))
+        store_gradients(Sweep().run({self.node: one}))
 
     def receive(self, node: Node, gradient: Array) -> None:
         """A leaf adds up the gradients of all backward passes. Any other Tensor keeps the latest."""
@@ -89,7 +90,7 @@ class Tensor(Arithmetic):
         self.grad = np.array(gradient, node.value.dtype)
 
 
-def hand_out(gradients: dict[Node, Array]) -> None:
+def store_gradients(gradients: dict[Node, Array]) -> None:
     """Give each gradient to its node's Tensor, if you still have that Tensor."""
     for node, gradient in gradients.items():
         tensor = node.tensor() if node.tensor else None

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import operations as ops
-from ..core.arithmetic import Arithmetic, operator, reflected
+from ..core.arithmetic import Arithmetic, method_for, reflected_method_for
 from ..evaluator import current
 from ..types import Array, Key, Shape, Value
 from . import dispatch, elementwise, moving, products, reductions
@@ -47,11 +47,11 @@ class ArrayAPI(Arithmetic):
     __pandas_priority__ = 5000  # so that `series * tensor` is left to us
     __hash__ = object.__hash__
 
-    __pow__, __rpow__ = operator(ops.POWER), reflected(ops.POWER)
-    __and__, __rand__ = operator(ops.AND), reflected(ops.AND)
-    __or__, __ror__ = operator(ops.OR), reflected(ops.OR)
-    __lt__, __le__ = operator(ops.LESS), operator(ops.LESS_EQUAL)
-    __gt__, __ge__ = operator(ops.GREATER), operator(ops.GREATER_EQUAL)
+    __pow__, __rpow__ = method_for(ops.POWER), reflected_method_for(ops.POWER)
+    __and__, __rand__ = method_for(ops.AND), reflected_method_for(ops.AND)
+    __or__, __ror__ = method_for(ops.OR), reflected_method_for(ops.OR)
+    __lt__, __le__ = method_for(ops.LESS), method_for(ops.LESS_EQUAL)
+    __gt__, __ge__ = method_for(ops.GREATER), method_for(ops.GREATER_EQUAL)
     __eq__, __ne__ = _equality(ops.EQUAL), _equality(ops.NOT_EQUAL)
     __invert__ = _unary(ops.INVERT)
     __abs__ = abs = _unary(ops.ABSOLUTE)

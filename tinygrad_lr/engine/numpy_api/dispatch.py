@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from ..conversions import Look
 from ..evaluator import current
-from ..items import Look
 from ..lines import refusal
 from ..shapes import placeholder
 from ..trees import arrays_in, map_arrays
@@ -60,7 +60,7 @@ def ask(function: Callable[..., Value], *args: Value, **options: Value) -> Value
             return given
         seen = given.read(f"np.{function.__name__}")
         if function in (np.round, np.around) and given.requires_grad and given.size == 1:
-            Look(given.node).was_seen = True  # so that tl.grad refuses a rounded cost
+            Look(given.node)  # so that tl.grad refuses a rounded cost
         return seen
 
     args, options = map_arrays(values, (tuple(args), options))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import operations as ops
-from ..core.node import Group
+from ..core.labels import Group
 from ..types import Value
 from .operands import as_operand, finish, implements
 
