@@ -414,6 +414,15 @@ def test_an_update_outside_no_grad_is_refused(update):
     assert p.tolist() == [-1, 2]
 
 
+def test_weight_decay_may_name_the_tensor_itself():
+    w = tl.Tensor(W, requires_grad=True)
+    for _ in range(2):
+        w.zero_grad()
+        (w @ X[0]).backward()
+        w.data -= 0.5 * (w.grad + w)
+    assert w.tolist() == [-1, -1]
+
+
 def test_a_total_may_start_as_a_tracked_zero():
     w, total = tl.Tensor(W, requires_grad=True), tl.Tensor(0.0, requires_grad=True)
     for x in X:

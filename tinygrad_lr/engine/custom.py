@@ -31,9 +31,7 @@ def operation(
         try:
             inspect.signature(rule).bind(*range(2 + len(rules)))
         except TypeError:
-            raise TypeError(
-                f"each rule must take g, out and the {len(rules)} inputs, in that order"
-            ) from None
+            raise TypeError(f"each rule must take g, out and then {len(rules)} input(s)") from None
     label = str(name or getattr(forward, "__name__", "operation").replace("<lambda>", "operation"))
     checked = [rule and partial(_run_rule, label, rule, position) for position, rule in enumerate(rules)]
     op = Operation(label, partial(_run_forward, forward), None, *checked, elementwise=False)

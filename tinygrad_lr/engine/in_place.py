@@ -30,8 +30,7 @@ _UPDATE_IN_GRAPH = (
 )
 _ARRAY_HAS_OTHER_NAMES = (
     "puts a Tensor into a plain array that is also seen under another name, or through out=. The array would "
-    "not follow the graph. In an update, write .data on the right-hand side too. Otherwise write a = a + b "
-    "in place of a += b, and use or return the new value"
+    "not follow the graph. Write a = a + b in place of a += b, and use or return the new value"
 )
 
 

@@ -176,7 +176,9 @@ class Tensor(Readable, ArrayAPI, core.Tensor):
     def data(self, values: ArrayLike) -> None:
         current().look(self._node, ".data")
         if values is not self._buffer:  # `W.data -= step` changes the array, and then sets it to itself
-            new = in_place.with_values(self.node, as_floats(values))
+            new = in_place.with_values(
+                self.node, as_floats(values.value if type(values) is Tensor else values)
+            )
             self._view = self._buffer = None
             self.move_to(new)
 
