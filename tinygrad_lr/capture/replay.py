@@ -97,6 +97,7 @@ class _Replay:
     def __init__(self) -> None:
         self.new: dict[Entry, Entry] = {}
         self.next_use: dict[Entry, Entry] = {}  # these are replaced only where they are next read
+        self.other_names: dict[Entry, str] = {}  # after `a = b`, a new `a` must leave `b` as it was
         self.errors: dict[Entry, Exception] = {}  # raised only if the entry turns out to matter
 
     def now(self, entry: Entry) -> Entry:
@@ -116,6 +117,9 @@ class _Replay:
 
     def redo(self, old: Entry) -> None:
         once = {source: self.next_use.pop(source) for source in old.inputs if source in self.next_use}
+        for source in old.inputs:
+            if source in self.other_names and self.other_names[source] in _names_in(old.site.node):
+                once[source] = source
         if not once and not any(source in self.new or source in self.errors for source in old.inputs):
             return
         try:
@@ -151,9 +155,11 @@ class _Statement:
             self.targets[0], ast.Subscript
         )
         if self.is_write:  # the key may have changed too
-            key = f"__import__('numpy').s_[{ast.unparse(self.targets[0].slice)}]"  # type: ignore[attr-defined]
-            pair = ast.parse(f"{key}, {ast.unparse(self.expression)}", mode="eval").body
-            self.expression = ast.copy_location(pair, self.expression)
+            keys = ast.parse("__import__('numpy').s_", mode="eval").body
+            key = ast.Subscript(keys, self.targets[0].slice, ast.Load())  # type: ignore[attr-defined]
+            self.expression = ast.copy_location(
+                ast.Tuple([key, self.expression], ast.Load()), self.expression
+            )
         nodes = [node for node in ast.walk(self.expression) if isinstance(node, ast.expr)]
         own = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         places = [node for node in nodes if isinstance(node, ast.Name | _PLACES)]
@@ -165,6 +171,11 @@ class _Statement:
         variables = self.tape.variables(runs[0].scope, runs[0].start, self.reads | self.writes)
         if runs[0].start == runs[0].stop:  # `a = b` takes no time, so by then `a` already has its new value
             variables |= self.tape.variables(runs[0].scope, runs[0].start - 1, self.writes)
+        for text, entry in runs[
+            0
+        ].scope.call.whole_numbers.items():  # b = 0 may have been given another value
+            if entry in again.new and variables.get(text) is entry.kept:
+                variables[text] = entry
         value, made = self._outcome(runs[0], variables, again)
         for place, entry in enumerate(made, 1):
             entry.index = time
@@ -186,6 +197,10 @@ class _Statement:
                     again.errors.pop(before, None)
                     # `return x` hands on a value that the caller may also hold under another name.
                     is_shared = text == "return" and before.index < runs[0].scope.call.start
+                    was = getattr(self.site.node, "value", None)
+                    is_alias = isinstance(self.site.node, ast.Assign) and isinstance(was, ast.Name)
+                    if is_alias and was.id != text and before not in again.new:  # type: ignore[union-attr]
+                        again.other_names[before] = was.id  # type: ignore[union-attr]
                     (again.next_use if is_shared else again.new)[before] = after
 
     def _outcome(

@@ -73,6 +73,11 @@ class Call(Scope):
         self.statement: Site | None = None  # the one that is running
         self.statement_start = start
 
+    def is_outdated(self, text: str, since: int, time: int) -> bool:
+        """Whether the `row` of a text such as `row[0]` has become another object between these times."""
+        owner = self.history.get(text.partition("[")[0], []) if "[" in text else []
+        return bisect_right(owner, since, key=itemgetter(0)) < bisect_right(owner, time, key=itemgetter(0))
+
     def bind(self, text: str, value: Value, time: int) -> None:
         self.history.setdefault(text, []).append((time, value))
 
@@ -147,7 +152,8 @@ class Tape:
         for call in (self.top, scope.call):
             for text in call.history if texts is None else texts:
                 history = call.history.get(text, [])
-                if position := bisect_right(history, time, key=itemgetter(0)):
+                position = bisect_right(history, time, key=itemgetter(0))
+                if position and not call.is_outdated(text, history[position - 1][0], time):
                     found[text] = with_entries(as_changed, history[position - 1][1])
         # An attribute, such as self.Z, may have been set in another call.
         for text, (_, owner) in ((text, history[-1]) for text, history in scope.call.history.items()):

@@ -4,7 +4,7 @@ import ast
 import re
 from dataclasses import dataclass, field, replace
 
-from ....capture import Site
+from ....capture import Site, entries_in
 from ....engine.graph import ancestors
 from ...compare.finding import MISTAKE, Finding
 from ...compare.mistakes import advice_on, finding
@@ -118,7 +118,16 @@ def _described(mend: Mend, ruling: Ruling, trial: Trial, search: Search) -> Find
 
 
 def _forward_statements(ruling: Ruling, suspects: list[Suspect]) -> set[Site]:
-    """Those that the cost is computed by. An edit there would change the true gradients too."""
-    behind_cost = set(ancestors(ruling.diagnosis.J))
-    entries = [entry for entry, node in ruling.graph.nodes.items() if node in behind_cost and node.op]
-    return {entry.site.statement for entry in entries} & {each.site for each in suspects}
+    """Those whose value the cost is computed from. An edit there would change the true gradients too."""
+    behind_cost = set(ancestors(ruling.written))
+    places = {
+        (entry.site, entry.op)
+        for entry, node in ruling.graph.nodes.items()
+        if node in behind_cost and node.op
+    }
+    return {
+        suspect.site
+        for suspect in suspects
+        if suspect.computes
+        and any((entry.site, entry.op) in places for entry in entries_in(suspect.run.value))
+    }

@@ -1,5 +1,6 @@
 """Finding the learner's cost: a number that they compute from the parameters, and do not train with."""
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -9,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from ....capture import Entry, Site, Tape, dependents, sources_of
-from .entries import PRODUCTS, is_scalar, number_in, size_of, value_of, weights_in
+from .entries import PRODUCTS, SUMS, is_scalar, number_in, size_of, value_of, weights_in
 from .observer import Training
 
 COST = re.compile(
@@ -55,6 +56,7 @@ class Cost:
 
     runs: list[CostRun]
     words: str  # the names of its variables and functions
+    is_summed: bool = False  # over the steps of an epoch, so that its sign may be set only after that
 
     @property
     def entry(self) -> Entry:
@@ -122,7 +124,7 @@ def features_in(varying: Sequence[Entry], parameters: Collection[Entry]) -> froz
 
 
 def _is_data(operand: Entry, product: Entry) -> bool:
-    return size_of(operand) > 1 or operand.op == "index" or (size_of(product) == 1 and operand.op == "input")
+    return size_of(operand) > 1 or operand.op == "index" or size_of(product) == 1
 
 
 def versions_in(tape: Tape, training: Training) -> dict[Entry, Version]:
@@ -177,6 +179,13 @@ def find_costs(
             inner.update(entry.inputs)
 
     places = {entry: place for entry, (_, place) in versions.items()} | dict(shared)
+    summed = {
+        source
+        for entry in entries
+        if entry.op in SUMS and labels.get(entry) == _MIXED
+        for source in entry.inputs[1:]
+        if isinstance(entry.site.node, ast.AugAssign) or set(entry.names) & set(entry.inputs[0].names)
+    }
     costs = []
     for found in sorted(groups.values(), key=lambda found: not COST.search(_words(found[0])))[:12]:
         # The runs at the first values come last: mistakes vanish at zero.
@@ -185,7 +194,7 @@ def find_costs(
         most = max(len(run.parameters) for run in runs)
         runs = [run for run in runs if len(set(run.parameters.values())) == len(run.parameters) == most > 0]
         if runs and runs[0].entry not in used:
-            costs.append(Cost(runs, _words(runs[0].entry)))
+            costs.append(Cost(runs, _words(runs[0].entry), runs[0].entry in summed))
     return sorted(costs, key=lambda cost: -cost.likeness)
 
 
@@ -239,7 +248,11 @@ def versions_by_name(
     """Other values that a cost function was called with, under the parameters' names."""
     found: dict[Entry, Version] = {}
     names = [set(entry.names) for entry in parameters]
-    calls = [call for call in tape.calls if COST.search(call.function_name)]
+    calls = [
+        call
+        for call in tape.calls
+        if COST.search(call.function_name) or re.search("(?i)error|mse", call.function_name)
+    ]
     for number, call in enumerate(calls[:3] + calls[-3:], 1000):
         given = {
             name: call.whole_numbers.get(name, held)

@@ -63,7 +63,7 @@ def names_of(
         depths = entry.depths or {}
         from_start = first.names if first and first.shape else []
         names = sorted(depths, key=lambda name: (name not in from_start, depths[name]))
-        names = [name for name in names if not name.startswith("new_")] or names
+        names = [name for name in names if not re.match("new_|d_", name)] or names
         choices.append([*map(_short, names), *_places_of(entry, variables)] or [name_of(entry)])
     uses = Counter(name for names in choices for name in set(names))
     chosen = [min(names, key=lambda name: uses[name] > 1) for names in choices]

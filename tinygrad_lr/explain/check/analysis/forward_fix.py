@@ -80,7 +80,7 @@ def _gives_the_repair(referee: Referee, ruling: Ruling, fixes: Fixes) -> bool:
                 fit.factor, ruling.diagnosis.factor, 1e-3
             )
         run = referee.runs[0][0]
-        cost = value_of(trial.cost(run, fixes)[run.entry]).sum() * (-1 if referee.climbs else 1)
+        cost = value_of(trial.cost(run, fixes)[run.entry]).sum() * referee.sign
     except (Opaque, ReplayError, ValueError):
         return False
     return bool(np.isclose(cost, ruling.diagnosis.J.value.item(), rtol=1e-7, atol=0))

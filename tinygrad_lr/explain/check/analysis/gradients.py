@@ -93,7 +93,8 @@ def _referee(trials: list[Trial], cost: Cost, any_factor: bool) -> Referee | Non
         return None
     # The negative of a cost is a log-likelihood if it is called one or is climbed. Otherwise a minus is lost.
     is_negative = kind[1] < 0 if kind else cost.is_likelihood
-    return replace(referee, climbs=is_negative and (cost.is_likelihood or is_ascent(trials[0])))
+    climbs = is_negative and (cost.is_likelihood or is_ascent(trials[0]))
+    return replace(referee, climbs=climbs, is_negated=is_negative and cost.is_summed)
 
 
 def _kind_of(referee: Referee) -> tuple[str, int] | None:
@@ -122,7 +123,7 @@ def _checked(referee: Referee, ruling: Ruling | None = None) -> Checked:
 
 
 def _against_standard(standard: Referee, meant: list[Referee]) -> Checked:
-    textbook = standard.rule({}) if standard.trials[0].features else None  # a model has data in it
+    textbook = standard.rule({}) if standard.trials[0].has_data else None
     if textbook is None:
         return Checked(
             standard, doubt="no cost is computed on the rows of a step, and the steps fit no standard one"

@@ -17,6 +17,7 @@ from .observer import Training
 from .outcome import Analysis, outcome_of
 from .progress import Course, Model, cost_curve
 from .readings import read_early, read_updates, with_idle_parameters
+from .referee import Referee
 from .steps import Step
 from .training_stage import overflow, training_findings
 from .trial import Trial, telling
@@ -43,8 +44,11 @@ def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) 
         return Analysis(parameters=trial.names_in_order, findings=faults)
 
     costs = _costs(tape, steps, trials, training)
-    if first.replaced and (found := update_stage.overwritten(trials, costs, first)):
-        return Analysis(parameters=trial.names_in_order, findings=[found])
+    if first.replaced:
+        if found := update_stage.overwritten(trials, costs, first):
+            return Analysis(parameters=trial.names_in_order, findings=[found])
+        if not Referee(trials, True).agrees({}):
+            return _not_followed(trial, first)
     with_idle = [with_idle_parameters(step) for step in steps]
     if len(with_idle[0].parameters) > len(first.parameters):
         wider = _trial(tape, with_idle[0], [None] * len(with_idle[0].parameters))
@@ -55,8 +59,7 @@ def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) 
         checked, f"at {_STEPS[len(steps)]} of the loop on line {first.turn.loop.site.line.number}"
     )
     if first.replaced and (result.verdict != "right" or "penalty" in checked.against):
-        name = trial.names[first.parameters.index(first.replaced[0])]
-        return Analysis(f"{name} changes at each step, but not by a step that is added to it", trial.names)
+        return _not_followed(trial, first)
     result.findings += unmoved.discarded_updates(trial, first)
     result.findings += unmoved.never_updated(trial, first)
     result.findings += update_stage.never_reset(trial, first)
@@ -67,6 +70,11 @@ def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) 
         result.reason = _unfollowed(trial, first)
         result.findings += update_stage.shared_factor(checked)
     return result
+
+
+def _not_followed(trial: Trial, step: Step) -> Analysis:
+    name = trial.names[step.parameters.index(step.replaced[0])]
+    return Analysis(f"{name} changes at each step, but not by a step that is added to it", trial.names)
 
 
 def _trial(tape: Tape, step: Step, initial: list[Entry | None]) -> Trial:

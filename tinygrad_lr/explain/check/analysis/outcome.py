@@ -40,9 +40,9 @@ def outcome_of(checked: Checked, where: str) -> Analysis:
     summary = f"Checked {listed(names)} against {checked.against}, {where}."
     if checked.referee.cost is None:
         summary += " That is the standard cost that fits these gradients."
-    result = Analysis(None, names, list(checked.findings), summary, Tensor.of(ruling.diagnosis.J))
+    result = Analysis(None, names, list(checked.findings), summary, Tensor.of(ruling.written))
 
-    in_graph = set(ancestors(ruling.diagnosis.J))
+    in_graph = set(ancestors(ruling.written))
     first = next((each for each in result.mistakes if each.node in in_graph), None)
     if first is None:
         return result

@@ -25,6 +25,7 @@ class Ruling:
     """What the diagnosis says, with the graph and the gradients of the first step."""
 
     diagnosis: Diagnosis
+    written: Node  # the cost as the learner wrote it; the diagnosis has it repaired
     graph: Graph
     gradients: list[Array]
     standard_cost: str | None = None  # its name, if the learner's own cost was not used
@@ -74,11 +75,16 @@ class Referee:
     any_factor: bool
     cost: Cost | None = None
     climbs: bool = False  # the cost is a log-likelihood, so its negative is what should fall
+    is_negated: bool = False  # the same, but the program takes the negative itself, later on
 
     @cached_property
     def runs(self) -> list[tuple[CostRun, bool]]:
         assert self.cost is not None
         return [self.cost.run_for(trial.parameters, trial.features) for trial in self.trials]
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.climbs or self.is_negated else 1
 
     @property
     def has_same_rows(self) -> bool:
@@ -92,8 +98,9 @@ class Referee:
             return False
         for cost in islice(standard_costs(ancestors(*graph.nodes.values())), 4):
             truth = true_gradients(cost.J)
-            pairs = zip(gradients, graph.leaves, strict=True)
-            if all(_is_near(gradient, truth.get(leaf), leaf.value) for gradient, leaf in pairs):
+            if _is_near(
+                gradients, [truth.get(leaf, np.zeros(leaf.shape)) for leaf in graph.leaves], graph.leaves
+            ):
                 return True
         return False
 
@@ -115,19 +122,19 @@ class Referee:
                 *(self._sample(place, fixes) for place in range(len(self.trials))), strict=True
             )
             diagnosis = diagnose(samples, any_factor=self.any_factor)
-            return Ruling(diagnosis, graphs[0], list(samples[0].gradients.values()))
+            return Ruling(diagnosis, samples[0].J, graphs[0], list(samples[0].gradients.values()))
         steps = [trial.step_graph(fixes) for trial in self.trials]
         given = [
             (dict(zip(graph.leaves, gradients, strict=True)), ancestors(*graph.nodes.values()))
             for gradients, graph in steps
         ]
         found = diagnose_without_cost(given)
-        return found and Ruling(found[1], steps[0][1], steps[0][0], found[0].name)
+        return found and Ruling(found[1], found[0].J, steps[0][1], steps[0][0], found[0].name)
 
     def cost_graph(self, place: int, fixes: Fixes) -> tuple[Node, Graph]:
         J, graph = self.trials[place].cost_graph(self.runs[place][0], fixes)
         total = Tensor.of(J).sum() if J.value.size > 1 else Tensor.of(J)
-        root = (-total if self.climbs else total).node
+        root = (total if self.sign > 0 else -total).node
         root.line = J.line
         return root, graph
 
@@ -140,10 +147,13 @@ def true_gradients(J: Node) -> dict[Node, Array]:
     return SafeSweep().run({J: np.ones_like(J.value)})
 
 
-def _is_near(gradient: Array, true: Array | None, weights: Array) -> bool:
-    """Whether the gradient is a multiple of the true one, but for a penalty and for a bias that has none."""
-    if true is None or gradient.size != true.size or not np.isfinite([gradient.sum(), true.sum()]).all():
+def _is_near(gradients: list[Array], truth: list[Array], leaves: list[Node]) -> bool:
+    """Whether the gradients are roughly a multiple of the true ones, but for a penalty on the arrays."""
+    yours, true = (np.concatenate([np.ravel(each) for each in arrays]) for arrays in (gradients, truth))
+    if yours.size != true.size or not np.isfinite(yours.sum() + true.sum()):
         return False
-    terms = np.stack([np.ravel(true), np.ravel(weights), np.sign(weights).ravel()], axis=1)
-    factors = np.linalg.lstsq(terms, gradient.ravel())[0]
-    return bool(np.linalg.norm(terms @ factors - gradient.ravel()) <= 0.1 * np.linalg.norm(gradient))
+    weights = np.concatenate([np.ravel(leaf.value) for leaf in leaves])
+    is_wide = np.concatenate([np.full(leaf.value.size, leaf.value.size > 1) for leaf in leaves])
+    terms = np.stack([true, weights, weights * is_wide, np.sign(weights) * is_wide], axis=1)
+    factors = np.linalg.lstsq(terms, yours)[0]
+    return bool(factors[0] > 0 and np.linalg.norm(terms @ factors - yours) <= 0.1 * np.linalg.norm(yours))

@@ -99,7 +99,15 @@ class Search:
             elif mend and (not best or mend.doubt < best.doubt) and self.referee.agrees(mend.fixes):
                 best = mend
         partial.sort(key=lambda mend: (-len(mend.fit.right), mend.doubt))
-        return best or next(filter(self._helps, partial[:3]), None)
+        best = best or next(filter(self._helps, partial[:3]), None)
+        if best and len(self._fit({**self.fixes, best.statement.site: best.statement.text}).right) > len(
+            self.before.right
+        ):
+            # The line is right as it stands, so it is the tape that is wrong.
+            raise ReplayError(
+                f"line {best.statement.site.line.number} does something that check cannot follow"
+            )
+        return best
 
     def _in_order(
         self, suspects: list[Suspect], first_wrong: Suspect, code: str

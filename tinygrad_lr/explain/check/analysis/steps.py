@@ -36,6 +36,19 @@ class Carried:
                 updates.append(Update(before, step, entry))
         return updates
 
+    @cached_property
+    def overwrites(self) -> list[Entry]:
+        """The writes of `array[key] = values` on the way, whose values do not carry the old ones."""
+        kept = {update.after for update in self.updates} | {self.old}
+        writes, entry = [], self.new
+        while entry.op == "assign" and entry.order > self.old.order and isinstance(entry.args[0], Entry):
+            values = entry.args[-1]
+            while isinstance(values, Entry) and values.op in MOVES and values not in kept and values.inputs:
+                values = values.inputs[-1] if values.op == "assign" else values.inputs[0]
+            writes += [entry] if isinstance(values, Entry) and values not in kept else []
+            entry = entry.args[0]
+        return writes
+
     def _back_from(self, entry: Entry, reached: set[Entry] | None) -> list[Entry]:
         if entry.order <= self.old.order or self.old in _handed_on(entry) and entry.op in SUMS:
             return []
@@ -110,9 +123,11 @@ def find_step(tape: Tape, before: Scope, turn: Scope) -> Step | None:
     loose = [each for each in states if each not in carried and not depends.has_any(each.old)]
     feeds_itself = _Reach(window, carried + loose)
     replaced = [each for each in loose if feeds_itself.has(each.new, each.old)]
+    replaced += [each for each in carried if _is_overwritten(each, depends)]
+    parameters = [each for each in parameters if each not in replaced]
     discarded = list(_discarded(entries, turn, parameters + replaced, depends))
 
-    memory = [each for each in carried if each not in parameters]
+    memory = [each for each in carried if each not in parameters + replaced]
     found = parameters + replaced + discarded
     if not found:
         return None
@@ -125,7 +140,11 @@ def find_step(tape: Tape, before: Scope, turn: Scope) -> Step | None:
 
 def first_values(step: Step, before: Scope) -> list[Entry | None]:
     """What each parameter was at the start of the turn before the step."""
-    return [each.old if each in step.discarded else _start_of(each.old, before) for each in step.parameters]
+    starts: dict[Carried, Entry | None] = {each: each.old for each in step.discarded}
+    for each in step.parameters:
+        if each not in starts:
+            starts[each] = _start_of(each.old, before) if each.updates else None
+    return [starts[each] for each in step.parameters]
 
 
 def _handed_on(entry: Entry) -> tuple[Entry, ...]:
@@ -176,11 +195,22 @@ class _Reach:
 
 
 def _is_parameter(carried: Carried, depends: _Reach) -> bool:
+    steps = (update.step for update in carried.updates)
+    return not _goes_through_entries(carried) and any(depends.has(step, carried.old) for step in steps)
+
+
+def _is_overwritten(carried: Carried, depends: _Reach) -> bool:
+    """As in w[1:] = rate * gradient."""
+    values = (write.args[-1] for write in carried.overwrites)
+    return not _goes_through_entries(carried) and any(
+        value.op in PRODUCTS | {"divide"} and depends.has(value, carried.old) for value in values
+    )
+
+
+def _goes_through_entries(carried: Carried) -> bool:
+    """Whether the loop writes another entry of the array at each turn, and so is all one step."""
     old, new = carried.old, carried.new
-    if old.op == new.op == "assign" and repr(old.args[1]) != repr(new.args[1]):
-        return False  # this loop goes through the entries of one array, within one step
-    steps = [update.step for update in carried.updates]
-    return any(depends.has(step, old) for step in steps)
+    return old.op == new.op == "assign" and repr(old.args[1]) != repr(new.args[1])
 
 
 def _is_velocity(carried: Carried, parameters: list[Carried]) -> bool:

@@ -54,7 +54,7 @@ def _diverging(course: Course) -> Finding | None:
     limit = first + 0.05 * abs(first) if course.is_steady else 1000 * (abs(first) + 1)
     if not (np.isfinite(costs[-1]) and all(np.isfinite(value).all() for value in course.end)):
         what = f"The cost starts at {first:.4g} and grows until the numbers overflow"
-    elif late > limit:
+    elif late > limit and course.step_model.cost_at(course.end) > course.step_model.cost_at(course.start):
         what = f"The cost rises: it {course.went}"
     else:
         return None

@@ -11,7 +11,7 @@ from ....capture import Entry, Opaque, ReplayError, Site, Tape, dependents, grap
 from ....engine.graph import Node
 from ....engine.types import Array
 from .costs import STEPWISE, CostRun, features_in
-from .entries import SUMS, value_of, weights_in
+from .entries import PRODUCTS, SUMS, size_of, value_of, weights_in
 from .readings import Reading, all_at_once
 
 Fixes = Mapping[Site, str]  # the new text of some statements
@@ -142,6 +142,18 @@ class Trial:
         for leaf, name in zip(leaves, self.names, strict=True):
             leaf.name = name
         return Graph(nodes, leaves)
+
+    @property
+    def has_data(self) -> bool:
+        """Whether anything but a plain factor is multiplied in, as the features are in any model."""
+        varying = {*self.varying, *self.parameters}
+        products = (entry for entry in self.varying if entry.op in PRODUCTS)
+        return any(
+            size_of(entry) == 1 or size_of(x) > 1
+            for entry in products
+            for x in entry.inputs
+            if x not in varying
+        )
 
     @cached_property
     def has_branches(self) -> bool:

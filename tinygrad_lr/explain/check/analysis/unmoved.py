@@ -14,6 +14,8 @@ from .statement import Change, Statement, is_simple
 from .steps import Step, entries_of
 from .trial import Trial
 
+_VARIABLES = ast.Name | ast.Attribute | ast.Subscript
+
 
 def discarded_updates(trial: Trial, step: Step) -> Iterator[Finding]:
     lines = {each.new.site.statement: each for each in reversed(step.discarded)}
@@ -41,9 +43,7 @@ def _discarded(trial: Trial, name: str, new: Entry, turn: Scope) -> Finding:
 def _keeping(statement: Statement) -> Change | None:
     """The change that gives the new value to the variable that the old one was read from."""
     tree, value = statement.tree, statement.value
-    if not isinstance(value, ast.BinOp) or not isinstance(
-        value.left, ast.Name | ast.Attribute | ast.Subscript
-    ):
+    if not isinstance(value, ast.BinOp) or not isinstance(value.left, _VARIABLES):
         return None
     old = statement.source(value.left)
     if isinstance(tree, ast.Expr):
@@ -97,7 +97,11 @@ def _never_updated(trial: Trial, parameter: Entry, used_at: Site, turn: Scope) -
     runs = [run for run in trial.tape.assignments if turn.start < run.start <= (turn.stop or 0)]
     for run in reversed(runs):  # a line that looks like an update, as b = b does
         is_late = gradient is None or run.start > gradient.index
-        if last_word(run.target) == name and isinstance(run.site.node, ast.Assign) and is_late:
+        if (
+            last_word(run.target) == name
+            and isinstance(getattr(run.site.node, "value", None), _VARIABLES)
+            and is_late
+        ):
             return _with_an_update(
                 trial, finding("never-updated", message, run.site.line), run.site, gradient
             )

@@ -1,6 +1,7 @@
 """Mistakes in what is done with the gradients."""
 
 import ast
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -15,11 +16,11 @@ from .edits import edits_of
 from .entries import MOVES, PRODUCTS, SUMS, listed, name_of, size_of, value_of
 from .readings import read_early, scalings
 from .referee import Referee, Ruling
-from .search import Mend
+from .search import SECONDS, Mend
 from .statement import Change, Statement, is_simple
 from .steps import Carried, Step
 from .suspects import runs_behind
-from .trial import Fixes, Trial
+from .trial import Trial
 from .vocabulary import vocabulary_at
 
 if TYPE_CHECKING:
@@ -59,30 +60,24 @@ def _is_updated_by(update: Carried, statement: object, trial: Trial) -> bool:
 
 def overwritten(trials: list[Trial], costs: list[Cost], step: Step) -> Finding | None:
     """An update that has lost the old value, as in W = rate * dW, or that starts from another one."""
-    site = step.replaced[0].new.site.statement
-    runs = [run for run in runs_behind(trials[0], [step.replaced[0].new]) if run.site is site]
+    trial, replaced = trials[0], step.replaced[0]
     referees = [Referee(trials, True, cost) for cost in costs[:1] if cost.has_a_loss] + [
         Referee(trials, True)
     ]
-    for run in runs[:1]:
-        statement = Statement(site)
-        for edit in edits_of(statement, vocabulary_at(trials[0], run)):
-            fixes = {site: statement.changed(edit.change)}
-            if (
-                edit.weight < 1.8
-                and _is_a_small_step(trials[0], step, fixes)
-                and any(referee.agrees(fixes) for referee in referees)
-            ):
+    stores = replaced.overwrites or [replaced.new]
+    deadline = time.process_time() + SECONDS
+    for run in reversed(runs_behind(trial, stores[:1])):
+        statement = Statement(run.site)
+        for edit in edits_of(statement, vocabulary_at(trial, run)):
+            if edit.kind not in ("accumulate", "term", "variable", "swap", "operator") or edit.weight > 2.25:
+                continue
+            fixes = {run.site: statement.changed(edit.change)}
+            new = trial.outcome_with(fixes, replaced.new) if time.process_time() < deadline else {}
+            mended = Carried(replaced.old, new.get(replaced.new, replaced.new))
+            if mended.updates and not mended.overwrites and any(each.agrees(fixes) for each in referees):
                 line, fix = statement.fix(edit.change)
                 return finding("wrong-update", f"{edit.says} {advice_on('wrong-update')}", line, fix=fix)
     return None
-
-
-def _is_a_small_step(trial: Trial, step: Step, fixes: Fixes) -> bool:
-    """Whether the new value is now the old one, with something added or subtracted."""
-    replaced = step.replaced[0]
-    new = trial.outcome_with(fixes, replaced.new).get(replaced.new)
-    return new is not None and new.op in SUMS and new.inputs[0].index == replaced.old.index
 
 
 def never_reset(trial: Trial, step: Step) -> Iterator[Finding]:

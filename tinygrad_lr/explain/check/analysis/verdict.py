@@ -49,6 +49,8 @@ def _or_unchecked(judge: Callable[[], Analysis]) -> Analysis:
         return judge()
     except (Opaque, ReplayError) as error:
         return Analysis(str(error))
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:  # a program can do anything
+        return Analysis(f"check could not follow this program ({type(error).__name__}: {error})")
 
 
 def _trainings(tape: Tape, trainings: list[Training]) -> Iterator[Analysis]:
