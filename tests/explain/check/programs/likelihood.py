@@ -21,7 +21,7 @@ for step in range(300):
         print(log_likelihood(weights))
 
 beta = np.zeros(3)
-for step in range(6):
+for _ in range(6):
     q = 1 / (1 + np.exp(-X @ beta))
     H = X.T @ np.diag(q * (1 - q)) @ X
     beta = beta - np.linalg.inv(H) @ (X.T @ (q - y))

@@ -8,7 +8,7 @@ y = (X[:, :3] + rng.normal(size=(45, 3))).argmax(axis=1)
 m = len(X)
 W, b = np.zeros((4, 3)), np.zeros((1, 3))
 vW, vb = 0, 0
-for step in range(100):
+for _ in range(100):
     scores = np.exp(X @ W + b)
     P = scores / np.sum(scores, axis=1, keepdims=True)
     loss = -np.mean(np.log(P[range(m), y]))

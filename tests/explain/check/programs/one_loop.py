@@ -9,7 +9,7 @@ m, n = X.shape
 W = np.zeros(n)
 b = 0
 rate = 0.3
-for step in range(200):
+for _ in range(200):
     Z = X @ W + b
     A = 1 / (1 + np.exp(-Z))
     cost = -np.mean(y * np.log(A) + (1 - y) * np.log(1 - A))

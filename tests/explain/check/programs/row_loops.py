@@ -29,7 +29,7 @@ def compute_gradient(X, y, w, b):
 
 w, b, alpha = np.zeros(2), 0.0, 0.1
 history = []
-for step in range(60):
+for _ in range(60):
     dj_dw, dj_db = compute_gradient(X, y, w, b)
     w = w - alpha * dj_dw
     b = b - alpha * dj_db

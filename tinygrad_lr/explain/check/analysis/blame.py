@@ -51,8 +51,8 @@ def blame(referee: Referee, ruling: Ruling) -> Blame:
 
 
 def _by_its_name(found: Finding, referee: Referee) -> Finding:
-    """An odd activation with the right gradient may be meant, but not in a function that is called sigmoid."""
-    word = found.code.split("-")[0] if found.code in ("sigmoid-formula", "softmax-axis") else None
+    """An odd activation with the right gradient may be meant, but not in a function called sigmoid."""
+    word = found.code.split("-")[0] if found.code in ("sigmoid-formula", "softmax-axis") else ""
     for entry in referee.trials[0].varying if word and found.severity != MISTAKE else ():
         if entry.site.line.number == found.line and word in entry.scope.call.function_name.lower():
             return replace(found, severity=MISTAKE)
@@ -83,7 +83,7 @@ def _after_its_loop(found: Finding, suspect: Suspect) -> Finding:
             if is_just_before and node.col_offset == statement.col_offset:
                 message = (
                     f"This line uses {node.target.id} after the loop on line {node.lineno} has ended, so it "
-                    f"sees only the last {node.target.id}. Each term of the sum needs its own factor, inside the loop."
+                    f"sees only the last {node.target.id}. Move what depends on it into that loop."
                 )
                 return replace(found, code="wrong-formula", message=message)
     return found

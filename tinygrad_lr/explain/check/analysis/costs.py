@@ -217,7 +217,7 @@ def _unwrapped(entry: Entry, labels: Mapping[Entry, int]) -> Entry:
 
 
 def _words(cost: Entry) -> str:
-    """What the learner calls it: its variable, the function that computes it, and the list that it goes in."""
+    """What the learner calls it: its variable, its function, and the list that it goes in."""
     call = cost.scope.call
     statements = [
         cost.site.statement,

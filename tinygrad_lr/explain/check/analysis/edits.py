@@ -5,30 +5,16 @@ Nothing here knows which edit is right. The search replays each one, and keeps w
 
 import ast
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from itertools import permutations
 
-import numpy as np
-
+from . import formula_edits
 from .entries import last_word
 from .readings import RATE
-from .statement import Change, Statement, grouped
+from .statement import Edit, Edits, Statement, grouped
 from .vocabulary import Vocabulary
 
-
-@dataclass(frozen=True)
-class Edit:
-    change: Change
-    kind: str  # "sign", "scale", "variable" and so on
-    says: str  # what was wrong, as a sentence
-    weight: float  # how far-fetched it is, from about 1 to 3
-
-
-Edits = Iterator[Edit]
-
-_GRADIENT = re.compile(r"d[A-Z_]|d[a-z]\d?$|dj_|grad|delta")
 _SYMBOLS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: "@", ast.Pow: "**"}
 _OTHER_OPERATORS = {
     "+": [("-", 1.0), ("*", 2.2)],
@@ -203,26 +189,24 @@ def _unlikeness(old: str, new: str, names: Vocabulary) -> float:
 
 
 def _numbers(s: Statement, names: Vocabulary) -> Edits:
-    """Axes, exponents, indexes and keys."""
+    """Axes, exponents and other small numbers."""
     for node in s.walk():
         if isinstance(node, ast.Constant) and isinstance(node.value, int | float):
-            others = [not node.value] if isinstance(node.value, bool) else [0, 1, 2]
-            for new in others:
+            is_axis = f"axis={node.value}" in s.text.replace(" ", "")
+            kind, weight = ("axis", 1.1) if is_axis else ("number", 1.5)
+            for new in [not node.value] if isinstance(node.value, bool) else [0, 1, 2]:
                 says = f"{node.value} stands where {new} is needed."
-                is_axis = f"axis={node.value}" in s.text.replace(" ", "")
-                yield Edit(
-                    s.replace(node, str(new)), *(("axis", says, 1.1) if is_axis else ("number", says, 1.5))
-                )
-        elif isinstance(node, ast.Subscript):
-            indexes = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-            for index in indexes:
-                if isinstance(index, ast.Name | ast.BinOp | ast.UnaryOp):
-                    old = s.source(index)
-                    for new in [f"{old} + 1", f"{old} - 1", *names.counters]:
-                        says = f"The index `{old}` stands where `{new}` is needed."
-                        yield Edit(
-                            s.replace(index, new), "index", says, 1.4 if new in names.counters else 2.1
-                        )
+                yield Edit(s.replace(node, str(new)), kind, says, weight)
+
+
+def _indexes(s: Statement, names: Vocabulary) -> Edits:
+    for node in (node for node in s.walk() if isinstance(node, ast.Subscript)):
+        for index in node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]:
+            if isinstance(index, ast.Name | ast.BinOp | ast.UnaryOp):
+                old = s.source(index)
+                for new in [f"{old} + 1", f"{old} - 1", *names.counters]:
+                    says = f"The index `{old}` stands where `{new}` is needed."
+                    yield Edit(s.replace(index, new), "index", says, 1.4 if new in names.counters else 2.1)
 
 
 def _transposes(s: Statement, names: Vocabulary) -> Edits:
@@ -273,99 +257,6 @@ def _comparisons(s: Statement, names: Vocabulary) -> Edits:
                 yield Edit(change, "comparison", f"`{old}` stands where `{new}` is needed.", 1.2)
 
 
-def _powers(s: Statement, names: Vocabulary) -> Edits:
-    for node in s.expressions():
-        text = s.source(node)
-        if (
-            text in names.shapes
-            or isinstance(node, ast.Call)
-            or isinstance(getattr(node, "op", None), ast.Sub)
-        ):
-            yield Edit(s.replace(node, f"{grouped(text)} ** 2"), "formula", f"`{text}` is not squared.", 2.0)
-            says = f"`{text}` stands where `1 - {text}` is needed."
-            yield Edit(s.replace(node, f"1 - {grouped(text)}"), "formula", says, 2.2)
-    if s.value is not None:
-        text = s.source(s.value)
-        for axis in ("", ", axis=0", ", axis=0, keepdims=True", ", axis=1, keepdims=True"):
-            for name in ("sum", "mean"):
-                change = s.replace(s.value, f"{names.numpy}.{name}({text}{axis})")
-                yield Edit(change, "axis", f"`{text}` is not added up over the examples.", 2.5)
-
-
-def _slopes(names: Vocabulary, variable: str) -> Iterator[str]:
-    """The derivatives of the usual activations, from their input or their output."""
-    yield from (f"{function}({variable})" for function in names.functions)
-    yield f"{variable} * (1 - {variable})"
-    yield f"1 - {variable} ** 2"
-    yield f"{variable} > 0"
-
-
-def _derivatives(s: Statement, names: Vocabulary) -> Edits:
-    """A factor of the chain rule that is missing, or that belongs to another activation."""
-    others = [name for name in names.shapes if name not in names.counts + names.constants + names.parameters]
-    for node, depth in s.terms():
-        text = s.source(node)
-        is_update = any(name in names.parameters for name in (text, *map(s.source, s.sides_of(node))))
-        if is_update or isinstance(node, ast.Tuple | ast.Dict) or (node is s.value and names.shape is None):
-            continue
-        shape = names.shape if node is s.value else names.shapes.get(text)
-        fitting = [name for name in others if shape is None or names.shapes[name] in (shape, shape[::-1], ())]
-        curved = [name for name in fitting if name in names.varying and not _GRADIENT.match(last_word(name))]
-        slopes = [slope for name in curved for slope in (*_slopes(names, name), f"1 - {name}")]
-        fitting += [name for name in names.parameters if names.shapes.get(name) == ()]
-        for factor in [*fitting, *names.elements, *slopes]:
-            change = s.replace(node, f"{grouped(text)} * {grouped(factor)}")
-            yield Edit(
-                change,
-                "factor",
-                f"The factor `{factor}` is missing.",
-                2.3 + depth / 5 + ("[" in factor) / 100,
-            )
-    for node in s.expressions():
-        used = [variable for variable in others if variable in s.variables_in(node)]
-        if len(used) == 1 and s.source(node) != used[0] or node is s.value:
-            for variable in used:
-                for slope in _slopes(names, variable):
-                    says = f"`{s.source(node)}` stands where `{slope}` is needed."
-                    yield Edit(s.replace(node, slope), "derivative", says, 2.1)
-        # In g * A * (1 - A), the slope is not one node: Python reads it as (g * A) * (1 - A).
-        if _is_product(node) and _is_product(node.left):
-            rest, variable = s.source(node.left.left), s.source(node.left.right)
-            wrong = f"{variable} * {grouped(s.source(node.right))}"
-            yield Edit(s.replace(node, rest), "extra", "Two factors do not belong here.", 1.6)
-            for slope in _slopes(names, variable) if variable in others else ():
-                says = f"`{s.tidied(wrong)}` stands where `{slope}` is needed."
-                yield Edit(s.replace(node, f"{grouped(rest)} * {grouped(slope)}"), "derivative", says, 2.1)
-
-
-def _terms(s: Statement, names: Vocabulary) -> Edits:
-    """A term that is missing, such as a penalty's gradient, or the labels."""
-    if s.value is None or names.shape is None:
-        return
-    text = grouped(s.source(s.value))
-    for variable in names.shapes:
-        for sign in "+-":
-            change = s.replace(s.value, f"{text} {sign} {variable}")
-            yield Edit(change, "term", f"The term `{variable}` is missing.", 2.6)
-    for node in s.expressions():  # A, in place of A - y
-        output = s.source(node)
-        for labels in names.shapes if output in names.varying else ():
-            if labels not in names.varying and np.prod(names.shapes[labels]) == np.prod(names.shapes[output]):
-                says = f"`{output}` stands where `{output} - {labels}` is needed."
-                yield Edit(s.replace(node, f"{output} - {labels}"), "term", says, 2.2)
-    for parameter in names.parameters:
-        for strength in names.constants:
-            factors = [strength, f"2 * {strength}", *(f"{strength} / {m}" for m in names.counts[:1])]
-            for factor in factors:
-                for term in (f"{factor} * {parameter}", f"{factor} * {names.numpy}.sign({parameter})"):
-                    change = s.replace(s.value, f"{text} + {term}")
-                    yield Edit(change, "term", f"The term `{term}` is missing.", 2.5)
-    if isinstance(s.tree, ast.Assign):
-        for kept in names.parameters:
-            says = f"The step replaces `{kept}`, where it should be subtracted from it."
-            yield Edit(s.replace(s.value, f"{kept} - {text}"), "term", says, 1.7)
-
-
 def _swaps(s: Statement, names: Vocabulary) -> Edits:
     """Two variables that have changed places, as in dW, db = db, dW."""
     used = [node for node in s.expressions() if s.source(node) in names.shapes]
@@ -373,10 +264,6 @@ def _swaps(s: Statement, names: Vocabulary) -> Edits:
         one, other = s.source(first), s.source(second)
         if change := s.exchange(first, second):
             yield Edit(change, "order", f"`{one}` and `{other}` have changed places.", 2.7)
-
-
-def _is_product(node: ast.AST) -> bool:
-    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)
 
 
 def _is_reduction(call: ast.Call) -> bool:
@@ -400,11 +287,13 @@ _WAYS: list[Callable[[Statement, Vocabulary], Edits]] = [
     _minuses,
     _variables,
     _numbers,
+    _indexes,
     _transposes,
     _calls,
     _comparisons,
-    _powers,
-    _derivatives,
-    _terms,
+    formula_edits.powers,
+    formula_edits.missing_factors,
+    formula_edits.derivatives,
+    formula_edits.terms,
     _swaps,
 ]

@@ -1,4 +1,4 @@
-"""A fix for a mistake in the forward pass: a small edit if one will do, or else the diagnosis's own repair."""
+"""A fix for a mistake in the forward pass: a small edit if one will do, or else the diagnosis's repair."""
 
 import re
 import time
@@ -14,11 +14,11 @@ from ...compare.finding import Finding
 from ...compare.mistakes import advice_on, finding
 from ...compare.repair import Repair
 from ...compare.standard_costs import cost_kind
-from .edits import Edit, edits_of
-from .entries import PRODUCTS, SUMS, value_of
+from .edits import edits_of
+from .entries import value_of
 from .referee import Referee, Ruling
 from .search import SECONDS, fit_of
-from .statement import Change, Statement
+from .statement import Change, Edit, Statement
 from .suspects import runs_behind
 from .trial import Fixes, Graph, Trial
 from .vocabulary import vocabulary_at
@@ -51,11 +51,10 @@ def _candidates(
         for run in runs:
             statement = Statement(run.site)
             for edit in edits_of(statement, vocabulary_at(trial, run)):
-                if low < edit.weight <= high and time.process_time() < deadline:
-                    if _gives_the_repair(
-                        referee, ruling, {**fixes, run.site: statement.changed(edit.change)}
-                    ):
-                        yield statement, edit.change
+                is_due = low < edit.weight <= high and time.process_time() < deadline
+                tried = {**fixes, run.site: statement.changed(edit.change)}
+                if is_due and _gives_the_repair(referee, ruling, tried):
+                    yield statement, edit.change
 
     yield from small_edits(own, 0, _LIKELY)
     for run in own:
@@ -76,9 +75,8 @@ def _gives_the_repair(referee: Referee, ruling: Ruling, fixes: Fixes) -> bool:
     try:
         if referee.cost is None:
             fit = fit_of(trial.gradients(fixes), ruling.target, True)
-            return len(fit.right) == len(trial.readings) and np.isclose(
-                fit.factor, ruling.diagnosis.factor, 1e-3
-            )
+            has_same_factor = abs(fit.factor / ruling.diagnosis.factor - 1) < 1e-3
+            return len(fit.right) == len(trial.readings) and has_same_factor
         run = referee.runs[0][0]
         cost = value_of(trial.cost(run, fixes)[run.entry]).sum() * referee.sign
     except (Opaque, ReplayError, ValueError):
@@ -234,27 +232,27 @@ def unused_parameter(trial: Trial, place: int) -> Finding:
     name = trial.names[place]
     message = f"{name} is updated at every step, but the forward pass never uses it."
     used = trial.weights - {trial.parameters[place]}
-    sums = [
-        entry for entry in trial.varying if entry.op in PRODUCTS | SUMS and not used.isdisjoint(entry.inputs)
-    ]
-    lines = list({run.site: run for run in reversed(runs_behind(trial, trial.varying))}.values())[::-1]
-    runs = [run for run in lines if any(entry.site.statement is run.site for entry in sums)]
+    uses = [entry for entry in trial.varying if not used.isdisjoint(entry.inputs) and entry not in used]
+    sites = list(dict.fromkeys(entry.site.statement for entry in uses))[:4]
+    runs = {run.site: run for run in reversed(runs_behind(trial, trial.varying)) if run.site in sites}
     referee, deadline = Referee([trial], True), time.process_time() + SECONDS
-    for run in sorted(runs, key=lambda run: run.start)[:4]:
+    for run in sorted(runs.values(), key=lambda run: run.start):
         statement, names = Statement(run.site), vocabulary_at(trial, run)
         for edit in edits_of(statement, names):
+            brings_one_in = edit.kind in ("term", "variable") and any(
+                parameter in edit.change.text for parameter in names.parameters
+            )
             fixes = {run.site: statement.changed(edit.change)}
-            is_apt = edit.kind == "accumulate" or any(word in edit.change.text for word in names.parameters)
-            if is_apt and edit.kind in ("term", "variable", "accumulate") and time.process_time() < deadline:
-                if _reads_it(trial, place, fixes) and referee.agrees(fixes):
-                    line, text = statement.fix(edit.change)
-                    return finding("unused-parameter", f"{message} {edit.says}", line, fix=text)
-    return finding("unused-parameter", message, min(sums, key=lambda entry: entry.index).site.line)
+            is_due = (brings_one_in or edit.kind == "accumulate") and time.process_time() < deadline
+            if is_due and _is_read(trial, place, fixes) and referee.agrees(fixes):
+                line, text = statement.fix(edit.change)
+                return finding("unused-parameter", f"{message} {edit.says}", line, fix=text)
+    return finding("unused-parameter", message, uses[0].site.line)
 
 
-def _reads_it(trial: Trial, place: int, fixes: Fixes) -> bool:
-    last = trial.readings[place].roots(set(trial.parameters))[-1]
-    new = trial.outcome_with(fixes, last).get(last, last)
-    return trial.parameters[place].index in {
-        entry.index for entry in sources_of(new, since=trial.parameters[place].index)
-    }
+def _is_read(trial: Trial, place: int, fixes: Fixes) -> bool:
+    """Whether the parameter's own step now depends on it."""
+    parameter = trial.parameters[place]
+    step = trial.readings[place].roots(set(trial.parameters))[-1]
+    sources = sources_of(trial.outcome_with(fixes, step).get(step, step), since=parameter.index)
+    return any(entry.index == parameter.index for entry in sources)

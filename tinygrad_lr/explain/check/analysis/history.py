@@ -1,6 +1,7 @@
 """The parameters' values through the whole run, sampled while the tape is off."""
 
 from collections import Counter, deque
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -72,12 +73,10 @@ class History:
             self.samples = {n: values for n, values in self.samples.items() if n % self._every == 0 or n < 4}
 
     def _now(self) -> Values:
-        try:
-            self._last = self._shaped(
-                [np.array(self._latest[site][run], float) for site, _, run in self._places]
-            )
-        except (IndexError, ValueError, TypeError):  # no whole turn yet, or a turn that took another branch
-            pass
+        # There may be no whole turn yet, or the last one may have taken another branch.
+        with suppress(IndexError, ValueError, TypeError):
+            latest = [self._latest[site][run] for site, _, run in self._places]
+            self._last = self._shaped([np.array(value, float) for value in latest])
         return self._last
 
     def _shaped(self, values: Values) -> Values:

@@ -57,7 +57,7 @@ def where_rate_is_set(course: Course, better: float | None) -> tuple[Line, str |
     step = course.training.steps[0]
     calls = [scope.call.called_from for scope in step.turn.chain()]
     on_the_way = [site for site in (*calls, step.parameters[0].new.site.statement) if site]
-    found = []
+    found: list[tuple[float, int, Source, ast.Constant]] = []
     for source in course.trial.tape.watcher.sources:
         spans = [site.node for site in on_the_way if site.source is source]
         for number, rank in _numbers_in(source, course.rate):

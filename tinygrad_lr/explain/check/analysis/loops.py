@@ -37,7 +37,7 @@ _IN_COST = {
 
 def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) -> Analysis:
     first = steps[0]
-    initial = training.initial if training else [None] * len(first.parameters)
+    initial: list[Entry | None] = training.initial if training else [None] * len(first.parameters)
     trials = [_trial(tape, step, initial) for step in steps]
     trial = trials[0]
     if faults := data_faults(trial):
@@ -130,7 +130,7 @@ def _costs(tape: Tape, steps: list[Step], trials: list[Trial], training: Trainin
 
 
 def _unfollowed(trial: Trial, step: Step) -> str | None:
-    """A value that an earlier turn trained, and that was not taken for a parameter, may be one all the same."""
+    """A value that the last turn trained may be a parameter, even if it was not taken for one."""
     known = {*trial.parameters, *trial.held, *trial.window}
     loop = step.turn.loop
     for entry in {source for each in trial.window for source in each.inputs} - known:

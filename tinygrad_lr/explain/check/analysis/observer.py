@@ -63,10 +63,8 @@ class Observer(Listener):
                 self._pause(loop)
         elif loop is training.loop or loop is training.epochs:
             self._follow(training, scope)
-        elif loop.site is training.loop.site:  # a later epoch, which is taped only for its cost
-            self._pause(loop)
-        elif any(turn.loop is loop for turn in turns_around(training.loop.parent)):
-            self._pause(loop)
+        elif loop.site in (turn.site for turn in turns_around(training.steps[0].turn)):
+            self._pause(loop)  # a later epoch is taped only for its cost
 
     def loop_ended(self, loop: Loop) -> None:
         if self._current is None and self.watcher.on:
@@ -173,7 +171,7 @@ def _epochs_of(loop: Loop, initial: list[Entry | None]) -> Loop:
     """A loop around it goes on with the same training if the parameters were set up before it."""
     made = [entry.index for entry in initial if entry and not isinstance(entry.value, int)]
     for turn in turns_around(loop.parent):
-        if turn.number > 0 or max(made, default=0) >= turn.start and not _is_first_seen(initial):
+        if turn.number > 0 or (max(made, default=0) >= turn.start and not _is_first_seen(initial)):
             break
         loop = turn.loop
     return loop

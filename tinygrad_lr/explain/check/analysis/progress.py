@@ -100,7 +100,8 @@ def cost_curve(model: Model, samples: dict[int, Values]) -> dict[int, float]:
     updates = sorted(samples)
     order = [0, len(updates) - 1, *range(1, min(4, len(updates)))]
     order += sorted(range(len(updates)), key=lambda place: -(place & -place))
-    deadline, curve = time.process_time() + _SECONDS, {}
+    deadline = time.process_time() + _SECONDS
+    curve: dict[int, float] = {}
     for place in dict.fromkeys(order):
         if len(curve) < 3 or time.process_time() < deadline:
             curve[updates[place]] = model.cost_at(samples[updates[place]])

@@ -165,7 +165,8 @@ def _memory_of(tape: Tape, step: Step, update: Carried) -> tuple[Carried, ...]:
 def _hessian_of(update: Carried, step: Step) -> Entry | None:
     n = size_of(update.old)
     window = sources_of(update.new, since=step.start)
-    for entry in (*window, *(source for entry in window for source in entry.inputs)):
+    made_before = [source for entry in window for source in entry.inputs]
+    for entry in window + made_before:
         if entry.op in _INVERSES and entry.inputs and entry.inputs[0].shape == (n, n):
             return entry.inputs[0]
     return None
@@ -230,7 +231,7 @@ def read_early(updates: list[Carried], start: int) -> list[tuple[Carried, Entry]
     """The parameters whose new value the same step goes on to read, each with the entry that reads it."""
     owners = {each.after: update for update in updates for each in update.updates}
     steps = [each.step for update in updates for each in update.updates]
-    found = {}
+    found: dict[Carried, Entry] = {}
     for entry in sources_of(*steps, since=start):
         for source in entry.inputs:
             if source in owners:

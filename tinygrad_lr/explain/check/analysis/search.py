@@ -7,11 +7,11 @@ import numpy as np
 
 from ....capture import Opaque, ReplayError, Site
 from ....engine.types import Array
-from .edits import Edit, edits_of
+from .edits import edits_of
 from .entries import value_of
 from .readings import scalings, step_of
 from .referee import Referee
-from .statement import Statement
+from .statement import Edit, Statement
 from .suspects import Suspect
 from .trial import Fixes, Trial
 from .vocabulary import vocabulary_at
@@ -174,8 +174,8 @@ def _doubt_of_line(suspect: Suspect, edit: Edit) -> float:
         doubt += 1
     if suspect.is_gradient and not is_sign and edit.kind not in ("scale", "function", "factor", "accumulate"):
         doubt += 0.5
-    if not suspect.computes and (is_sign or edit.kind == "scale"):
-        doubt += 0.6
+    if not suspect.computes:  # it only hands a value on
+        doubt += 0.6 if is_sign or edit.kind == "scale" else 0.3 * (edit.kind == "variable")
     return doubt
 
 

@@ -71,17 +71,17 @@ def optimiser_passes(tape: Tape) -> Iterator[Pass]:
 
 
 def single_passes(tape: Tape) -> Iterator[Pass]:
-    """Match results to parameters: by value if there is a cost to take the gradients of, or else by name."""
+    """Match results to parameters: by a name such as dW, or else by being a true gradient of the cost."""
     results = _results(tape)
     found: dict[Entry, Entry] = {}  # each result, and the parameter that it is the gradient of
     for result in results:
         if parameter := _by_name(result):
             found[result] = parameter
-    found |= _by_value(tape, [result for result in results if result not in found], set(found))
+    found |= _by_value(results, [result for result in results if result not in found])
 
     # dZ is a gradient too, but Z is computed from the parameters.
     leaves = {p for p in set(found.values()) if len(set(sources_of(p)) & set(found.values())) == 1}
-    seen = set()
+    seen: set[object] = set()
     for group in _grouped({result: p for result, p in found.items() if p in leaves}):
         key = frozenset(result.site for result in group.values()), any(np.any(p.value) for p in group)
         if key not in seen and len(seen) < _MOST_PASSES:
@@ -121,7 +121,7 @@ def _by_name(result: Entry) -> Entry | None:
     return fitting[0] if fitting and not is_named(result, COST) else None
 
 
-def _by_value(tape: Tape, results: list[Entry], gradients: set[Entry]) -> dict[Entry, Entry]:
+def _by_value(results: list[Entry], unmatched: list[Entry]) -> dict[Entry, Entry]:
     found = {}
     costs = [entry for entry in results if size_of(entry) == 1 and _is_called_a_cost(entry)]
     for cost in costs[-_MOST_PASSES:]:
@@ -134,7 +134,7 @@ def _by_value(tape: Tape, results: list[Entry], gradients: set[Entry]) -> dict[E
         except Opaque:
             continue
         truth = true_gradients(nodes[cost]) if nodes[cost].requires_grad else {}
-        for result in (entry for entry in results if entry not in behind):
+        for result in (entry for entry in unmatched if entry not in behind):
             for given in (given for given in givens if nodes.get(given) in truth):
                 true = np.asarray(truth[nodes[given]], float)
                 if np.any(true) and fit_of([value_of(result)], [true], size_of(given) > 1).right:
@@ -185,23 +185,23 @@ def _pass(tape: Tape, gradients: dict[Entry, Entry]) -> Pass:
     forward = {source for entry in trial.varying if entry.op not in RESHAPES for source in entry.inputs}
     others = [entry for entry in forward - {*parameters, *trial.varying} if is_named(entry, _PARAMETERS)]
     missing = [name_of(entry) for entry in others if not _is_computed(entry)]
-    return Pass(
-        [trial],
-        costs,
-        f"where line {results[-1].site.line.number} computes the gradients",
-        missing,
-        _repeating(results[0]),
-    )
+    where = f"where line {results[-1].site.line.number} computes the gradients"
+    return Pass([trial], costs, where, missing, _repeating(results[0]))
 
 
 def _repeating(result: Entry) -> Loop | None:
-    """A long loop in which each turn starts this gradient afresh."""
+    """A long loop in which each turn computes this gradient afresh, and does not just add to it."""
+    is_added_to = result.op == "assign" or any(set(result.names) & set(each.names) for each in result.inputs)
     for turn in turns_around(result.scope):
-        is_whole = all(entry.index >= turn.start for entry in sources_of(result) if entry.site is result.site)
-        if turn.loop.count > TRIES and turn.number > 0 and is_whole and not _fills_one_entry(result):
+        is_afresh = turn.call is not result.scope.call or not is_added_to
+        if (
+            turn.loop.count > TRIES
+            and is_afresh
+            and all(each.index >= turn.start for each in _runs_of(result))
+        ):
             return turn.loop
     return None
 
 
-def _fills_one_entry(result: Entry) -> bool:
-    return result.op == "assign" and result.previous is not None and result.previous.site is result.site
+def _runs_of(result: Entry) -> list[Entry]:
+    return [entry for entry in sources_of(result) if entry.site is result.site]

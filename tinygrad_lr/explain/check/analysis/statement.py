@@ -21,6 +21,18 @@ class Change(NamedTuple):
     text: str
 
 
+class Edit(NamedTuple):
+    """A change that might mend a statement."""
+
+    change: Change
+    kind: str  # "sign", "scale", "variable" and so on
+    says: str  # what was wrong, as a sentence
+    weight: float  # how far-fetched it is, from about 1 to 3
+
+
+Edits = Iterator[Edit]
+
+
 def grouped(text: str) -> str:
     return f"{_OPEN}{text}{_CLOSE}"
 

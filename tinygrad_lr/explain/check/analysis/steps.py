@@ -50,7 +50,7 @@ class Carried:
         return writes
 
     def _back_from(self, entry: Entry, reached: set[Entry] | None) -> list[Entry]:
-        if entry.order <= self.old.order or self.old in _handed_on(entry) and entry.op in SUMS:
+        if entry.order <= self.old.order or (self.old in _handed_on(entry) and entry.op in SUMS):
             return []
         if reached is None:
             return list(_handed_on(entry))

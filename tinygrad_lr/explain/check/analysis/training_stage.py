@@ -138,8 +138,8 @@ def _slow_progress(course: Course) -> Iterator[Finding]:
     why = f" It learns slowly because {cause.says}. {advice_on(cause.code)}".rstrip() if cause else ""
     if only_class is not None:
         message = (
-            f"The model still predicts class {only_class} for every training example, so its accuracy is only "
-            f"that class's share. The cost {course.went}.{why}"
+            f"The model still predicts class {only_class} for every training example, so its accuracy is "
+            f"only that class's share. The cost {course.went}.{why}"
         )
         line = cause.line if cause else course.training.loop.site.line
         yield finding("one-class", message, line, severity=ADVICE, fix=cause.fix if cause else None)

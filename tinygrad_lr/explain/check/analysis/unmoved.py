@@ -25,7 +25,7 @@ def discarded_updates(trial: Trial, step: Step) -> Iterator[Finding]:
 
 def _discarded(trial: Trial, name: str, new: Entry, turn: Scope) -> Finding:
     site, call = new.site.statement, new.scope.call
-    message = f"A new value for {name} is computed here, but the next step does not use it. So {name} never changes."
+    message = f"This computes a new {name}, but the next step does not use it. So {name} never changes."
     statement = Statement(site) if is_simple(site) else None
     change = statement and _keeping(statement)
     old = new.inputs[0]

@@ -155,14 +155,14 @@ def updated_early(trial: Trial, step: Step) -> Iterator[Finding]:
         mixed = [trial.names[place] for place in others if _reads_both(step.parameters[place], moved, step)]
         if mixed:
             message = (
-                f"{name} is updated here, before line {reader.site.line.number} has read it. So the gradient of "
-                f"{listed(mixed)} is computed with weights that the forward pass did not use."
+                f"{name} is updated here, before line {reader.site.line.number} has read it. So the "
+                f"gradient of {listed(mixed)} is computed with weights that the forward pass did not use."
             )
             yield finding("updated-early", f"{message} {advice_on('updated-early')}", line)
-        elif len(moved.updates) == 1 or not all(reading.is_plain for reading in trial.readings) or not others:
+        else:
             message = (
-                f"{name} moves here, and the rest of the step is computed from its new value. Each move still goes "
-                "downhill, but gradient descent computes every gradient first, and then moves."
+                f"{name} moves here, and the rest of the step is computed from its new value. Each move "
+                "still goes downhill, but gradient descent computes every gradient first, and then moves."
             )
             yield finding("updated-early", message, line, severity=ADVICE)
 

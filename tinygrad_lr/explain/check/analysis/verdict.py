@@ -1,4 +1,4 @@
-"""From the tape to a verdict: judge each training loop, or else each gradient that is computed without one."""
+"""From the tape to a verdict: judge each training loop, or else each gradient computed without one."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
