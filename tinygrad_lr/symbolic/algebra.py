@@ -23,7 +23,7 @@ from .polynomials import (
     without,
 )
 from .reshaping import summed_axes_go
-from .terms import Input, Rewrite, Term, only_adds_unit_axes, summed_axes
+from .terms import Input, Rewrite, Term, behind_moves, only_adds_unit_axes, summed_axes
 from .textbook import TIDYING, keep_summed_axes, one_axis_first, share_of_exponential, summed_axes_stay
 
 _LARGEST_POWER = 4  # a higher power stays whole
@@ -118,7 +118,7 @@ class Algebra:
         if _changes_no_value(term):
             return self.polynomial(term.inputs[0])
         # True + True is True, and unsigned numbers wrap around.
-        if term.dtype.kind in "fi" and (found := self._arithmetic(term)) is not None:
+        if (term.dtype.kind in "fi" or _flips_labels(term)) and (found := self._arithmetic(term)) is not None:
             return found
         if (sigmoid := share_of_exponential(term)) is not None:  # before tidying hides its pattern
             return self.polynomial(sigmoid)
@@ -183,6 +183,8 @@ class Algebra:
         """A sum over entries, or a move, of one product. The factors that it does not touch come out."""
         source, settings = term.inputs[0], term.inputs[1:]
         turns = only_adds_unit_axes(term) or (term.op is ops.TRANSPOSE and settings == (None,))
+        if term.op is ops.TRANSPOSE and not any(x.op and x.op.moves for x in product):
+            turns = turns and isinstance(self, MultiplyingOut)  # to read, one transpose is better than three
         if turns and (len(product) > 1 or any(map(denominator_of, product))):
             return reduce(self.times, (self._moved(factor, term) for factor in product))
         outside = tuple(factor for factor in product if _is_untouched(factor, term))
@@ -250,6 +252,14 @@ def cancel(product: Product) -> Product:
     return without(product, [*found, *(ops.DIVIDE(1.0, x) for x in found)]) if found else product
 
 
+def _flips_labels(term: Term) -> bool:
+    """Whether it is 1 - y for labels of 0 and 1, which is right even in unsigned numbers."""
+    match term:
+        case Term(ops.SUBTRACT, (1, Term() as y)) if behind_moves(y).op is None:
+            return bool(behind_moves(y).value.max(initial=0) <= 1)
+    return False
+
+
 def _is_small_power(power: float) -> bool:
     return abs(power) <= _LARGEST_POWER and power == int(power)
 
@@ -257,7 +267,7 @@ def _is_small_power(power: float) -> bool:
 def _changes_no_value(term: Term) -> bool:
     """Whether broadcasting, or NumPy's own conversion to floats, would do the same as this operation."""
     if term.op is ops.ASTYPE:
-        return term.dtype.kind == "f" and term.inputs[0].dtype.kind in "fib"
+        return term.dtype.kind == "f"
     if only_adds_unit_axes(term):
         return _without_leading_ones(term.shape) == _without_leading_ones(term.inputs[0].shape)
     return term.op in (ops.BROADCAST_TO, ops.COPY, ops.DETACH)

@@ -79,6 +79,8 @@ class Expression:
                 return python.write(ops.NEGATIVE, [inside])
             case Term(ops.MULTIPLY, (Term(ops.MATMUL) as a, b)):
                 return python.write(ops.MULTIPLY, [Text(f"({self.write(a).text})"), self.write(b)])
+            case Term(ops.MATMUL, (Term(ops.MULTIPLY | ops.DIVIDE) as a, b)):
+                return python.write(ops.MATMUL, [Text(f"({self.write(a).text})"), self.write(b)])
             case Term(ops.ASTYPE, (x, "float64")):
                 inside = self.write(x)
                 return Text(
@@ -152,12 +154,12 @@ class Expression:
 
     def assign(self, x: Term, values: Input, key: Key) -> Text:
         """x after x[key] = values. An expression cannot assign, so this finds where each entry comes from."""
-        whole, picked = self.write(x).text, f"{self.write(x).within(ATOM)}[{self.key(key)}]"
-        chosen = self.scatter(f"np.ones_like({picked}, float)", x.shape, key)
+        whole, picked = self.write(x).text, ops.INDEX(x, *key).shape
+        chosen = self.scatter(f"np.ones({self.shape(picked)})" if picked else "1", x.shape, key)
         if getattr(values, "size", 1) == 1:
             return Text(f"np.where({chosen} > 0, {self.write(values).text}, {whole})")
         if not any(isinstance(part, Term) and part.shape and part.dtype != bool for part in key):
-            spread = f"np.broadcast_to({self.write(values).text}, np.shape({picked}))"
+            spread = f"np.broadcast_to({self.write(values).text}, {self.shape(picked)})"
             return Text(f"np.where({chosen} > 0, {self.scatter(spread, x.shape, key)}, {whole})")
         # A position may come twice, and then only the last value stays.
         change = "(lambda x, key, values: x.__setitem__(key, values) or x)"

@@ -8,7 +8,7 @@ from ..engine import operations as ops
 from ..engine.core.operation import Operation
 from ..engine.types import Input, Key, Shape
 from .layout import is_number
-from .loops import Index, fill_in_turn, whole_array
+from .loops import Index, fill_in_turn, values_taken, whole_array
 from .reshaping import merge_moves, plain_sums, scatter_everywhere, sum_of_copies, summed_axes_go
 from .terms import Rewrite, Term, behind_unit_axes, summed_axes
 
@@ -27,10 +27,11 @@ def masks(term: Term) -> Input:
     """np.where(Z > 0, dA, 0) is dA * (Z > 0)."""
     match term:
         case Term(ops.WHERE, (Term() as mask, a, b)) if mask.dtype == bool and term.dtype.kind == "f":
-            if is_number(b, 0) and _has_gradient(a):
+            if is_number(b, 0) and _is_finite(a):
                 return ops.MULTIPLY(a, mask)
-            if is_number(a, 0) and _has_gradient(b):
-                return ops.MULTIPLY(b, ops.INVERT(mask))
+            if is_number(a, 0) and _is_finite(b):
+                on_data = not any(x.requires_grad for x in mask.sources)  # then y and 1 - y may cancel
+                return ops.MULTIPLY(b, ops.SUBTRACT(1, mask) if on_data else ops.INVERT(mask))
             if mask.op is ops.EQUAL and _is_zero_at_ties(b, mask):
                 return ops.ADD(b, ops.MULTIPLY(a, mask))
         case Term(ops.INVERT, (Term(op, inputs),)) if op in _OPPOSITE:
@@ -47,8 +48,10 @@ def relu_of(term: Term) -> Term | None:
     return None
 
 
-def _has_gradient(given: Input) -> bool:
+def _is_finite(given: Input) -> bool:
     """A value that `where` leaves out may be NaN, as in log(x) for x < 0. A gradient that arrives is not."""
+    if isinstance(given, Term) and given.op is ops.BROADCAST_TO and not given.requires_grad:
+        return given.inputs[0].size == 1 and all(np.isfinite(x).all() for x in values_taken(given.inputs[0]))
     return isinstance(given, Term) and given.has_gradient and behind_unit_axes(given).op is not ops.DIVIDE
 
 
@@ -78,6 +81,16 @@ def transposes(term: Term) -> Input:
         case Term(ops.SUM, (Term(ops.TRANSPOSE, (x, None)), axis, keepdims)) if len(x.shape) == 2:
             axes = None if axis is None else tuple(1 - at for at in summed_axes(term))
             return ops.TRANSPOSE(ops.SUM(x, axes, keepdims), None) if keepdims else ops.SUM(x, axes, False)
+
+
+def slices_to_the_end(term: Term) -> Input:
+    """The part of a gradient that goes to the last of some joined arrays is [1:], at any size."""
+    match term:
+        case Term(ops.INDEX, (x, *before, slice(start=int(start), stop=int(stop), step=None))) if (
+            x.has_gradient
+        ):
+            if all(part == slice(None) for part in before) and stop == x.shape[len(before)]:
+                return ops.INDEX(x, *before, slice(start, None))
 
 
 def single_numbers(term: Term) -> Input:
@@ -155,6 +168,7 @@ TIDYING: list[Rewrite] = [
     summed_axes_stay,
     summed_axes_go,
     transposes,
+    slices_to_the_end,
     masks,
     one_hot,
     fill_in_turn,

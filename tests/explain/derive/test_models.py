@@ -152,3 +152,32 @@ def test_a_first_example_with_no_names_gets_a_line_for_each_step():
         "∂J/∂b = ∂J/∂u · c",
         "∂J/∂b = 3c",
     ]
+
+
+SIGMOID = "def sigmoid(z):\n    return 1 / (1 + np.e**-z)\n"
+SPELLINGS = {
+    "the sigmoid twice": "y * np.log(sigmoid(X @ w)) + (1 - y) * np.log(1 - sigmoid(X @ w))",
+    "np.where": "np.where(y == 1, np.log(sigmoid(X @ w)), np.log(1 - sigmoid(X @ w)))",
+}
+
+
+@pytest.mark.parametrize("dtype", [float, np.uint8])
+@pytest.mark.parametrize("loss", SPELLINGS.values(), ids=SPELLINGS)
+def test_other_spellings_arrive_at_the_same_line(loss, dtype):
+    cost = defined(f"{SIGMOID}lam = 0.3\ndef cost(w, X, y):\n    return lam * w @ w - np.mean({loss})")
+    X, y = np.random.default_rng(0).normal(size=(5, 2)), np.array([0, 1, 1, 0, 1], dtype)
+    line = tl.derive(tl.record(cost, np.ones(2), X, y, wrt="w"))["w"]
+    assert line.text.replace("[y = 1]", "y") == "∂J/∂w = Xᵀ (A − y) / m + 2λ w"
+
+
+def test_a_method_s_attributes_are_its_variables():
+    class Model:
+        def __init__(self):
+            self.w, self.lam = np.ones(2), 0.3
+
+        def cost(self, X):
+            self.A = np.tanh(X @ self.w)
+            return self.A.sum() + self.lam * np.sum(self.w**2)
+
+    derivation = tl.derive(tl.record(Model().cost, np.arange(6.0).reshape(3, 2), wrt="w"))
+    assert derivation["w"].code == "X.T @ (1 - A ** 2) + 2 * lam * w"

@@ -15,6 +15,7 @@ from ...symbolic.textbook import ONE_HOT, is_range
 from ..view.items import Item, as_array
 from .naming import Origin
 
+_USUAL_TESTS = [(ops.EQUAL, 1), (ops.EQUAL, 0), (ops.GREATER, 0), (ops.LESS, 0), (ops.GREATER, 0.5)]
 _MOST_NUMBERS = 8  # an unnamed array with no more entries than this is written as its numbers
 
 
@@ -44,6 +45,8 @@ class PlainArrays:
 
     def unnamed(self, item: Item) -> Term:
         value = item.value
+        if value.dtype == bool and (test := next(self._tests_on_data(value), None)):
+            return test
         if value.size and value.dtype != bool and (value == value.flat[0]).all():
             return self.graph.constant(value)
         is_counting = value.dtype.kind in "iu" and np.array_equal(value.ravel(), np.arange(value.size))
@@ -52,6 +55,13 @@ class PlainArrays:
         stem = "mask" if value.dtype == bool else "Y" if _is_one_hot(value) else "data"
         stem = "X" if value.ndim == 2 and stem == "data" and item.users[0].op is ops.MATMUL else stem
         return self.graph.symbol(stem, value, None, Origin(item.node, made_up=True), requires_grad=False)
+
+    def _tests_on_data(self, mask: Array) -> Iterator[Term]:
+        """y == 1 or X > 0, if that gives this mask."""
+        for name, data in self.variables.items():
+            for op, number in _USUAL_TESTS if data.shape == mask.shape else ():
+                if np.array_equal(op.forward(data, number), mask):
+                    yield op(self.named(name, data), number)
 
 
 def as_positions(key: Sequence[Key]) -> list[Key]:

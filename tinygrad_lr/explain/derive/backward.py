@@ -118,8 +118,9 @@ class Backward:
         """Two matrix products in one line would hide the pattern that each layer of a network repeats."""
         known: dict[Term, Term] = {}
         for gradient in filter(self.final.__contains__, symbols_in(term)):
-            if not has_matmul(self.final[gradient]):
-                known[gradient] = self.final[gradient]
+            final = self.final[gradient]
+            if not has_matmul(final) and not (final.has_gradient and has_matmul(term)):
+                known[gradient] = final
             elif not has_matmul(term) and has_matmul(self.local[gradient]):
                 known[gradient] = self.local[gradient]
         if not known or (whole := substitute(term, known)).length > 4 * _LONGEST_RESULT:

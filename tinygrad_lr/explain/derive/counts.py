@@ -16,14 +16,14 @@ from typing import NamedTuple
 from ...engine import operations as ops
 from ...engine.graph import Node, ancestors
 from ...engine.types import Input, Value
-from ...symbolic import Graph, Symbol, Term, name_to_text
+from ...symbolic import Graph, Symbol, Term
 from ...symbolic.layout import sum_of
 from ...symbolic.polynomials import polynomial_of
 from ...symbolic.terms import summed_axes, with_definition
+from .naming import is_penalty
 from .probe import Probe, is_plain_number, probe
 
 _COUNT_NAME = re.compile(r"[mnN]|.*(sample|example).*")
-_PENALTY_NAME = re.compile(r"λ.*|lambda.*|reg|reg_\w+|l[12]|weight_decay")
 _MOST_FACTORS = 4
 _EVERYDAY = (0, 0.5, 1, 2)  # a setting with such a value cannot be told from a number in the formula
 
@@ -220,13 +220,13 @@ class Counts:
             for name, value in self.numbers.items()
             if math.isclose(abs(number), abs(scale * value), rel_tol=1e-12) and self._may_be_setting(name)
         ]
-        return min(found, key=lambda each: not _is_penalty(each[0]), default=None)
+        return min(found, key=lambda each: not is_penalty(each[0]), default=None)
 
     def _may_be_setting(self, name: str) -> bool:
         if self.probe and self.probe.numbers.get(name, self.numbers[name]) != self.numbers[name]:
             return False
         # A script has many numbers, such as a learning rate, that its graph never saw.
-        return _is_penalty(name) or (self.is_recorded and isinstance(self.numbers[name], float))
+        return is_penalty(name) or (self.is_recorded and isinstance(self.numbers[name], float))
 
     def _term(self, scale: float, factors: Sequence[_Factor]) -> Input:
         if setting := self._setting_in(scale):
@@ -244,10 +244,6 @@ class Counts:
         else:
             term = ops.SUBTRACT(self.length(name), 1) if factor.one_less else self.length(name)
         return ops.DIVIDE(1.0, term) if factor.below else term
-
-
-def _is_penalty(name: str) -> bool:
-    return bool(_PENALTY_NAME.fullmatch(name_to_text(name)))
 
 
 def _is_short(number: float) -> bool:

@@ -1,21 +1,27 @@
 """Which values get a name in a derivation, and which of those names the learner's code can use."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
+import numpy as np
+
+from ...capture.closures import reachable
 from ...capture.record import Recording
 from ...engine import operations as ops
+from ...engine.arrays import identical
 from ...engine.graph import Node
 from ...engine.tensor import Tensor
-from ...engine.trees import Path, map_with_paths
+from ...engine.trees import map_with_paths
 from ...engine.types import Input, Value
-from ...symbolic import Symbol
+from ...symbolic import Symbol, name_to_text
 from ...symbolic.loops import free_indices
 from ..view.items import Item
 
 _ACTIVATIONS = (ops.TANH, ops.MAXIMUM, ops.MINIMUM, ops.WHERE, ops.DIVIDE)
+_PENALTY = re.compile(r"λ.*|lam|.*lambda.*|reg|reg_\w+|l[12]|weight_decay")
 _LETTERS = "uvpq"
 _CURVED = (ops.EXP, ops.LOG, ops.LOG1P, ops.LOGADDEXP, ops.SIN, ops.COS, ops.POWER, ops.ABSOLUTE, ops.SQRT)
 
@@ -30,6 +36,22 @@ class Origin(NamedTuple):
 
 def origin_of(symbol: Symbol) -> Origin:
     return symbol.about if isinstance(symbol.about, Origin) else Origin()
+
+
+def variables_of(recording: Recording) -> dict[str, Value]:
+    """The function's own variables, then its object's, and the arrays and penalties that it uses from outside."""
+    own = recording.variables
+    outside = {
+        name: value
+        for name, value in reachable(recording.function)
+        if name.isidentifier() and (isinstance(value, np.ndarray) or is_penalty(name))
+    }
+    attributes = getattr(own.get("self"), "__dict__", {})
+    return {**own, **attributes, **outside, **attributes, **own}
+
+
+def is_penalty(name: str) -> bool:
+    return bool(_PENALTY.fullmatch(name_to_text(name).lower()))
 
 
 def stems_for_unnamed(items: Sequence[Item]) -> dict[Item, str]:
@@ -51,11 +73,24 @@ def stems_for_unnamed(items: Sequence[Item]) -> dict[Item, str]:
                 stems[item] = "r" if is_error else "Z"
         elif _is_activation(item) and (item in before_curve or _meets_weights(item)):
             stems[item] = "A"
+    twins = _twins(tracked)
+    stems |= {twin: stem for item, stem in stems.items() for twin in twins[item] if not twin.name}
     steps = tracked[:-1]
     is_plain = not any(item.value.shape for item in items) and not any(item.name for item in steps)
     if not stems and len(steps) <= len(_LETTERS) and is_plain:
         return dict(zip(steps, _LETTERS, strict=False))  # a first example, where every step is worth a line
     return stems
+
+
+def _twins(items: Sequence[Item]) -> dict[Item, list[Item]]:
+    """For each item, all those that are the same expression, as X @ w is when it is written twice."""
+    alike: dict[object, list[Item]] = defaultdict(list)
+    twins: dict[Item, list[Item]] = {}
+    for item in items:
+        inputs = (twins.get(x, [x])[0] if isinstance(x, Item) else repr(x) for x in item.inputs)
+        twins[item] = alike[item.op, *inputs]
+        twins[item].append(item)
+    return twins
 
 
 def _is_tracked(source: Input) -> bool:
@@ -83,28 +118,34 @@ def _meets_weights(item: Item) -> bool:
     return any(user.op is ops.MATMUL and all(map(_is_tracked, user.inputs)) for user in item.users)
 
 
-def variables_that_hold(symbols: Sequence[Symbol], recording: Recording | None) -> dict[Symbol, str]:
-    """The name that code can use for each symbol. A helper's variable, or one that was set again, is gone."""
-    held: set[tuple[object, Node]] = set()
+def variables_that_hold(
+    symbols: Sequence[Symbol], variables: Mapping[str, Value] | None
+) -> dict[Symbol, str]:
+    """The name that code can use for each symbol. A helper's variable, or one that was set again, is gone.
 
-    def note(path: Path, value: Value) -> None:
-        if isinstance(value, Tensor):
-            held.add((path[-1], value.node))
-
-    map_with_paths(note, recording.variables if recording else {})
+    `variables` are those of the recorded function. In a graph built by hand, any name that is unique will do.
+    """
+    held: dict[object, list[Value]] = defaultdict(list)
+    map_with_paths(lambda path, value: held[path[-1]].append(value), dict(variables or {}))
     uses = Counter(symbol.name for symbol in symbols)
+    leaves = Counter(symbol.name for symbol in symbols if symbol.definition is None)
+
+    def holds(value: Value, symbol: Symbol) -> bool:
+        if isinstance(value, Tensor):
+            return value.node is origin_of(symbol).node
+        return isinstance(value, np.ndarray) and uses[symbol.name] == 1 and identical(value, symbol.value)
 
     def is_held(symbol: Symbol) -> bool:
-        origin = origin_of(symbol)
-        if origin.made_up or free_indices(symbol):
+        if origin_of(symbol).made_up or free_indices(symbol):
             return False
-        if (symbol.name, origin.node) in held:
-            # In `X = X / 255`, X is the argument. Code that is given the same arguments needs that one.
-            return symbol.definition is None or symbol.name not in given
-        return symbol.name in given if symbol.definition is None else uses[symbol.name] == 1 and not recording
+        if symbol.definition is None and leaves[symbol.name] == 1:
+            return True
+        if variables is None:
+            return uses[symbol.name] == 1
+        # In `X = X / 255`, X is the argument. Code that is given the same arguments needs that one.
+        is_shadow = symbol.definition is not None and symbol.name in leaves
+        return not is_shadow and any(holds(value, symbol) for value in held[symbol.name])
 
-    leaves = Counter(symbol.name for symbol in symbols if symbol.definition is None)
-    given = {name for name, times in leaves.items() if times == 1}
     return {symbol: symbol.name for symbol in symbols if is_held(symbol)}
 
 

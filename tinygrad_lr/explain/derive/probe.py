@@ -4,7 +4,7 @@ import io
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from functools import partial
 from itertools import count
@@ -15,6 +15,7 @@ from ...capture.record import Recording, recording_of
 from ...engine.graph import Node, ancestors
 from ...engine.trees import map_arrays
 from ...engine.types import Value
+from .naming import is_penalty
 
 
 class Probe:
@@ -49,8 +50,8 @@ def probe(cost: Node, recording: Recording, lengths: Sequence[int], examples: in
     new = _other_lengths(lengths, examples)
     fewer = [new, {n: new[n] for n in new if n == examples}, {}]
     for changed in [each for at, each in enumerate(fewer) if each not in fewer[:at]]:
-        for bold in (True, False):
-            found = _run(recording, changed, bold)
+        for changes_all in (lambda name: True, is_penalty, lambda name: False):
+            found = _run(recording, changed, changes_all)
             if found is not None and (result := Probe(nodes, found, changed)).is_alike:
                 return result
     return None
@@ -76,11 +77,12 @@ def _other_lengths(lengths: Sequence[int], examples: int | None) -> dict[int, in
     return new
 
 
-def _run(recording: Recording, lengths: Mapping[int, int], bold: bool) -> Value:
-    """The new cost, or None. A bold probe also changes settings that are 0 or whole, as lam=1 may be."""
+def _run(recording: Recording, lengths: Mapping[int, int], changes_all: Callable[[str], bool]) -> Value:
+    """The new cost, or None. `changes_all` says which settings change even if they are 0 or whole."""
     turns = count(1)
 
-    def other(value: Value, is_parameter: bool) -> Value:
+    def other(value: Value, name: str) -> Value:
+        is_parameter, bold = name in recording.wrt, changes_all(name)
         if is_plain_number(value):
             is_whole = isinstance(value, int | np.integer)
             if is_parameter or not (bold or (value and not is_whole) or (is_whole and value in lengths)):
@@ -89,7 +91,7 @@ def _run(recording: Recording, lengths: Mapping[int, int], bold: bool) -> Value:
                 return lengths[value]
             return float(value or 0.1) * (1 - math.sqrt(next(turns) + 0.3) / 37)
         if isinstance(value, list):
-            return other(np.array(value), is_parameter).tolist()
+            return other(np.array(value), name).tolist()
         for axis, length in enumerate(np.shape(value) if hasattr(value, "take") else ()):
             if length in lengths:
                 value = value.take(np.arange(lengths[length]) % length, axis=axis)
@@ -98,8 +100,7 @@ def _run(recording: Recording, lengths: Mapping[int, int], bold: bool) -> Value:
     random_state = np.random.get_state()
     try:
         arguments = {
-            name: map_arrays(partial(other, is_parameter=name in recording.wrt), given)
-            for name, given in recording.arguments.items()
+            name: map_arrays(partial(other, name=name), given) for name, given in recording.arguments.items()
         }
         with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
             return recording.with_arguments(arguments)

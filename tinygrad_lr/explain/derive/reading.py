@@ -8,14 +8,15 @@ from ...capture.record import Recording
 from ...engine import operations as ops
 from ...engine.graph import Node, ancestors
 from ...engine.tensor import Tensor
+from ...engine.trees import arrays_in
 from ...engine.types import Input, Value
-from ...symbolic import Graph, Symbol, Term
+from ...symbolic import Graph, Symbol, Term, symbols_in
 from ...symbolic.loops import LOOP_SUM, STACK, Index, free_indices
 from ...symbolic.terms import only_adds_unit_axes, with_definition
 from ..view.items import Item, collect
 from .arrays import PlainArrays, as_one_hot, as_positions
 from .counts import Counts
-from .naming import Origin, origin_of, stems_for_unnamed, tell_apart, variables_that_hold
+from .naming import Origin, origin_of, stems_for_unnamed, tell_apart, variables_of, variables_that_hold
 from .rolling import Roller, Summand
 
 _LONGEST = 40  # a longer expression gets a name, and a shared one does at half of this
@@ -33,10 +34,17 @@ class Forward:
         self.terms: dict[Item, Input] = {}
         self.sums: dict[Item, list[Summand]] = {}  # what a chain of additions has added so far
         self.rows: dict[Item, dict[int, Input]] = {}  # and what a chain of assignments has set
-        variables = recording.variables if recording else around
-        self.items = collect(ancestors(J.node), {**variables, **around, **variables})
+        variables = variables_of(recording) if recording else around
+        self.items = collect(ancestors(J.node), variables)
         for item in self.items:
             item.name = names.get(item.node, item.name) if item.node else item.name
+        self.is_recorded = recording is not None
+        self.told_apart = (
+            {*names, *(x.node for x in arrays_in(dict(variables)) if isinstance(x, Tensor))}
+            if recording
+            else set(names)
+        )
+        self.merged: dict[tuple[str, Term], Symbol] = {}
         self.stems = stems_for_unnamed(self.items)
         self.arrays = PlainArrays(self.graph, variables)
 
@@ -66,7 +74,7 @@ class Forward:
         ]
         self.symbols = [*self.unused, *self.symbols]
         self.graph.symbols = list(self.symbols)
-        self.variables = variables_that_hold(self.symbols, recording)
+        self.variables = variables_that_hold(self.symbols, variables if recording else None)
         tell_apart(self.symbols, taken={*(variables if recording else ()), *self.counts.names})
 
     def _symbol(self, item: Item, definition: Term | None, stem: str) -> Symbol:
@@ -82,11 +90,23 @@ class Forward:
         term = self._as_loop(item, inputs) or self._built(item, op, inputs)
         if item is self.items[-1]:
             return self._symbol(item, term, "J")
+        if item.name and not item.is_tracked and any(origin_of(x).made_up for x in symbols_in(term)):
+            return self.arrays.named(item.name, item.value, item.node)  # its own name says more
         is_long = term.length > _LONGEST / min(len(item.users) or 1, 2)
         is_named = item.name and not _is_draft_of_cost(item, self.items[-1])
         if is_named or item in self.stems or is_long:
-            return self._symbol(item, term, self.stems.get(item, "u"))
+            return self._one_for_all(item, term)
         return term
+
+    def _one_for_all(self, item: Item, term: Term) -> Symbol:
+        """A cost may call sigmoid(X @ w) twice. Where the learner has not told the two apart, they are one."""
+        stem = self.stems.get(item, "u")
+        if item.node in self.told_apart or (item.name and not self.is_recorded):
+            return self._symbol(item, term, stem)
+        if (known := self.merged.get((item.name, term))) is None:
+            return self.merged.setdefault((item.name, term), self._symbol(item, term, stem))
+        known.about = origin_of(known)._replace(node=None)  # its gradient is that of no single node
+        return known
 
     def _input(self, item: Item, source: Input, before: list[Input], is_setting: bool) -> Input:
         if isinstance(source, Item):
