@@ -63,7 +63,7 @@ class _Builder(Evaluator):
         computed = [root for root in roots if root not in leaves]
         stretch = sources_of(*computed, follow=lambda entry: entry.order >= first and entry not in leaves)
         self.tracked = dependents(stretch, parameters)
-        from_data = dependents(stretch, data)
+        from_data = self.from_data = dependents(stretch, data)
 
         def is_step(entry: Entry) -> bool:
             if entry in leaves or entry in self.tracked:
@@ -86,7 +86,7 @@ class _Builder(Evaluator):
 
     def knows(self, node: Node) -> bool:
         """A comparison stays a node, so that a mask can be told from data."""
-        return node.op is None or node.op.differentiable or not self.is_tracking
+        return node.op is None or node.op.differentiable or not (self.is_tracking or self.is_mask)
 
     def look(self, node: Node, action: str) -> None:
         """NumPy turns a setting, such as the start of np.arange, into a plain number."""
@@ -115,6 +115,7 @@ class _Builder(Evaluator):
     def build(self, entry: Entry) -> None:
         self.line = entry.site.line
         self.is_tracking = entry in self.tracked
+        self.is_mask = entry in self.from_data and np.asarray(entry.value).dtype == bool
         if self.is_tracking and entry.opaque:
             raise Opaque(entry)
         try:

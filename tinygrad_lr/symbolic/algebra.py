@@ -58,8 +58,8 @@ class Algebra:
     def write(self, polynomial: Polynomial, like: Term) -> Term:
         """The polynomial as a term, in the shape of `like`."""
         polynomial = self.improve(polynomial)
-        # Matrix products read best apart, as in (A - y) X / m + λ W / m.
-        if not any(factor.op is ops.MATMUL for product in polynomial for factor in product):
+        # Matrix products and loops read best apart, as in (A - y) X / m + λ W / m.
+        if not any(factor.op in (ops.MATMUL, LOOP_SUM) for product in polynomial for factor in product):
             polynomial = self.factored(polynomial)
         term = sum_of(polynomial)
         term = (

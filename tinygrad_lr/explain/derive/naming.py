@@ -39,7 +39,7 @@ def origin_of(symbol: Symbol) -> Origin:
 
 
 def variables_of(recording: Recording) -> dict[str, Value]:
-    """The function's own variables, then its object's, and the arrays and penalties that it uses from outside."""
+    """The function's own variables, its object's, and the arrays and penalties that it reads outside."""
     own = recording.variables
     outside = {
         name: value

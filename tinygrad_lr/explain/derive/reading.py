@@ -99,7 +99,7 @@ class Forward:
         return term
 
     def _one_for_all(self, item: Item, term: Term) -> Symbol:
-        """A cost may call sigmoid(X @ w) twice. Where the learner has not told the two apart, they are one."""
+        """A cost may call sigmoid(X @ w) twice. Unless the learner tells the two apart, they are one."""
         stem = self.stems.get(item, "u")
         if item.node in self.told_apart or (item.name and not self.is_recorded):
             return self._symbol(item, term, stem)
