@@ -43,17 +43,17 @@ def test_a_class_is_told_how_to_name_its_parameters():
         tl.record(Classifier(0).loss, X, y, wrt=["self.W"])
 
 
-def layers(first=1):
+def layers(first=1, hidden=2):
     def forward(parameters, X, Y):
         caches, A = [], X
-        for k in range(first, first + 3):
+        for k in range(first, first + hidden + 1):
             W = parameters[f"W{k}"]
             Z = W @ A
             caches.append((A, W, Z))
-            A = np.tanh(Z) if k < first + 2 else sigmoid(Z)
+            A = np.tanh(Z) if k < first + hidden else sigmoid(Z)
         return cross_entropy(A, Y).mean()
 
-    random, shapes = np.random.default_rng(0), [(4, X.shape[1]), (4, 4), (1, 4)]
+    random, shapes = np.random.default_rng(0), [(4, X.shape[1]), *[(4, 4)] * (hidden - 1), (1, 4)]
     parameters = {f"W{k}": random.normal(size=shape) for k, shape in enumerate(shapes, first)}
     return tl.record(forward, parameters, X.T, y[None], wrt="parameters")
 
@@ -86,6 +86,11 @@ def test_a_slip_in_a_loop_is_named_in_each_layer():
     report = tl.compare(layers(), weights_only(slope=np.ones_like))
     assert report.causes == ["missing-derivative"] and "tanh of Z_1, and also" in report.diagnosis
     assert tl.compare(layers(), weights_only(count=m)).causes == ["extra-average"]
+
+
+def test_a_slip_is_named_in_the_first_of_many_layers():
+    report = tl.compare(layers(hidden=4), weights_only(slope=lambda A: 1 - A))
+    assert [row.causes for row in report.rows] == [[], *[["derivative-formula"]] * 4]
 
 
 def test_an_unknown_mistake_is_told_once_with_a_next_step():
