@@ -63,7 +63,7 @@ def _blame_backward(referee: Referee, ruling: Ruling, fixes: Fixes) -> tuple[Fin
     trial, named = referee.trials[0], ruling.mistakes[0]
     suspects = find_suspects(trial, ruling.wrong or range(len(trial.readings)), ruling.truth, fixes)
     forward = _forward_statements(ruling, suspects)
-    suspect = first_wrong(suspects, forward)
+    suspect = first_wrong(suspects, forward, named.code)
     search = Search(referee, fixes, ruling.targets)
     mend = search.best([each for each in suspects if each.site not in forward], suspect, named.code)
     if mend is None:

@@ -111,7 +111,7 @@ class Referee:
                 ruling = self.rule(fixes) if self.fits_a_standard_cost(fixes) else None
                 return ruling is not None and ruling.is_right
             samples = (self._sample(place, fixes)[0] for place in range(len(self.trials)))
-            return all(agrees(sample, self.any_factor) for sample in samples)
+            return all(_may_agree(sample) and agrees(sample, self.any_factor) for sample in samples)
         except (Opaque, ReplayError):
             return False
 
@@ -145,6 +145,17 @@ class Referee:
 
 def true_gradients(J: Node) -> dict[Node, Array]:
     return SafeSweep().run({J: np.ones_like(J.value)})
+
+
+def _may_agree(sample: Sample) -> bool:
+    """False if a gradient plainly points another way. It spares the many sweeps of the careful test."""
+    for node, yours in sample.gradients.items():
+        true = sample.right(node)
+        if yours.shape == true.shape and np.vdot(yours, true) < 0.9 * np.linalg.norm(yours) * np.linalg.norm(
+            true
+        ):
+            return False
+    return True
 
 
 def _is_near(gradients: list[Array], truth: list[Array], leaves: list[Node]) -> bool:

@@ -204,4 +204,4 @@ def _repeating(result: Entry) -> Loop | None:
 
 
 def _runs_of(result: Entry) -> list[Entry]:
-    return [entry for entry in sources_of(result) if entry.site is result.site]
+    return [entry for entry in sources_of(result) if entry.site is result.site and entry.inputs]

@@ -98,11 +98,13 @@ def find_suspects(
     return suspects
 
 
-def first_wrong(suspects: list[Suspect], forward: set[Site]) -> Suspect:
+def first_wrong(suspects: list[Suspect], forward: set[Site], code: str) -> Suspect:
     """Where the backward pass leaves the true gradients. If it only scales them, that is the last line."""
     backward = [each for each in suspects if each.site not in forward and each.computes] or suspects
     own = [each for each in backward if not each.spoils_right] or backward
     wrong = [each for each in own if not each.is_gradient]
+    if code == "missing-derivative" and (gradients := [each for each in own if each.is_gradient]):
+        return gradients[-1]  # that of the activation's output, which is taken for that of its input
     named = [each for each in own if re.match(r"(self\.)?(d|grad)", each.run.target)]
     return next(iter([each for each in wrong if each.follows_gradient] + wrong), (named or own)[-1])
 
