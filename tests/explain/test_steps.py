@@ -59,7 +59,9 @@ def test_the_graph_is_left_as_it_was():
 def test_it_prints_the_rule_the_numbers_and_the_shapes():
     W = tl.Tensor([[1, 2]], True, "W")
     Z = (W @ X.T).named("Z")
-    assert str(tl.steps(Z.sum())).endswith(
+    text, _, line = str(tl.steps(Z.sum())).rpartition("\n")
+    assert line.endswith('  Z = (W @ X.T).named("Z")')
+    assert text.endswith(
         "  6  dW = dZ @ X\n"
         "     numbers  [[1, 1, 1]] @ [[1, 2], [2, -1], [-1, 0.5]] = [[2, 1.5]]\n"
         "     shapes   (1, 3) @ (3, 2) -> (1, 2)"

@@ -141,4 +141,5 @@ def callers_variables() -> dict[str, object]:
     """The variables of the code that called the library, locals first."""
     frame = learners_frame()
     variables = {**frame.f_locals, **frame.f_globals, **frame.f_locals}
-    return {name: value for name, value in variables.items() if not name.startswith("_")}
+    # pytest adds variables of its own, such as @py_assert7.
+    return {name: value for name, value in variables.items() if name.isidentifier() and name[0] != "_"}

@@ -7,6 +7,7 @@ import numpy as np
 from ...engine import operations as ops
 from ...engine.graph import Node, ancestors
 from ...symbolic import Term, symbols_in
+from ..edges import op_of
 from ..view.items import Item
 from ..view.rules import Path, Rules, total
 from ..view.view import View
@@ -160,7 +161,7 @@ def _remarks(view: View, head: Item, parts: list[Item], hidden: set[Node]) -> It
                 "its digits. This gradient came around it, by an equal formula that does neither."
             )
         for user in users:
-            spreads = user.op.elementwise or user.op is ops.BROADCAST_TO
+            spreads = op_of(user).elementwise or user.op is ops.BROADCAST_TO
             if spreads and user not in hidden and user.value.size > item.value.size:
                 name = item.name if item is head else code(view.folded.value(item))
                 yield (
