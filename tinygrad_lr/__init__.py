@@ -4,7 +4,7 @@ Use it as `import tinygrad_lr as tl`. Only the engine loads at once; the rest lo
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .engine.custom import operation
 from .engine.evaluator import no_grad
@@ -49,7 +49,7 @@ __all__ = [
     "softmax",
     "steps",
     "value_and_grad",
-]  # fmt: skip
+]
 
 _HOMES = {
     "LogisticRegression": "logistic.estimator",
@@ -66,7 +66,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name == "plots":
         return import_module(".plots", __name__)
     if name not in _HOMES:
@@ -75,7 +75,7 @@ def __getattr__(name: str) -> Any:
     return found
 
 
-def load_ipython_extension(shell: Any) -> None:
+def load_ipython_extension(shell: object) -> None:
     """`%load_ext tinygrad_lr` calls this, which adds the cell magic `%%check`."""
     import_module(".explain.check.magic", __name__).register(shell)
 
