@@ -67,8 +67,8 @@ CASES: dict[str, tuple[Callable[[], tl.Tensor], str]] = {
     "model, 614 x 8": (partial(model, 614, 8), "under 0.2 s"),
     "model, 100,000 x 20": (partial(model, 100_000, 20), ""),
     "model, 1,000,000 x 20": (partial(model, 1_000_000, 20), "a few seconds, and a page under 1 MB"),
-    "3 layers, 200 x 2": (partial(network, 200, [2, 16, 8, 3]), "steps under 0.5 s"),
-    "3 layers, 1,797 x 64": (partial(network, 1_797, [64, 32, 16, 10]), "steps under 0.5 s"),
+    "3 layers, 200 x 2": (partial(network, 200, [2, 16, 8, 3]), "derive and steps under 0.5 s"),
+    "3 layers, 1,797 x 64": (partial(network, 1_797, [64, 32, 16, 10]), "derive and steps under 0.5 s"),
     "200 named nodes": (partial(tangle, 200), ""),
     "2,000 named nodes": (partial(tangle, 2_000), "draw under 10 s"),
 }
@@ -76,15 +76,20 @@ CASES: dict[str, tuple[Callable[[], tl.Tensor], str]] = {
 
 def measure(J: tl.Tensor, turns: int) -> str:
     page = tl.steps(J)._repr_html_().encode()
-    seconds = medians({"draw": lambda: tl.draw(J).svg, "steps": lambda: tl.steps(J)._repr_html_()}, turns)
-    return f"{seconds['draw']:8.3f} s{seconds['steps']:8.3f} s{len(page) / 1e3:8,.0f} kB"
+    work = {
+        "draw": lambda: tl.draw(J).svg,
+        "derive": lambda: str(tl.derive(J)),
+        "steps": lambda: tl.steps(J)._repr_html_(),
+    }
+    seconds = medians(work, turns)
+    return "".join(f"{seconds[name]:8.3f} s" for name in work) + f"{len(page) / 1e3:8,.0f} kB"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--turns", type=int, default=3)
     turns = parser.parse_args().turns
-    print(f"{'':24}{'draw':>10}{'steps':>10}{'page':>11}   goal")
+    print(f"{'':24}{'draw':>10}{'derive':>10}{'steps':>10}{'page':>11}   goal")
     for name, (build, goal) in CASES.items():
         print(f"{name:24}{measure(build(), turns)}   {goal}".rstrip(), flush=True)
     print("\nWith 1,000 updates; the goal is a page under 1 MB")

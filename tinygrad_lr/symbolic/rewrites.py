@@ -141,9 +141,11 @@ def is_negative(term: Input) -> bool:
     return (term if isinstance(term, float) else factors(term)[0]) < 0
 
 
-def _on_floats(rewrite: Rewrite) -> Rewrite:
+def _on_floats(rewrite: Rewrite, *operations: ops.Operation) -> Rewrite:
     """Algebra is for float32 and float64. Integers wrap around, and float16 overflows too soon."""
-    return wraps(rewrite)(lambda term: rewrite(term) if term.dtype.char in "fd" else None)
+    guarded = wraps(rewrite)(lambda term: rewrite(term) if term.dtype.char in "fd" else None)
+    vars(guarded)["operations"] = operations
+    return guarded
 
 
 REWRITES: list[Rewrite] = [
@@ -153,7 +155,15 @@ REWRITES: list[Rewrite] = [
     inline_numbers,
     convert_first,
     scatter_everywhere,
-    *map(_on_floats, (numbers_first, stable_routes, factor_out, arithmetic)),
-    *map(_on_floats, (sum_of_copies, reductions, plain_sums, summed_axes_go)),
-    *map(_on_floats, (subtract_largest_once, nothing_through_largest, needless_guard)),
+    _on_floats(numbers_first, ops.ADD, ops.MULTIPLY),
+    _on_floats(stable_routes, ops.SUBTRACT, ops.EXP, ops.LOGADDEXP),
+    _on_floats(factor_out, ops.ADD, *LINEAR),
+    _on_floats(arithmetic, ops.ADD, ops.SUBTRACT, ops.NEGATIVE, ops.MULTIPLY, ops.DIVIDE, ops.POWER),
+    _on_floats(sum_of_copies, ops.SUM),
+    _on_floats(reductions, ops.SUM, ops.MATMUL),
+    _on_floats(plain_sums, ops.SUM),
+    _on_floats(summed_axes_go, ops.RESHAPE),
+    _on_floats(subtract_largest_once, ops.ADD),
+    _on_floats(nothing_through_largest, ops.WHERE),
+    _on_floats(needless_guard, ops.WHERE),
 ]

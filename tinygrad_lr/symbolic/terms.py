@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from ..engine import operations as ops
 from ..engine.core.operation import Operand, Operation
 from ..engine.graph import Node, ancestors
-from ..engine.shapes import reduced_axes, result_like
+from ..engine.shapes import placeholder, reduced_axes, result_like
 from ..engine.types import Array, Input, Shape, Value
 
 Rewrite: TypeAlias = Callable[["Term"], Input]  # gives a term or a number that equals the term, or else None
@@ -69,6 +69,7 @@ class Graph:
 
     def __init__(self, rewrites: Sequence[Rewrite] = ()) -> None:
         self.rewrites = rewrites
+        self._by_operation: dict[Operation, list[Rewrite]] = {}
         self.known: dict[object, Term] = {}
         self.symbols: list[Symbol] = []
         self.counts: dict[int, Symbol] = {}  # the lengths of axes that have a symbol, such as m
@@ -80,13 +81,19 @@ class Graph:
         commutes = self.rewrites and op in (ops.ADD, ops.MULTIPLY)
         key = (op, frozenset(parts) if commutes else tuple(parts))
         if key not in self.known:
-            term = Term(self, op, inputs, result_like(op, values_of(inputs)))
-            for rewrite in self.rewrites:
+            term = Term(self, op, inputs, _result_like(op, inputs))
+            for rewrite in self._rewrites_for(op):
                 if (simpler := rewrite(term)) is not None:
                     term = self.like(term, simpler)
                     break
             self.known[key] = term
         return self.known[key]
+
+    def _rewrites_for(self, op: Operation) -> list[Rewrite]:
+        """A rewrite may list the `operations` that it can match, which spares it all other terms."""
+        if op not in self._by_operation:
+            self._by_operation[op] = [x for x in self.rewrites if op in getattr(x, "operations", [op])]
+        return self._by_operation[op]
 
     def constant(self, value: Value) -> Term:
         value = np.array(value)
@@ -143,6 +150,18 @@ class Graph:
                 again = self.build(term.op, *(new[x] if isinstance(x, Term) else x for x in term.inputs))
             new[term] = improve(term, again) if improve else again
         return new
+
+
+def _result_like(op: Operation, inputs: Sequence[Input]) -> Array:
+    """Most terms are arithmetic on a few shapes, so those answers are remembered."""
+    if not op.elementwise or not all(isinstance(x, Term) or type(x) is float for x in inputs):
+        return result_like(op, values_of(inputs))
+    return _elementwise_result(op, *[(x.shape, x.dtype) if isinstance(x, Term) else None for x in inputs])
+
+
+@lru_cache(maxsize=1024)
+def _elementwise_result(op: Operation, *kinds: tuple[Shape, np.dtype] | None) -> Array:
+    return result_like(op, [placeholder(*kind) if kind else 1.0 for kind in kinds])
 
 
 @cache
