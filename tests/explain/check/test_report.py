@@ -110,6 +110,12 @@ def test_shapes_that_do_not_fit_are_named(load, line, shapes, fix, stage):
     assert shapes in found.message
 
 
+def test_shapes_are_named_late_in_a_run_too(load):
+    late = MODEL.replace("range(steps):", "range(steps):\n            X = X.T if _ == 20 else X")
+    [found] = tl.check(load(late)["Model"]().fit, X, y).findings
+    assert found.line == 7 and found.message.startswith("X has shape (2, 30) and self.W has shape (2,)")
+
+
 def test_the_magic_sees_functions_from_earlier_cells():
     shell = InteractiveShell.instance()
     try:

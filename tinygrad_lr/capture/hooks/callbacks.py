@@ -50,7 +50,7 @@ def pieces_of(library: Value, args: tuple[Value, ...], kwargs: dict[str, Value])
     if isinstance(library, np.vectorize) and not kwargs and not library.signature:
         return Pieces(library.pyfunc, args)
     if name in ("apply", "map") and is_table(table) and len(args) == 1 and callable(args[0]):
-        is_by_entry = np.ndim(table) == 1 or name == "map"
+        is_by_entry = getattr(table, "ndim", 0) == 1 or name == "map"
         return Pieces(args[0], (table,), None if is_by_entry else int(kwargs.get("axis") in (1, "columns")))
     if library is np.apply_along_axis and len(args) == 3 and np.ndim(args[2]) == 2 and not kwargs:
         return Pieces(args[0], args[2:], args[1] % 2)

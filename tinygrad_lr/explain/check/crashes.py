@@ -6,17 +6,21 @@ import re
 import traceback
 from collections.abc import Callable
 from dataclasses import replace
+from types import FrameType
 
 import numpy as np
 
-from ..._text import joined_with_and
 from ...capture import Site, Source, Watcher
 from ...capture.functions import is_library
+from ...capture.hooks.state import Failure
+from ...capture.translate import OPERATORS
 from ...capture.values import is_array
 from ..compare.finding import Finding
 from ..compare.mistakes import finding
 
 _GRADIENT = re.compile(r"(self\.)?(d[A-Z_wbzah]|\w*(grad|delta))")  # the start of a backward statement
+_SPAN = ("lineno", "col_offset", "end_lineno", "end_col_offset")
+_COMBINING = (ast.BinOp, ast.AugAssign, ast.Call)
 _IN_PLACE = (operator.iadd, operator.isub, operator.imul, operator.itruediv)
 
 
@@ -59,9 +63,14 @@ def explain(error: BaseException, sources: list[Source]) -> tuple[str, str]:
 
 def mismatched_shapes(error: BaseException, watcher: Watcher) -> Finding | None:
     """The finding, if the crash was that of two arrays whose shapes do not fit."""
-    if not isinstance(error, ValueError) or watcher.failure is None or watcher.failure.error is not error:
+    if not isinstance(error, ValueError):
         return None
-    _, site, function, values = watcher.failure
+    failure = watcher.failure
+    if failure is None or failure.error is not error:
+        failure = _failure_off_the_tape(error, watcher.sources)
+    if failure is None:
+        return None
+    _, site, function, values = failure
     if is_array(owner := getattr(function, "__self__", None)):
         values = (owner, *values)
     nodes = _operands(site, function)
@@ -86,20 +95,50 @@ def mismatched_shapes(error: BaseException, watcher: Watcher) -> Finding | None:
         changes.insert(0, (nodes[0], _transposed(site, nodes[0])))
     ways = [f"{new} in place of {site.source.text_of(old)}" for old, new in changes]
     if operation == "product" and not ways and _fits(operation, left[::-1], right[::-1]):
-        ways.append("the two in the other order, or both transposed,")
+        ways.append("the two in the other order, or with both transposed")
     if operation == "product" and left == right:
         ways.append("a product entry by entry")
     if function is operator.mul and operation == "entries" and _fits("product", left, right):
-        ways.append("the matrix product, @,")
+        ways.append("the matrix product, @")
     if ways:
-        message += f" {joined_with_and(ways).replace(' and ', ' or ')} would fit.".replace(
-            " the ", " The ", ways[0][:4] == "the "
-        )
+        message += f" It would fit with {', or with '.join(ways)}."
     else:
         message += " No transpose would fit: look at the lines that made them."
     fix = _with_change(site, *changes[0]) if len(changes) == len(ways) == 1 else None
     line = site.source.line(changes[0][0].lineno) if fix else site.line
     return replace(finding("shapes-do-not-fit", message, line, fix=fix), stage=_stage(site.statement))
+
+
+def _failure_off_the_tape(error: Exception, sources: list[Source]) -> Failure | None:
+    """Late in a run, as at a short last batch, the operands are found again from the traceback."""
+    by_name = {source.name: source for source in sources}
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    places = zip(frames, traceback.extract_tb(error.__traceback__), strict=True)
+    for frame, at in [pair for pair in places if pair[1].filename in by_name][-1:]:
+        source = by_name[at.filename]
+        statements = [node for node in ast.walk(ast.parse(source.text)) if isinstance(node, ast.stmt)]
+        for statement in reversed(statements):  # the innermost first
+            for node in ast.walk(statement):
+                span = [getattr(node, name, None) for name in _SPAN]
+                if span == [at.lineno, at.colno, at.end_lineno, at.end_colno] and isinstance(
+                    node, _COMBINING
+                ):
+                    return _evaluated_again(error, Site(source, node, Site(source, statement)), frame)
+    return None
+
+
+def _evaluated_again(error: Exception, site: Site, frame: FrameType) -> Failure | None:
+    node = site.node
+    parts = [node.func, *site.operands] if isinstance(node, ast.Call) else site.operands
+    if any(isinstance(inner, ast.Call | ast.Starred) for part in parts for inner in ast.walk(part)):
+        return None  # a call may have effects
+    values = [eval(ast.unparse(part), frame.f_globals, frame.f_locals) for part in parts]
+    if isinstance(node, ast.Call):
+        return Failure(error, site, values[0], tuple(values[1:]))
+    _, function, in_place = OPERATORS[type(node.op)]
+    return Failure(
+        error, site, in_place if in_place and isinstance(node, ast.AugAssign) else function, tuple(values)
+    )
 
 
 def _operands(site: Site, function: Callable[..., object]) -> list[ast.expr]:

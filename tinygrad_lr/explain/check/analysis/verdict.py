@@ -34,12 +34,14 @@ def analyse(tape: Tape, observer: Observer) -> Analysis:
     doubtful = [_or_unchecked(partial(judge_loop, tape, steps)) for steps in long_enough[-3:]]
     parts += [part for part in doubtful if not part.reason]
 
+    if not parts and tape.full:
+        return Analysis("the program takes too many operations to follow; check it on a few hundred rows")
     if not parts:
         parts = [_or_unchecked(partial(_judge_pass, each)) for each in single_passes(tape)]
         parts += [part for part in doubtful if part.parameters][:1]
     if parts:
         return merged(parts)
-    if tape.full or observer.skipped:
+    if observer.skipped:
         return Analysis("no gradient was found in the part of the program that was short enough to follow")
     return Analysis("no gradient was found: no loop updates a parameter, and no value is a cost's gradient")
 
