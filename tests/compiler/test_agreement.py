@@ -147,3 +147,12 @@ def test_skipping_the_arithmetic_of_a_trace_changes_no_view_and_no_index():
     X = np.arange(100.0, 106).reshape(2, 3)
     with as_if_long():
         assert_close(tl.jit(f)(X), f(X))
+
+
+def test_a_long_table_gives_no_floating_point_warning():
+    def f(x):
+        return np.log(np.exp(x) - 1).sum(), (1 / x).sum()
+
+    x = np.tile([0.0] * 3 + [-0.0] * 3, 5)
+    with as_if_long():
+        assert_close(tl.jit(f)(x), (-np.inf, np.nan))

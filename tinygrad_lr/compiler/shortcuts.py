@@ -130,5 +130,6 @@ def _ones(graph: Graph, length: int) -> Term:
     return ones
 
 
+# These would only clutter the text that `source` shows.
 UNSEEN_SHORTCUTS: list[Rewrite] = [quick_tanh, fewer_logs, with_dot]
 SHORTCUTS: list[Rewrite] = [check_range_once, sums_of_products]

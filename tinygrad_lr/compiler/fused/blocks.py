@@ -20,17 +20,16 @@ from ..emit import Emitter, Namer
 from ..opaque import Opaque
 from ..program import Program, is_elementwise, operation_of, with_shortcuts
 from ..shortcuts import CONTIGUOUS
+from .indexing import Index
 from .loop import Outputs, RowLoop, results_of
-from .plan import Index, Plan, best_plan
+from .plan import Plan, best_plan
 
 _BLOCK_ENTRIES = 48_000  # of each array that a block computes
 _BLOCK_OF_DATA = 450_000  # entries; these are still in the last cache when they are read again
 # Past these sizes BLAS would start threads of its own in each block, which would get in the way of ours.
 _LONGEST_VECTOR, _LARGEST_PRODUCT = 10_000, 450_000
-_FEWEST_ROWS = (
-    100  # in a product. If not even these fit, the products are nearly all the work, and BLAS does it
-)
-_NARROW = 64
+_FEWEST_ROWS = 100  # if a product of these is too large, BLAS has nearly all the work, and gets it whole
+_NARROW = 64  # columns; along this many, NumPy is quick enough
 _MOST_THREADS = 4  # between two calls of NumPy, only one of them can run
 
 
@@ -70,9 +69,8 @@ def _threads() -> int:
 def _product_in_pieces(left: Array, right: Array, sums_rows: bool, step: int) -> Array:
     """left @ right, so many rows at a time."""
     if sums_rows:
-        return np.add.reduce(
-            [left[..., at : at + step] @ right[at : at + step] for at in range(0, len(right), step)]
-        )
+        starts = range(0, len(right), step)
+        return np.add.reduce([left[..., at : at + step] @ right[at : at + step] for at in starts])
     result = np.empty((*left.shape[:-1], right.shape[-1]), left.dtype)
     for at in range(0, right.shape[-1], step):
         np.matmul(left, right[:, at : at + step], out=result[..., at : at + step])
@@ -133,11 +131,7 @@ class _RowsLast:
             found = self.input(_arranged(self.graph, term, index, _axes(index)), has_rows=True)
             if entry_by_entry and len(found.shape) == 2 and found.shape[0] <= _NARROW:
                 found = self.graph.build(CONTIGUOUS, found)
-        return (
-            self.graph.build(ops.TRANSPOSE, found, None)
-            if len(found.shape) == 2 and axes[0] == "i"
-            else found
-        )
+        return _transposed(self.graph, found) if len(found.shape) == 2 and axes[0] == "i" else found
 
     def input(self, term: Term, has_rows: bool) -> Term:
         if (term, has_rows) not in self.stand_ins:
@@ -157,15 +151,15 @@ class _BlockLoop(RowLoop):
         sizes = {block, *((stop - start) % block for start, stop in self.shares)} - {0}
         self.functions = {rows: _function_for(plan, rows) for rows in sizes}
 
+    @np.errstate(all="ignore")  # each thread has its own setting
     def loop(self, start: int, stop: int, *arrays: Array) -> Sequence[Value]:
         results, inputs = arrays[: len(self.per_row)], arrays[len(self.per_row) :]
         totals = None
         for first in range(start, stop, self.block):
             last = min(first + self.block, stop)
             given = zip(inputs, self.whole.has_rows, strict=True)
-            found = self.functions[last - first](
-                *[x[..., first:last] if has_rows else x for x, has_rows in given]
-            )
+            parts = [x[..., first:last] if has_rows else x for x, has_rows in given]
+            found = self.functions[last - first](*parts)
             totals = found[: self.count] if totals is None else self.combined(totals, found[: self.count])
             for result, rows in zip(results, found[self.count :], strict=True):
                 result[..., first:last] = rows
@@ -197,21 +191,24 @@ def _axes(index: Index) -> Index:
 
 
 def _arranged(graph: Graph, term: Term, index: Index, axes: Index) -> Term:
+    """The term, which is read at `index`, with its axes in the order of `axes`."""
     lengths = dict(zip(index, term.shape, strict=True))
     present = [variable for variable in index if variable != "0"]
     if present != [variable for variable in axes if variable in present]:
-        term = (
-            term.inputs[0]
-            if term.op is ops.TRANSPOSE and term.inputs[1] is None
-            else graph.build(ops.TRANSPOSE, term, None)
-        )
+        term = _transposed(graph, term)
     shape = tuple(lengths.get(variable, 1) for variable in axes) if present else ()
     return term if term.shape == shape else graph.build(ops.RESHAPE, term, shape)
+
+
+def _transposed(graph: Graph, term: Term) -> Term:
+    if term.op is ops.TRANSPOSE and term.inputs[1] is None:
+        return term.sources[0]
+    return graph.build(ops.TRANSPOSE, term, None)
 
 
 def _restored(plan: Plan, old: Term, new: Term) -> Term:
     """The new term in the shape of the old one."""
     graph = Graph()
     if len(new.shape) == 2 and plan.row_axis.get(old) == 0:
-        new = graph.build(ops.TRANSPOSE, new, None)
+        new = _transposed(graph, new)
     return new if new.shape == old.shape else graph.build(ops.RESHAPE, new, old.shape)

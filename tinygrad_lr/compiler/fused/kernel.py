@@ -17,9 +17,10 @@ from ..lowering import EXP_IS_FINITE
 from ..program import Program, is_elementwise, is_move, operation_of
 from ..shortcuts import CONTIGUOUS
 from . import scalars
+from .indexing import Index, can_index, loop_lengths, source_indices
 from .loop import Outputs, results_of
 from .native import NumbaLoop
-from .plan import Index, Plan, best_plan, can_index, loop_lengths, source_indices
+from .plan import Plan, best_plan
 
 _MOST_LOOPS = 3
 _DEEPEST_FORMULA = 12  # a term nested this deep is stored, so that no formula grows without end

@@ -4,24 +4,21 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-import numpy as np
-
 from ...engine import operations as ops
 from ...engine.graph import ancestors
-from ...engine.shapes import reduced_axes
-from ...symbolic.terms import Term, only_adds_unit_axes
+from ...symbolic.terms import Term
 from ..program import Program, is_elementwise, is_move, operation_of
+from .indexing import Index, can_index, index_of, loop_lengths, source_indices
 
-Index = tuple[str, ...]  # a loop variable for each axis, or "0" for an axis of length 1
 _WIDEST_PRODUCT = 256  # between two matrices that are both wider, BLAS is faster
 _WIDEST_BY_COLUMNS = 512  # with more columns, the runs in a block are too short to read quickly
-_MOST_CANDIDATES = 4
+_MOST_CANDIDATES = 4  # arrays of one size to try as the data
 _MOST_TERMS = 300  # Numba takes too long to compile more
 _FIRST_CACHE, _SECOND_CACHE = 24_576, 262_144  # bytes of the data that are still there when read again
 _BLOCKS = (96, 48, 24)  # numbers of rows that the tiles of a product divide
-_FEWEST_ROWS = 4
+_FEWEST_ROWS = 4  # for rows as long as an image
 _BLOCK_BY_COLUMNS = 480  # data laid out by columns needs long runs of each
-_SLOW_STEP = 16  # an exponential or a log takes about as long as this many multiplications in a product
+_SLOW_STEP = 16  # an exponential or a log takes about as long as reading this many entries
 
 
 class Plan:
@@ -39,20 +36,15 @@ class Plan:
         self.take_all(terms)
         self.take_side_work(terms, program.roots)
 
-        needed = set(
-            ancestors(*program.roots, inputs=lambda term: () if term in self.inside else term.inputs)
-        )
+        needed = set(ancestors(*program.roots, inputs=lambda x: () if x in self.inside else x.inputs))
         outputs = [term for term in self.inside if term in needed]
         self.outputs = sorted(outputs, key=lambda term: term in self.row_axis)  # the totals come first
         sizes = [math.prod(loop_lengths(term).values()) for term in self.inside if term.op is ops.MATMUL]
         self.widest_product = max(sizes, default=0) // self.rows  # multiplications for each row
         self.has_matrices = any(len(loop_lengths(term)) == 3 for term in self.inside)
-        slow = sum(
-            term.size
-            for term in self.inside
-            if is_elementwise(term) and "np." in str(operation_of(term).formula)
-        )
-        self.work = data.size + sum(sizes) // 2 + _SLOW_STEP * slow
+        calls = [x for x in self.inside if is_elementwise(x) and "np." in str(operation_of(x).formula)]
+        # About how long the loop takes, counted in reads of one entry.
+        self.work = data.size + sum(sizes) // 2 + _SLOW_STEP * sum(term.size for term in calls)
 
     def take_all(self, terms: list[Term]) -> None:
         after: set[Term] = set()  # what needs a finished total, or rows that the loop cannot work on
@@ -91,9 +83,9 @@ class Plan:
                 if not is_move(term):
                     self.inside[term] = index_of(term)[axis]
             row = index_of(term)[self.row_axis[term]] if term in self.row_axis else self.inside.get(term)
-            reads = (
-                source_indices(term, index_of(term)) if row and can_index(term) else [()] * len(term.sources)
-            )
+            reads: list[Index] = [()] * len(term.sources)
+            if row and can_index(term):
+                reads = source_indices(term, index_of(term))
             for source, at in zip(term.sources, reads, strict=True):
                 read_along[source].add(at.index(row) if row in at else None)
         self.inside = {term: self.inside[term] for term in terms if term in self.inside}
@@ -110,19 +102,17 @@ class Plan:
 
     @property
     def block(self) -> int:
-        """The number of rows to work on at a time."""
+        """The number of rows that Numba's loop works on at a time."""
         row_bytes = self.width * self.data.dtype.itemsize
         if not self.rows_are_contiguous:
             return _BLOCKS[0] if self.has_matrices else _BLOCK_BY_COLUMNS
-        if (
-            self.has_matrices
-        ):  # each block also reads all the weights and their gradients, so it cannot be small
+        if self.has_matrices:  # each block also reads all the weights, so it cannot be small
             return next((rows for rows in _BLOCKS if rows * row_bytes <= _SECOND_CACHE), _BLOCKS[-1])
         fallback = _BLOCKS[-1] if _BLOCKS[-1] * row_bytes <= _SECOND_CACHE else _FEWEST_ROWS
         return next((rows for rows in _BLOCKS if rows * row_bytes <= _FIRST_CACHE), fallback)
 
     def order_of(self, term: Term) -> str | None:
-        """ "C" or "F", if the term is known to be one unbroken array in that order."""
+        """The order in memory, C or F, if the term is known to be one unbroken array."""
         if term.constant:  # NumPy makes a copy of each, in one order or the other
             return "C" if term.value.flags.c_contiguous else "F"
         argument = self.arguments.get(term)
@@ -138,7 +128,7 @@ class Plan:
         return self.rows_are_contiguous or self.has_matrices or self.width <= _WIDEST_BY_COLUMNS
 
     def merit(self) -> tuple[int, int, int]:
-        """How many products the loop takes over, and how many terms in all."""
+        """How many products the loop takes over, how many terms in all, and how many rows."""
         return sum(term.op is ops.MATMUL for term in self.inside), len(self.inside), self.rows
 
 
@@ -157,53 +147,3 @@ def best_plan(program: Program, candidates: Sequence[Term] | None = None) -> Pla
     best = max(filter(Plan.pays, plans), key=Plan.merit, default=None)
     # A product on its own is what BLAS does best.
     return best if best and len(best.inside) > max(best.merit()[0], 1) else None
-
-
-def can_index(term: Term) -> bool:
-    """Whether one entry of the term can be written as a formula in entries of its inputs."""
-    op, involved = term.op, (term, *term.sources)
-    if op is None or any(len(x.shape) > 2 or 0 in x.shape or not _is_supported(x.dtype) for x in involved):
-        return False
-    if op.moves:
-        return op in (ops.TRANSPOSE, ops.BROADCAST_TO) or only_adds_unit_axes(term)
-    if not op.elementwise and op not in (ops.MATMUL, ops.SUM, ops.MAX):
-        return False
-    if not op.differentiable:
-        return term.dtype.kind in "bf" and len({x.dtype for x in term.sources}) == 1
-    return term.dtype.kind == "f"
-
-
-def _is_supported(dtype: np.dtype) -> bool:
-    return dtype.isnative and (dtype.kind in "biu" or dtype.char in "fd")
-
-
-def index_of(term: Term) -> Index:
-    return _index("jk", term.shape)
-
-
-def source_indices(term: Term, index: Index) -> list[Index]:
-    """The entries of its inputs that one entry of the term reads. It adds up along p and q."""
-    op, shapes = operation_of(term), [source.shape for source in term.sources]
-    if op.elementwise or op is ops.BROADCAST_TO:
-        return [_index(index[len(index) - len(shape) :], shape) for shape in shapes]
-    if op is ops.MATMUL:
-        left, right = shapes
-        return [_index((*index[: len(left) - 1], "p"), left), _index(("p", *index[len(left) - 1 :]), right)]
-    if op is ops.TRANSPOSE:
-        return [index if term.inputs[1] == (0, 1) else index[::-1]]
-    summed = () if op.moves else reduced_axes(term.inputs[1], len(shapes[0]))
-    kept = (variable for variable, n in zip(index, term.shape, strict=True) if n != 1)
-    return [
-        tuple("0" if n == 1 else "pq"[at] if at in summed else next(kept) for at, n in enumerate(shapes[0]))
-    ]
-
-
-def loop_lengths(term: Term) -> dict[str, int]:
-    """How far each variable runs, to compute all of the term."""
-    index = index_of(term)
-    involved = zip((term, *term.sources), (index, *source_indices(term, index)), strict=True)
-    return {variable: n for x, at in involved for variable, n in zip(at, x.shape, strict=True) if n != 1}
-
-
-def _index(variables: Sequence[str], shape: tuple[int, ...]) -> Index:
-    return tuple("0" if n == 1 else variable for variable, n in zip(variables, shape, strict=False))
