@@ -238,3 +238,27 @@ def test_trying_fixes_does_not_change_the_learners_objects():
         exec(ast.unparse(ast.parse(text)), plain)
         judge(lambda watcher: watcher.run(Source(text, "train.py"), watched), "train.py")
     np.testing.assert_array_equal(watched["layers"][0].weights, plain["layers"][0].weights)
+
+
+def test_an_array_that_is_changed_under_another_name():
+    old = "    error = y - output\n"
+    text, line = changed("no_cost", old, "    error = output\n    error -= y\n")
+    (found,) = checked(text.replace(" += ", " -= ")).mistakes
+    assert (found.code, found.line, found.fix) == ("overwritten", line, "error = output.copy()")
+
+
+def test_a_wrong_count_is_blamed_where_it_is_set():
+    text, line = changed("no_loop", "X.shape[1]", "X.shape[0]")
+    (found,) = checked(text.replace("-np.sum(", "-np.mean(").replace("A)) / m", "A))")).mistakes
+    assert (found.code, found.line, found.fix) == ("wrong-count", line, "m = X.shape[1]")
+
+
+def test_weights_that_grow_because_the_labels_are_broadcast():
+    text, _ = changed("one_loop", "W = np.zeros(n)", "W = np.zeros((n, 1))")
+    assert checked(text).mistakes[0].code == "broadcast"
+
+
+@pytest.mark.parametrize("updates", [("0.1 * dW", "0.01 * db"), ("0.1 * dW", "0.2 * (db / 2)")])
+def test_the_updates_may_be_written_with_different_numbers(updates):
+    text = PROGRAMS["one_loop"].replace("rate * dW", updates[0]).replace("rate * db", updates[1])
+    assert checked(text).ok

@@ -8,6 +8,7 @@ from ....capture import Site, entries_in
 from ....engine.graph import ancestors
 from ...compare.finding import MISTAKE, Finding
 from ...compare.mistakes import advice_on, finding
+from .earlier_lines import changed_in_place, wrong_count
 from .entries import listed
 from .forward_fix import fix_forward
 from .referee import Referee, Ruling
@@ -30,6 +31,9 @@ class Blame:
 def blame(referee: Referee, ruling: Ruling) -> Blame:
     ruling.diagnosis.findings = [_by_its_name(each, referee) for each in ruling.diagnosis.findings]
     result = Blame(ruling)
+    is_backward = bool(ruling.mistakes) and ruling.mistakes[0].stage == "backward"
+    if is_backward and (found := changed_in_place(referee) or (referee.cost and wrong_count(referee))):
+        return Blame(ruling, [found], is_proved=True)
     while result.mended.mistakes and len(result.findings) < _MOST_MISTAKES:
         first, *others = result.mended.mistakes
         more: Fixes = {}

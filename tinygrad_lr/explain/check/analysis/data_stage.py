@@ -10,7 +10,7 @@ import numpy as np
 from ....capture import Entry, Opaque, ReplayError, Tape, replay, sources_of
 from ...compare.finding import Finding
 from ...compare.mistakes import advice_on, finding
-from .entries import MOVES, RESHAPES, name_of, size_of, value_of
+from .entries import MOVES, RESHAPES, listed, name_of, size_of, value_of
 from .statement import Change, Statement, is_simple
 from .trial import Trial
 
@@ -38,6 +38,29 @@ def _nan_in_data(trial: Trial) -> Iterator[Finding]:
                 message += " It comes from 0 / 0 on this line, as when a constant column is scaled."
             yield finding("nan-in-data", f"{message} {advice_on('nan-in-data')}", origin.site.line)
             return
+
+
+def labels_of_other_rows(trial: Trial) -> Iterator[Finding]:
+    """Labels that are not 0 and 1 under a cross-entropy. The few rows of one step may not show them."""
+    varying = set(trial.varying)
+    for entry in (entry for entry in trial.varying if entry.op == "subtract" and len(entry.inputs) == 2):
+        output, labels = sorted(entry.inputs, key=lambda source: source not in varying)
+        table = _picked_from(labels, trial.start)
+        is_probability = np.all(np.abs(value_of(output) - 0.5) <= 0.5)
+        if (
+            labels.op == "index"
+            and labels not in varying
+            and is_probability
+            and max(table.shape, default=0) == size_of(table)
+        ):
+            values = np.unique(value_of(table))
+            if len(values) <= 10 and not np.any(values % 1) and (values[0] < 0 or values[-1] > 1):
+                message = (
+                    f"The labels in {name_of(table)} are {listed(f'{value:g}' for value in values)}, but a "
+                    f"cross-entropy needs 0 and 1. {advice_on('labels-not-binary')}"
+                )
+                yield finding("labels-not-binary", message, table.site.line)
+        return
 
 
 def _has_nan(entry: Entry) -> bool:

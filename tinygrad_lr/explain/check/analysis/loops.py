@@ -9,7 +9,7 @@ from ...compare.finding import MISTAKE
 from ...training import Run
 from . import unmoved, update_stage
 from .costs import Cost, find_costs, versions_by_name, versions_in
-from .data_stage import data_faults
+from .data_stage import data_faults, labels_of_other_rows
 from .entries import names_of, size_of, value_of
 from .forward_fix import unused_parameter
 from .gradients import Checked, check_gradients
@@ -54,12 +54,14 @@ def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) 
         wider = _trial(tape, with_idle[0], [None] * len(with_idle[0].parameters))
         return Analysis(parameters=wider.names, findings=[unused_parameter(wider, len(first.parameters))])
 
-    checked = check_gradients(telling(trials), costs, any_factor=True)
+    checked = check_gradients(_with_likeliest_rates(telling(trials), costs), costs, any_factor=True)
     result = outcome_of(
         checked, f"at {_STEPS[len(steps)]} of the loop on line {first.turn.loop.site.line.number}"
     )
     if first.replaced and (result.verdict != "right" or "penalty" in checked.against):
         return _not_followed(trial, first)
+    if "cross-entropy" in checked.against and not result.mistakes:
+        result.findings += labels_of_other_rows(trial)
     result.findings += unmoved.discarded_updates(trial, first)
     result.findings += unmoved.never_updated(trial, first)
     result.findings += update_stage.never_reset(trial, first)
@@ -70,6 +72,19 @@ def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) 
         result.reason = _unfollowed(trial, first)
         result.findings += update_stage.shared_factor(checked)
     return result
+
+
+def _with_likeliest_rates(trials: list[Trial], costs: list[Cost]) -> list[Trial]:
+    """Updates with different numbers may have their own rates, or one rate times a part of the gradient."""
+    readings = trials[0].readings
+    if len({reading.factor for reading in readings}) == 1 or not all(each.is_plain for each in readings):
+        return trials
+    alike = [
+        replace(trial, readings=[replace(each, factor=trial.readings[0].factor) for each in trial.readings])
+        for trial in trials
+    ]
+    referees = [Referee(alike, True, cost) for cost in costs[:1]] + [Referee(alike, True)]
+    return alike if any(referee.agrees({}) for referee in referees) else trials
 
 
 def _not_followed(trial: Trial, step: Step) -> Analysis:
@@ -83,8 +98,13 @@ def _trial(tape: Tape, step: Step, initial: list[Entry | None]) -> Trial:
     # With its memory at 0, an optimiser's step shows this step's gradient alone.
     values = {each.old: np.zeros(each.old.shape) for reading in readings for each in reading.memory}
     values |= {entry: value_of(entry) for entry in parameters if np.asarray(entry.value).dtype == np.float32}
+    # A gradient of the wrong shape makes its parameter grow, and from then on it would fit.
     for entry, start in zip(parameters, initial, strict=True):
-        if start and size_of(start) < size_of(entry) and _has_one_per_example(entry, tape, step):
+        if (
+            start
+            and size_of(start) < size_of(entry)
+            and (size_of(start) > 1 or _has_one_per_example(entry, tape, step))
+        ):
             values[entry] = np.resize(value_of(entry), start.shape)
     names = names_of(parameters, initial, tape.variables(step.turn, step.turn.start))
     trial = Trial(tape, parameters, names, readings, step.start, values)

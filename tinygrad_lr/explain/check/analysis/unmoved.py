@@ -80,7 +80,17 @@ def never_updated(trial: Trial, step: Step) -> Iterator[Finding]:
 def never_moved(trial: Trial, loop: Loop) -> Iterator[Finding]:
     """A loop that computes the same gradients at every turn."""
     turn = next(turn for turn in reversed(loop.turns) if turn.start <= trial.window[-1].index)
-    if all(entry.index < loop.start or type(entry.kept) is int for entry in trial.parameters):
+    names = {name for entry in trial.parameters for name in entry.names}
+    moves = [
+        each for each in entries_of(trial.tape, turn) if each.op in SUMS and not names.isdisjoint(each.names)
+    ]
+    if moves and trial.varying[0].index < loop.start:
+        message = (
+            f"This is computed once, before the loop on line {loop.site.line.number}. So every step uses the "
+            f"gradient at the first value of {trial.names[0]}. Move it into the loop."
+        )
+        yield finding("wrong-value", message, trial.varying[0].site.line)
+    elif not moves and all(entry.index < loop.start or type(entry.kept) is int for entry in trial.parameters):
         yield _never_updated(trial, trial.parameters[0], trial.window[-1].site, turn)
 
 
