@@ -417,10 +417,20 @@ def test_a_single_number_may_be_the_data(x):
     assert names(tl.record(forward, 0.0, x, wrt="w")) == ["w", "x", "z", "J"]
 
 
+def test_a_long_loop_whose_late_turn_differs_is_recorded_turn_by_turn():
+    def forward(w, X):
+        total = 0
+        for i in range(len(X)):
+            total += math.exp(X[i] @ w) * (2 if i == 250 else 1)
+        return total
+
+    assert gradients(tl.record(forward, [0.0], np.ones((300, 1)), wrt="w"))["w"] == [301]
+
+
 def test_a_loop_over_rows_takes_memory_in_proportion():
     def forward(w, X):
         z, total = np.zeros(len(X)), 0
-        for i in range(len(X)):
+        for i in np.arange(len(X))[::-1]:  # which is not rolled up
             z[i] += X[i] @ w
             total += z[i]
         return total + z @ z

@@ -16,6 +16,7 @@ from .cost import before_moves
 from .on_tape import NeedsTensors, RecordingWatcher, run_on_tape
 from .on_tensors import run_on_tensors
 from .replay import Opaque
+from .rolling import NOT_ALIKE
 from .tape import fewer_collections
 
 
@@ -95,8 +96,10 @@ def _record(arguments: Arguments, watcher: RecordingWatcher | None) -> Tensor:
         except NeedsTensors:
             watcher = None
             cost, leaves, variables = run_on_tensors(arguments)
-        except Opaque as opaque:  # a library's function may be plain NumPy inside, which Tensors go through
-            watcher = None
+        except Opaque as opaque:
+            if opaque.entry.op == NOT_ALIKE:  # the watcher does not roll that loop up again
+                return _record(arguments, watcher)
+            watcher = None  # a library's function may be plain NumPy inside, which Tensors go through
             try:
                 cost, leaves, variables = run_on_tensors(arguments)
             except Exception:

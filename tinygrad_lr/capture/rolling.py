@@ -22,6 +22,7 @@ from .source import Site
 from .tape import Long, Loop, Scope
 from .values import agree, is_numeric
 
+NOT_ALIKE = "a long loop"  # the op of its results, if its later turns were not like the first
 TURNS_SEEN = 4
 FEWEST_ROWS = 200  # a shorter loop is quick enough turn by turn
 _CHOICES = {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}
@@ -163,7 +164,7 @@ class Roll:
                 (item, value) for items, item in self.lists for value in items[-turns:] if is_numeric(value)
             ]
             for entry, value in (*real.items(), *listed):
-                recorder.note(self.loop.site, "a long loop", None, (entry,), value)
+                recorder.note(self.loop.site, NOT_ALIKE, None, (entry,), value)
             return False
         for run in self.runs:
             self.variables[run.site, run.scope] = self._with_row_numbers(
