@@ -59,7 +59,9 @@ def about_wrong_gradients(diagnosis: Diagnosis) -> dict[str, str]:
         sentences = [f"{gradient_of(grade.name)} is {'wrong too' if found else 'the first wrong gradient'}."]
         if grade.point.sample.number:
             sentences.append("That shows only at a second, random point.")
-        sentences += about(group)
+        sentences += about(grade)
+        if others := [gradient_of(each.name) for each in group[1:]]:
+            sentences.append(f"The same goes for {joined_with_and(others)}.")
         if not grade.explanations and not swapped_with(grade) and (missing := _not_given(grade)):
             sentences.append(f"To narrow it down, also give {joined_with_and(missing)}.")
         found |= {each.name: " ".join(sentences) for each in group}

@@ -1,6 +1,6 @@
 """The findings of the backward stage, in plain sentences."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -23,7 +23,9 @@ def backward_findings(grades: list[Grade], first: Sample) -> list[Finding]:
     for group in alike(grades):
         grade = group[0]
         code = grade.explanations[0].codes[0] if grade.explanations else "unexplained"
-        sentences = [f"The gradient of {grade.name} is wrong.", *about(group, lambda name: f"that of {name}")]
+        sentences = [f"The gradient of {grade.name} is wrong.", *about(grade)]
+        if others := [each.name for each in group[1:]]:
+            sentences.append(f"The same goes for {joined_with_and(others)}.")
         found.append(finding(code, " ".join(sentences), node=first.nodes[grade.name]))
     return found
 
@@ -38,10 +40,8 @@ def alike(grades: list[Grade]) -> list[list[Grade]]:
     return list(groups.values())
 
 
-def about(group: list[Grade], label: Callable[[str], str] = gradient_of) -> Iterator[str]:
-    yield from _about_cause(group[0]) if group[0].explanations else _clues(group[0])
-    if group[1:]:
-        yield f"The same goes for {joined_with_and([label(grade.name) for grade in group[1:]])}."
+def about(grade: Grade) -> Iterator[str]:
+    return _about_cause(grade) if grade.explanations else _clues(grade)
 
 
 def _about_cause(grade: Grade) -> Iterator[str]:

@@ -83,8 +83,8 @@ def derivative_formula(scene: Scene) -> Iterator[Slip]:
     for f in scene.activations:
         right, others = _FORMULAS.get(f.kind, ("", {}))
         for wrong, slope in others.items():
-            formulas = f"{wrong} for {right}".format(Z=f.names.get(f.Z, "Z"), A=f.names.get(f.A, "A"))
-            says = f"writing {formulas} in the derivative of {f}"
+            formulas = f"{wrong} in place of {right}".format(Z=f.names.get(f.Z, "Z"), A=f.names.get(f.A, "A"))
+            says = f"writing {formulas}, in the derivative of {f}"
             yield Slip(f.Z, times(slope(f.Z.value, f.A.value)), says, reads=f.A, family=wrong)
 
 
