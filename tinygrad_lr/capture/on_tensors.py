@@ -25,18 +25,23 @@ class _Conversions(Evaluator):
     def __init__(self) -> None:
         self.start = now()
         self.read: list[Node] = []
-        self.masks: dict[object, Node] = {}
+        self.masks: dict[object, list[Node]] = {}
         self.refusals: dict[Node, TypeError] = {}  # .item() is deliberate, and gets none
 
     def compute(self, op: Operation, inputs: Sequence[Input]) -> Node:
         # A comparison gave the function a plain array. Where that comes back as a mask, it is its node again.
-        inputs = [self.masks.get(_contents(x), x) if _is_mask(x) else x for x in inputs]
+        inputs = [self.comparison_behind(x) if _is_mask(x) else x for x in inputs]
         node = super().compute(op, inputs)
         if _is_mask(node.value) and not op.differentiable:
-            self.masks[_contents(node.value)] = node
+            self.masks.setdefault(_contents(node.value), []).append(node)
         line = line_of(learners_frame())
         node.line = line if line.text else None
         return node
+
+    def comparison_behind(self, mask: Value) -> Input:
+        """Of comparisons that gave the same mask, it is the newest that has not been used yet."""
+        alike = self.masks.get(_contents(mask), [mask])
+        return alike.pop() if len(alike) > 1 else alike[0]
 
     def look(self, node: Node, action: str) -> None:
         if node.requires_grad and node.value.size == 1:

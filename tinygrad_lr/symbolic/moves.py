@@ -56,8 +56,9 @@ class Simplifier:
             [self.pick_entries],
             [self.known_sums],
             [self.distribute, self.use_definitions, self.multiply_out],
-            [self.common_denominator, self.multiply_out],
         ]
+        if any(part.op is ops.DIVIDE for part in ancestors(term)):
+            plans.append([self.common_denominator, self.multiply_out])
         found: list[Step] = []
         for _ in range(_MOST_ROUNDS if term.length <= _LONGEST else 0):
             if not (shorter := next(filter(None, (_follow(plan, term) for plan in plans)), None)):
@@ -91,7 +92,7 @@ class Simplifier:
                     return shorten((*without(product, quotient.factors), quotient.equal))
             return product
 
-        shorter = self._with_products(term, shorten)
+        shorter = self._with_products(term, shorten) if self._quotients else term
         if not used:
             return None
         if all(quotient.equal is quotient.symbol for quotient in used):

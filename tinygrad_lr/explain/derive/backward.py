@@ -125,6 +125,8 @@ class Backward:
                 known[gradient] = self.local[gradient]
         if not known or (whole := substitute(term, known)).length > 4 * _LONGEST_RESULT:
             return []
+        if self.simplifier.tidy(whole).length > 1.5 * max(_LONGEST_RESULT, term.length):
+            return []  # too little has cancelled for any move to save it
         steps = self.simplified(Step(whole, ("substitute ", *_listed(known))), shown=whole)
         return steps if steps[-1].term.length <= max(_LONGEST_RESULT, term.length) else []
 

@@ -34,6 +34,8 @@ class Roller:
         for sign, term in reversed(summands):
             if not any(run.takes(sign, term) for run in runs[: -_OPEN_RUNS - 1 : -1]):
                 runs.append(Run(sign, term))
+        if len(runs) == len(summands):
+            return None
         runs.reverse()
         bodies: dict[Index, list[Summand]] = {}
         total: list[Summand | Index] = []
