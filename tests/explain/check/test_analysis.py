@@ -262,3 +262,27 @@ def test_weights_that_grow_because_the_labels_are_broadcast():
 def test_the_updates_may_be_written_with_different_numbers(updates):
     text = PROGRAMS["one_loop"].replace("rate * dW", updates[0]).replace("rate * db", updates[1])
     assert checked(text).ok
+
+
+def test_a_short_last_batch():
+    text, _ = changed("layer_objects", "size=(64, 4)", "size=(19, 4)")
+    assert checked(text).ok
+
+
+def test_a_rate_that_changes_at_each_step():
+    text = PROGRAMS["one_loop"].replace("rate * d", "np.log(2 + _) * d")
+    assert checked(text).ok
+
+
+def test_a_new_list_of_parameters_at_each_step():
+    text = """
+rows = [([1.0, 0.5], 2.0), ([1.0, -1.0], 0.0), ([1.0, 2.0], 3.5), ([1.0, 1.5], 2.5)]
+theta = [0.1, 0.2]
+for _ in range(20):
+    following = [0, 0]
+    for j in range(2):
+        slope = sum((theta[0] * x[0] + theta[1] * x[1] - y) * x[j] for x, y in rows)
+        following[j] = theta[j] - 0.1 * slope
+    theta = following
+"""
+    assert checked(text).ok

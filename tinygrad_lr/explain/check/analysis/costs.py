@@ -69,6 +69,15 @@ class Cost:
         return self.entry.name or (call.function_name if is_result else None)
 
     @property
+    def is_whole(self) -> bool:
+        """False if its line goes on to add a term at other values of the parameters."""
+        value = getattr(self.entry.site.statement.node, "value", None)
+        return not isinstance(value, ast.BinOp) or self.entry.site.node in (
+            value,
+            self.entry.site.statement.node,
+        )
+
+    @property
     def is_likelihood(self) -> bool:
         return bool(LIKELIHOOD.search(self.words))
 

@@ -10,7 +10,7 @@ import numpy as np
 from ....capture import Entry, Opaque, ReplayError, Tape, replay, sources_of
 from ...compare.finding import Finding
 from ...compare.mistakes import advice_on, finding
-from .entries import MOVES, RESHAPES, listed, name_of, size_of, value_of
+from .entries import MOVES, RESHAPES, line_name, listed, name_of, size_of, value_of
 from .statement import Change, Statement, is_simple
 from .trial import Trial
 
@@ -95,7 +95,7 @@ def _cut_to_integers(trial: Trial) -> Iterator[Finding]:
         stored = entry.args[-1] if entry.op == "assign" else None
         if isinstance(stored, Entry) and _is_whole(entry) and np.any(value_of(stored) % 1):
             lost = value_of(stored).ravel()[np.argmax(np.abs(np.fmod(value_of(stored), 1)))]
-            effect = f"line {entry.site.line.number} stores {lost:.3g} as {int(lost)}"
+            effect = f"{line_name(entry.site)} stores {lost:.3g} as {int(lost)}"
             yield _integers(trial.tape, entry, effect)
             return
 
@@ -106,9 +106,7 @@ def refused_floats(tape: Tape) -> Iterator[Finding]:
     if failure and "Cannot cast ufunc" in str(failure.error) and isinstance(failure.site.node, ast.AugAssign):
         array = tape.watcher.entry_of(failure.operands[0])
         if array and _is_whole(array):
-            yield _integers(
-                tape, array, f"line {failure.site.line.number} cannot store fractions in it, and stops"
-            )
+            yield _integers(tape, array, f"{line_name(failure.site)} cannot store fractions in it, and stops")
 
 
 def _is_whole(entry: Entry) -> bool:

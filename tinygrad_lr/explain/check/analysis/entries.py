@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from ...._text import joined_with_and
-from ....capture import Entry, Scope
+from ....capture import Entry, Scope, Site
 from ....engine.types import Array
 
 # These give the same numbers in another shape or container.
@@ -63,7 +63,7 @@ def names_of(
         depths = entry.depths or {}
         from_start = first.names if first and first.shape else []
         names = sorted(depths, key=lambda name: (name not in from_start, depths[name]))
-        names = [name for name in names if not re.match("new_|d_", name)] or names
+        names = [name for name in names if not re.search("^new_|^d_|_new$|^temp", name)] or names
         choices.append([*map(_short, names), *_places_of(entry, variables)] or [name_of(entry)])
     uses = Counter(name for names in choices for name in set(names))
     chosen = [min(names, key=lambda name: uses[name] > 1) for names in choices]
@@ -111,6 +111,11 @@ def weights_in(entries: Iterable[Entry], parameters: Iterable[Entry]) -> set[Ent
 def turns_around(scope: Scope) -> list[Scope]:
     """The turns of the loops that this scope is in, from the inside out."""
     return [outer for outer in scope.chain() if outer.kind == "turn"]
+
+
+def line_name(site: Site) -> str:
+    line = site.line
+    return f"line {line.number}" if line.cell is None else f"line {line.number} of cell {line.cell}"
 
 
 def listed(words: Iterable[str], most: int = 8) -> str:

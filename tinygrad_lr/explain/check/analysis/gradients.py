@@ -10,7 +10,7 @@ from ...compare.mistakes import finding
 from ...compare.standard_costs import cost_kind
 from .blame import blame
 from .costs import CERTAIN, UNLIKELY, Cost
-from .entries import listed
+from .entries import line_name, listed
 from .forward_fix import cost_findings, mend_cost
 from .progress import Model
 from .referee import Referee, Ruling
@@ -50,7 +50,13 @@ def check_gradients(trials: list[Trial], costs: list[Cost], any_factor: bool) ->
     textbook = standard.rule({}) if is_standard else None
     if textbook and textbook.is_right and not textbook.mistakes:
         if any_factor and (note := _only_printed(own, textbook)):
-            return Checked(standard, textbook, [note], against=f"the {textbook.standard_cost}")
+            assert own.cost is not None
+            return Checked(
+                standard,
+                textbook,
+                [note] if own.cost.is_whole else [],
+                against=f"the {textbook.standard_cost}",
+            )
         return _with_textbook_gradients(own, standard, textbook, meant)
     checked = _checked(own)
     assert own.cost is not None
@@ -106,7 +112,7 @@ def _described(referee: Referee, ruling: Ruling) -> str:
     if cost is None:
         return f"the {ruling.standard_cost}"
     name = f"`{cost.name}`" if cost.name else "the cost"
-    return f"{name} (line {cost.entry.site.line.number})"
+    return f"{name} ({line_name(cost.entry.site)})"
 
 
 def _checked(referee: Referee, ruling: Ruling | None = None) -> Checked:

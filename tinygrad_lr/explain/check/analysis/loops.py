@@ -10,7 +10,7 @@ from ...training import Run
 from . import unmoved, update_stage
 from .costs import Cost, find_costs, versions_by_name, versions_in
 from .data_stage import data_faults, labels_of_other_rows
-from .entries import names_of, size_of, value_of
+from .entries import PRODUCTS, line_name, names_of, size_of, value_of
 from .forward_fix import unused_parameter
 from .gradients import Checked, check_gradients
 from .observer import Training
@@ -40,6 +40,8 @@ def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) 
     initial: list[Entry | None] = training.initial if training else [None] * len(first.parameters)
     trials = [_trial(tape, step, initial) for step in steps]
     trial = trials[0]
+    # A short last batch has a mean of its own, and so another factor.
+    trials = [replace(each, names=trial.names) for each in trials if _work_of(each) == _work_of(trial)]
     if faults := data_faults(trial):
         return Analysis(parameters=trial.names_in_order, findings=faults)
 
@@ -54,10 +56,13 @@ def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) 
         wider = _trial(tape, with_idle[0], [None] * len(with_idle[0].parameters))
         return Analysis(parameters=wider.names, findings=[unused_parameter(wider, len(first.parameters))])
 
-    checked = check_gradients(_with_likeliest_rates(telling(trials), costs), costs, any_factor=True)
-    result = outcome_of(
-        checked, f"at {_STEPS[len(steps)]} of the loop on line {first.turn.loop.site.line.number}"
-    )
+    telling_trials = _with_likeliest_rates(telling(trials), costs)
+    checked = check_gradients(telling_trials, costs, any_factor=True)
+    if (checked.doubt or not checked.ruling or checked.ruling.wrong) and _has_a_changing_rate(telling_trials):
+        checked = check_gradients(telling_trials[:1], costs, any_factor=True)
+    if checked.doubt and (found := unmoved.zero_steps(trials)):
+        return Analysis(parameters=trial.names_in_order, findings=[found])
+    result = outcome_of(checked, f"at {_STEPS[len(trials)]} of the loop on {line_name(first.turn.loop.site)}")
     if first.replaced and (result.verdict != "right" or "penalty" in checked.against):
         return _not_followed(trial, first)
     if "cross-entropy" in checked.against and not result.mistakes:
@@ -74,6 +79,10 @@ def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) 
     return result
 
 
+def _work_of(trial: Trial) -> int:
+    return sum(size_of(entry) for entry in trial.varying if entry.op in PRODUCTS)
+
+
 def _with_likeliest_rates(trials: list[Trial], costs: list[Cost]) -> list[Trial]:
     """Updates with different numbers may have their own rates, or one rate times a part of the gradient."""
     readings = trials[0].readings
@@ -85,6 +94,17 @@ def _with_likeliest_rates(trials: list[Trial], costs: list[Cost]) -> list[Trial]
     ]
     referees = [Referee(alike, True, cost) for cost in costs[:1]] + [Referee(alike, True)]
     return alike if any(referee.agrees({}) for referee in referees) else trials
+
+
+def _has_a_changing_rate(trials: list[Trial]) -> bool:
+    """Whether each step follows a true gradient, with a factor of its own, as after a line search.
+
+    That says nothing of single rows, whose gradient is a multiple of the row whatever the formula.
+    """
+    size = sum(map(size_of, trials[0].parameters))
+    has_batches = size > 1 and len(trials[0].features) > size + 1 and len(trials) > 1
+    is_each_right = has_batches and all(Referee([each], True).agrees({}) for each in trials)
+    return is_each_right and not Referee(trials, True).agrees({})
 
 
 def _not_followed(trial: Trial, step: Step) -> Analysis:
@@ -156,7 +176,7 @@ def _unfollowed(trial: Trial, step: Step) -> str | None:
     for entry in {source for each in trial.window for source in each.inputs} - known:
         is_from_last_turn = loop.start <= entry.index < step.turn.start
         if is_from_last_turn and any(each.op == "matmul" for each in sources_of(entry, since=loop.start)):
-            where = f"{entry.name or 'a value'} on line {entry.site.line.number}"
+            where = f"{entry.name or 'a value'} on {line_name(entry.site)}"
             return f"{where} changes from step to step in a way that check cannot follow"
     return None
 
@@ -179,6 +199,11 @@ def _add_course(result: Analysis, checked: Checked, training: Training, trials: 
     is_steady = model is not step_model or (same_rows and training.epochs is training.loop)
     course = Course(training, trials[0], model, step_model, ruling.diagnosis.factor, curve, is_steady)
     found = training_findings(course)
+    if checked.referee.climbs:
+        found = [
+            replace(each, message=each.message.replace("The cost", "The negative log-likelihood"))
+            for each in found
+        ]
     if any(each.severity == MISTAKE for each in found):  # a cost that overflows is only their consequence
         result.findings = [each for each in result.findings if each.code != "unstable-cost"]
     result.findings += found

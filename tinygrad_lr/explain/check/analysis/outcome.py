@@ -37,9 +37,8 @@ def outcome_of(checked: Checked, where: str) -> Analysis:
     names = trial.names_in_order
     if checked.doubt or ruling is None:
         return Analysis(checked.doubt, names)
-    summary = f"Checked {listed(names)} against {checked.against}, {where}."
-    if checked.referee.cost is None:
-        summary += " That is the standard cost that fits these gradients."
+    fits = ", the standard cost that fits the gradients" if checked.referee.cost is None else ""
+    summary = f"Checked {listed(names)} against {checked.against}{fits}, {where}."
     result = Analysis(None, names, list(checked.findings), summary, Tensor.of(ruling.written))
 
     in_graph = set(ancestors(ruling.written))

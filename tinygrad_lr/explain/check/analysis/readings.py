@@ -97,7 +97,10 @@ def read_updates(tape: Tape, step: Step) -> list[Reading]:
 
 def _read(tape: Tape, step: Step, update: Carried, varying: set[Entry]) -> Reading:
     steps = [each.step for each in update.updates] or [update.new]
-    reading = Reading(update, rate=_rate_in(steps[-1], varying), memory=_memory_of(tape, step, update))
+    rate = _rate_in(steps[-1], varying)
+    if isinstance(rate, Entry) and not is_named(rate, RATE) and _is_an_input(rate, step, tape):
+        rate = None
+    reading = Reading(update, rate=rate, memory=_memory_of(tape, step, update))
     if hessian := _hessian_of(update, step):
         return replace(reading, hessian=hessian)
     if len(steps) > 1:
@@ -143,6 +146,13 @@ def _rate_in(step: Entry, varying: set[Entry]) -> Entry | float | None:
     statement = step.site.statement.text
     written = [part for part in factors if _is_written_in(part, statement) and number_in(part) % 1]
     return next(iter(named + written), None)
+
+
+def _is_an_input(factor: Entry, step: Step, tape: Tape) -> bool:
+    """Whether the model multiplies a parameter by it. Then it is a feature, and no learning rate."""
+    parameters = {each.old for each in step.parameters}
+    products = (entry for entry in tape.entries[step.start : step.turn.stop] if factor in entry.inputs)
+    return any(not parameters.isdisjoint(entry.inputs) for entry in products)
 
 
 def _is_written_in(factor: Entry | float, statement: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from ....capture import Opaque, ReplayError, Site
 from ....engine.types import Array
 from .edits import edits_of
-from .entries import value_of
+from .entries import line_name, value_of
 from .readings import scalings, step_of
 from .referee import Referee
 from .statement import Edit, Statement
@@ -104,9 +104,7 @@ class Search:
             self.before.right
         ):
             # The line is right as it stands, so it is the tape that is wrong.
-            raise ReplayError(
-                f"line {best.statement.site.line.number} does something that check cannot follow"
-            )
+            raise ReplayError(f"{line_name(best.statement.site)} does something that check cannot follow")
         return best
 
     def _in_order(

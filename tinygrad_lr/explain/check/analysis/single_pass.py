@@ -15,6 +15,7 @@ from .entries import (
     WEIGHTS,
     is_named,
     last_word,
+    line_name,
     name_of,
     size_of,
     turns_around,
@@ -63,7 +64,7 @@ def optimiser_passes(tape: Tape) -> Iterator[Pass]:
                 elif size_of(result) == size_of(given):
                     trials.append(Trial(tape, [given], [name_of(given)], [Reading(entry=result)], call.start))
         if runs and library.site:
-            where = f"where line {library.site.line.number} hands them to {library.function_name}"
+            where = f"where {line_name(library.site)} hands them to {library.function_name}"
             away_from_zero = sorted(trials, key=lambda trial: not np.all(trial.point[0]))
             (given,) = runs[-1].parameters
             cost_alone = [Trial(tape, [given], [name_of(given)], [], library.start)]
@@ -185,7 +186,7 @@ def _pass(tape: Tape, gradients: dict[Entry, Entry]) -> Pass:
     forward = {source for entry in trial.varying if entry.op not in RESHAPES for source in entry.inputs}
     others = [entry for entry in forward - {*parameters, *trial.varying} if is_named(entry, _PARAMETERS)]
     missing = [name_of(entry) for entry in others if not _is_computed(entry)]
-    where = f"where line {results[-1].site.line.number} computes the gradients"
+    where = f"where {line_name(results[-1].site)} computes the gradients"
     return Pass([trial], costs, where, missing, _repeating(results[0]))
 
 

@@ -105,7 +105,8 @@ def find_step(tape: Tape, before: Scope, turn: Scope) -> Step | None:
     """The parameters that `turn` took over from the turn before it, and updated."""
     entries = entries_of(tape, turn)
     made_before = places(entries_of(tape, before))
-    made_at = {place: entry for entry, place in places(entries).items()}
+    made_now = places(entries)
+    made_at = {place: entry for entry, place in made_now.items()}
     taken_over = {source for entry in entries for source in entry.inputs if source in made_before}
     states = [
         Carried(old, made_at[made_before[old]])
@@ -125,7 +126,13 @@ def find_step(tape: Tape, before: Scope, turn: Scope) -> Step | None:
     replaced = [each for each in loose if feeds_itself.has(each.new, each.old)]
     replaced += [each for each in carried if _is_overwritten(each, depends)]
     parameters = [each for each in parameters if each not in replaced]
-    discarded = list(_discarded(entries, turn, parameters + replaced, depends))
+    # A loop over the parameters also leaves each new value unread, but starts from another one at each turn.
+    earlier = {place: entry for entry, place in made_before.items()}
+    discarded = [
+        each
+        for each in _discarded(entries, turn, parameters + replaced, depends)
+        if _starts_alike(each, earlier.get(made_now[each.new]))
+    ]
 
     memory = [each for each in carried if each not in parameters + replaced]
     found = parameters + replaced + discarded
@@ -232,6 +239,13 @@ def _discarded(entries: list[Entry], turn: Scope, kept: list[Carried], depends: 
         is_start = old.index < turn.start or not old.inputs
         if is_start and step.op in PRODUCTS | {"divide"} and _is_weight_in(old, step, turn):
             yield Carried(old, entry)
+
+
+def _starts_alike(update: Carried, earlier: Entry | None) -> bool:
+    """Whether the earlier update had the same old value, or one that the same line had just made anew."""
+    old = earlier.inputs[0] if earlier else None
+    is_made_anew = old is not None and old.site is update.old.site and update.old.scope is update.new.scope
+    return old is update.old or (is_made_anew and old is not None and old.op != "input")
 
 
 def _is_weight_in(weight: Entry, step: Entry, turn: Scope) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from ....capture import Entry, Loop, Scope, Site, entries_in, sources_of
 from ...compare.finding import Finding
 from ...compare.mistakes import advice_on, finding
-from .entries import BIASES, SUMS, WEIGHTS, is_named, last_word, name_of
+from .entries import BIASES, SUMS, WEIGHTS, is_named, last_word, line_name, listed, name_of
 from .statement import Change, Statement, is_simple
 from .steps import Step, entries_of
 from .trial import Trial
@@ -86,7 +86,7 @@ def never_moved(trial: Trial, loop: Loop) -> Iterator[Finding]:
     ]
     if moves and trial.varying[0].index < loop.start:
         message = (
-            f"This is computed once, before the loop on line {loop.site.line.number}. So every step uses the "
+            f"This is computed once, before the loop on {line_name(loop.site)}. So every step uses the "
             f"gradient at the first value of {trial.names[0]}. Move it into the loop."
         )
         yield finding("wrong-value", message, trial.varying[0].site.line)
@@ -147,3 +147,20 @@ def _gradient_named_for(parameter: Entry, entries: list[Entry]) -> Entry | None:
     names = "|".join(re.escape(last_word(name)) for name in parameter.names)
     pattern = re.compile(rf"(?i)^(d|dj_d|grad|delta|nabla)_?({names})$|^({names})_?grad")
     return next((entry for entry in reversed(entries) if is_named(entry, pattern)), None)
+
+
+def zero_steps(trials: list[Trial]) -> Finding | None:
+    """Every step is exactly 0, because a factor in it is an array that was never filled."""
+    trial = trials[0]
+    if any(np.any(gradient) for each in trials for gradient in each.gradients({})):
+        return None
+    given = {*trial.varying, *trial.parameters, *trial.held}
+    for entry in trial.window:
+        for source in entry.inputs:
+            if source not in given and source.op.startswith("zeros") and source.index < trial.start:
+                message = (
+                    f"{name_of(source)} is read here, but it still holds the zeros from "
+                    f"{line_name(source.site)}. Every step is exactly 0, so {listed(trial.names)} never change."
+                )
+                return finding("never-updated", message, entry.site.line)
+    return None

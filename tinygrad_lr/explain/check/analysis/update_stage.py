@@ -13,7 +13,7 @@ from ...compare.finding import ADVICE, Finding
 from ...compare.mistakes import advice_on, finding
 from .costs import Cost
 from .edits import edits_of
-from .entries import MOVES, PRODUCTS, SUMS, listed, name_of, size_of, value_of
+from .entries import MOVES, PRODUCTS, SUMS, line_name, listed, name_of, size_of, value_of
 from .readings import read_early, scalings
 from .referee import Referee, Ruling
 from .search import SECONDS, Mend
@@ -155,7 +155,7 @@ def updated_early(trial: Trial, step: Step) -> Iterator[Finding]:
         mixed = [trial.names[place] for place in others if _reads_both(step.parameters[place], moved, step)]
         if mixed:
             message = (
-                f"{name} is updated here, before line {reader.site.line.number} has read it. So the "
+                f"{name} is updated here, before {line_name(reader.site)} has read it. So the "
                 f"gradient of {listed(mixed)} is computed with weights that the forward pass did not use."
             )
             yield finding("updated-early", f"{message} {advice_on('updated-early')}", line)

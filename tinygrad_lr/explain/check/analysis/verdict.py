@@ -10,7 +10,7 @@ from ....capture import Opaque, ReplayError, Tape
 from ...compare.diagnosis import forward_findings
 from ...compare.finding import ADVICE
 from .data_stage import data_faults, refused_floats
-from .entries import listed
+from .entries import line_name, listed
 from .gradients import check_gradients
 from .loops import judge_loop
 from .observer import TRIES, Observer, Training
@@ -89,7 +89,5 @@ def _judge_pass(found: Pass) -> Analysis:
         result.reason = f"no gradient was found for {listed(found.missing)}"
     if found.loop and not result.reason:
         result.findings += never_moved(trial, found.loop)
-        result.reason = (
-            f"the loop on line {found.loop.site.line.number} has an update that check cannot follow"
-        )
+        result.reason = f"the loop on {line_name(found.loop.site)} has an update that check cannot follow"
     return result
