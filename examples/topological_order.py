@@ -16,12 +16,13 @@ J = (h + product).named("J")  # x² + x⁴, whose slope at 2 is 4 + 32
 
 def sweep(order):
     """The engine's own rules, applied to the nodes in the given order."""
-    gradients = dict.fromkeys([x, h, product], 0.0) | {J: 1.0}
-    for node in order:
+    gradients = {x.node: 0.0, h.node: 0.0, product.node: 0.0, J.node: 1.0}
+    for tensor in order:
+        node = tensor.node
         print(f"  {node.name} passes on {gradients[node]:g}")
-        for source, rule in zip(node.inputs, node.op.rules, strict=True):
+        for source, rule in zip(node.inputs, node.rules, strict=True):
             gradients[source] += rule(gradients[node], node.value, *node.operands)
-    return gradients[x]
+    return gradients[x.node]
 
 
 print("Depth first, each node as soon as it is reached:")
