@@ -1,6 +1,7 @@
 """Everyday NumPy that other engines get silently wrong. Each program is right, or refused with its line."""
 
 import copy
+import linecache
 import math
 from functools import partial
 
@@ -455,3 +456,71 @@ def test_a_node_keeps_its_value_whatever_happens_to_its_tensor():
     Z += 1
     Z.data[0] = 7
     assert node.value.tolist() == [-2, 4] and Z.tolist() == [7, 5]
+
+
+def test_a_change_in_place_keeps_the_dtype_and_the_layout():
+    def cost(w):
+        Z = (X * w).T * 1.0  # laid out in columns, so that ravel() copies it
+        Z += np.ones((2, 3))
+        Z.ravel()[0] = 9
+        Z[:, :1].ravel()[0] = 7
+        Z.T[:, :1].ravel()[0] = 5
+        cube = Z[:, :, None] * np.arange(1.0, 5)
+        moved = cube.transpose(1, 2, 0)
+        moved *= np.arange(24.0).reshape(3, 4, 2)
+        return np.sum(cube**2)
+
+    assert_agrees_with_numpy(by_backward(cost, W), cost, W)
+    single = tl.Tensor(np.float32(W))
+    single += W
+    assert single.dtype == np.float32
+    assert tl.jit(lambda x: np.add(x > 0, 1, out=x * 2))(W).dtype == float
+
+
+def test_an_array_on_a_tensor_s_memory_cannot_carry_its_gradient():
+    w, Z = tl.Tensor(W, requires_grad=True), tl.Tensor([1.0, 1.0])
+    same = np.asarray(Z)
+    Z *= w
+    with pytest.raises(TypeError, match="lose its gradient"):
+        np.sum(same * w).backward()
+
+
+def test_a_view_from_no_grad_cannot_write_into_the_graph():
+    Z = tl.Tensor(X, requires_grad=True) * 2
+    with tl.no_grad():
+        row = Z[0]
+    with pytest.raises(TypeError, match="taken under no_grad"):
+        row += 1
+
+
+def test_a_number_may_be_compared_or_returned_from_the_loop():
+    def train(w):
+        sizes = []
+        for x in X:
+            sizes.append(float(w @ w))
+            (w @ (x * (sizes[-1] > 0))).backward()
+        return sizes
+
+    w = tl.Tensor(W, requires_grad=True)
+    found = train(w)
+    assert found == [5, 5, 5] and w.grad.tolist() == [4.5, 2]
+
+
+def run_cells(*cells):
+    names = {"np": np, "math": math, "X": X, "w": tl.Tensor(W, requires_grad=True)}
+    for cell in cells:
+        linecache.cache[f"<cell {cell}>"] = (len(cell), None, [cell], f"<cell {cell}>")
+        exec(compile(cell, f"<cell {cell}>", "exec"), names)
+    return names["w"].grad.tolist()
+
+
+def test_in_a_notebook_a_look_is_harmless_and_a_loss_is_refused():
+    assert run_cells("first = w[0].item()", "float(w[1])", "J = w @ X[0]", "J.backward()") == [1, 2]
+    with pytest.raises(TypeError, match="lose its gradient"):
+        run_cells("s = math.exp(w[0])", "J = np.sum(w * s)", "J.backward()")
+
+
+def test_without_source_a_number_in_the_code_is_no_suspect():
+    names = {"w": tl.Tensor(W, requires_grad=True)}
+    exec("J = w @ w; seen = float(J); (0.25 * J).backward()", names)
+    assert names["w"].grad.tolist() == [-0.5, 1]

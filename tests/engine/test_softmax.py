@@ -128,3 +128,10 @@ def test_cross_entropy_refuses_bad_input(A, labels, message):
 
 def test_a_sure_and_right_answer_costs_nothing():
     assert repr(tl.cross_entropy([[1.0, 0.0], [0.0, 1.0]], [0, 1]).item()) == "0.0"
+
+
+def test_weights_that_are_not_one_hot_count_as_they_are():
+    def cost(z):
+        return np.log(np.sum(tl.softmax(z) * np.array([1.0, 0.5])))
+
+    assert tl.value_and_grad(cost)(np.array([20.0, 20.0]))[0] == pytest.approx(np.log(0.75))

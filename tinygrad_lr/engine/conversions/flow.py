@@ -35,14 +35,12 @@ class Statement(NamedTuple):
 def reaches(conversion: Sequence[Place], sweep: Sequence[Place]) -> bool | None:
     """Whether the number made at one place may reach the call at another. None if there is no source."""
     still_running = {(place.code, place.frame_id) for place in sweep}
-    ended = 0  # calls that have returned since, and so may have handed the number to their callers
-    while (
-        ended + 1 < len(conversion)
-        and (conversion[ended].code, conversion[ended].frame_id) not in still_running
-    ):
-        ended += 1
-    made = tuple((place.code, place.instruction) for place in conversion[: ended + 1])
-    return _reaches(made, tuple((place.code, place.instruction) for place in sweep))
+    made = []  # the calls that have returned since may have handed the number to their callers
+    for place in conversion:
+        made.append((place.code, place.instruction))
+        if (place.code, place.frame_id) in still_running or place.code.co_name == "<module>":
+            break
+    return _reaches(tuple(made), tuple((place.code, place.instruction) for place in sweep))
 
 
 @lru_cache(maxsize=256)
@@ -70,8 +68,12 @@ def _reaches(made: tuple[Position, ...], sweep: tuple[Position, ...]) -> bool | 
         has_the_number = has_the_number if is_expression else (None, code.co_name) in spread
 
     # In a notebook, a cell in between may have carried a global variable on.
-    cells = {code.co_filename for code, _ in (made[-1], sweep[0]) if code.co_name == "<module>"}
-    if len(cells) > 1 and spread:
+    last = made[-1][0]
+    if (
+        spread
+        and last.co_name == "<module>"
+        and all(code.co_filename != last.co_filename for code, _ in sweep)
+    ):
         return None
     return any(call.reads & spread for call in calls if call in statements and call)
 
