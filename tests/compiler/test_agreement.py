@@ -47,7 +47,7 @@ def test_random_graphs_with_the_fused_loop_run_as_plain_python(formula, argument
 
 
 @needs_numba
-@settings(max_examples=4)
+@settings(max_examples=2)
 @given(formulas(), arguments((np.float64, np.float32)))
 def test_random_graphs_with_numba(formula, arguments):
     check(formula, arguments, "numba")

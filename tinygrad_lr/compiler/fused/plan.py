@@ -13,7 +13,7 @@ from .indexing import Index, can_index, index_of, loop_lengths, source_indices
 _WIDEST_PRODUCT = 256  # between two matrices that are both wider, BLAS is faster
 _WIDEST_BY_COLUMNS = 512  # with more columns, the runs in a block are too short to read quickly
 _MOST_CANDIDATES = 4  # arrays of one size to try as the data
-_MOST_TERMS = 300  # Numba takes too long to compile more
+_MOST_TERMS, _MOST_PRODUCTS = 120, 12  # the time that Numba takes to compile grows faster than these
 _FIRST_CACHE, _SECOND_CACHE = 24_576, 262_144  # bytes of the data that are still there when read again
 _BLOCKS = (96, 48, 24)  # numbers of rows that the tiles of a product divide
 _FEWEST_ROWS = 4  # for rows as long as an image
@@ -57,6 +57,8 @@ class Plan:
     def take(self, term: Term) -> bool:
         """Add the term to the loop, if all its inputs run over the rows together. Says whether it did."""
         if not can_index(term) or len(self.inside) >= _MOST_TERMS:
+            return False
+        if term.op is ops.MATMUL and sum(x.op is ops.MATMUL for x in self.inside) >= _MOST_PRODUCTS:
             return False
         index = index_of(term)
         reads = list(zip(term.sources, source_indices(term, index), strict=True))
