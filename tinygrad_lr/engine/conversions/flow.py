@@ -62,18 +62,17 @@ def _reaches(made: tuple[Position, ...], sweep: tuple[Position, ...]) -> bool | 
                 return None
             if seed in calls:
                 return True
-            spread |= seed.writes
+            spread |= seed.writes - running
             _spread(spread, statements, running)
         is_expression = code.co_name.startswith("<")  # a lambda or a comprehension
         has_the_number = has_the_number if is_expression else (None, code.co_name) in spread
 
     # In a notebook, a cell in between may have carried a global variable on.
     last = made[-1][0]
-    if (
-        spread
-        and last.co_name == "<module>"
-        and all(code.co_filename != last.co_filename for code, _ in sweep)
-    ):
+    in_earlier_cell = last.co_name == "<module>" and all(
+        code.co_filename != last.co_filename for code, _ in sweep
+    )
+    if spread and in_earlier_cell:
         return None
     return any(call.reads & spread for call in calls if call in statements and call)
 
@@ -85,8 +84,7 @@ def _spread(names: set[Name], statements: list[Statement], running: set[tuple[No
         count = len(names)
         for statement in statements:
             if statement.reads & names:
-                names |= statement.writes
-        names -= running
+                names |= statement.writes - running
 
 
 def _statement_at(code: CodeType, instruction: int) -> Statement | None:
@@ -183,7 +181,7 @@ def _numeric(node: ast.AST) -> Iterator[ast.AST]:
         return
     if isinstance(node, ast.Call) and _called(node) in _GIVES_NO_NUMBER:
         return
-    if isinstance(node, ast.Name | ast.Attribute):
+    if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
         yield node
     for child in ast.iter_child_nodes(node):
         yield from _numeric(child)
