@@ -92,6 +92,8 @@ PLANTED = [
     ("matrices", "theta[0, j] - alpha", "theta[0, j] + alpha", "climbing"),
     ("adam", " + lam * W2", "", "missing-path"),
     ("momentum", "y] -= 1", "y] += 1", None),
+    ("momentum", "b += vb", "b -= vb", "climbing"),
+    ("layer_objects", "loss = -np.sum", "loss = np.sum", "lost-minus"),
     ("likelihood", "weights += ", "weights -= ", "climbing"),
     ("likelihood", "(q - y)", "(y - q)", None),
     ("no_loop", "(A - Y).T / m", "(A - Y).T", "missing-average"),
@@ -286,3 +288,9 @@ for _ in range(20):
     theta = following
 """
     assert checked(text).ok
+
+
+def test_a_crash_in_the_first_step_is_no_mistake_in_a_gradient():
+    text = PROGRAMS["one_loop"].replace(" / m", "").replace("rate * dW", "rte * dW")
+    report = checked(text)
+    assert report.verdict == "unchecked" and "NameError" in report.reason

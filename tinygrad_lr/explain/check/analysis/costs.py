@@ -78,6 +78,10 @@ class Cost:
         )
 
     @property
+    def is_called_a_cost(self) -> bool:
+        return not self.is_likelihood and bool(COST.search(self.words) or "err" in self.words.lower())
+
+    @property
     def is_likelihood(self) -> bool:
         return bool(LIKELIHOOD.search(self.words))
 

@@ -14,6 +14,7 @@ from ...compare.finding import Finding
 from ...compare.mistakes import advice_on, finding
 from ...compare.repair import Repair
 from ...compare.standard_costs import cost_kind
+from .costs import CERTAIN
 from .edits import edits_of
 from .entries import value_of
 from .referee import Referee, Ruling
@@ -57,6 +58,8 @@ def _candidates(
                     yield statement, edit.change
 
     yield from small_edits(own, 0, _LIKELY)
+    if found.code == "missing-activation":  # it may be there, while the next layer reads the wrong variable
+        yield from small_edits(others, 0, _LIKELY)
     for run in own:
         yield from _repaired(Statement(run.site), run, ruling, found, referee)
     yield from small_edits(others, 0, _LIKELY)
@@ -146,7 +149,7 @@ def _is_same(held: Entry, entry: Entry) -> bool:
 def cost_findings(referee: Referee, J: Node, graph: Graph) -> list[Finding]:
     """The mistakes in a cost that no step is computed from, such as one on all the rows after each epoch."""
     findings = []
-    for found in forward_findings(J) or _wrong_base(referee):
+    for found in forward_findings(J) or _wrong_base(referee) or _lost_minus(referee, J):
         if found.code == "unstable-cost":
             continue
         for statement, change in _cost_edits(referee, _LIKELY) if found.stage == "forward" else ():
@@ -256,3 +259,13 @@ def _is_read(trial: Trial, place: int, fixes: Fixes) -> bool:
     step = trial.readings[place].roots(set(trial.parameters))[-1]
     sources = sources_of(trial.outcome_with(fixes, step).get(step, step), since=parameter.index)
     return any(entry.index == parameter.index for entry in sources)
+
+
+def _lost_minus(referee: Referee, J: Node) -> list[Finding]:
+    kind = cost_kind(J)
+    if kind is None or kind[1] > 0 or referee.cost is None or referee.cost.likeness != CERTAIN:
+        return []
+    message = (
+        f"This is the negative of the {kind[0]}, so it rises as the model gets better. It has lost a minus."
+    )
+    return [finding("lost-minus", message, referee.cost.entry.site.line)]

@@ -1,6 +1,5 @@
 """Choosing the cost that some steps should be held against, and checking their gradients."""
 
-import re
 from dataclasses import dataclass, field, replace
 
 from ....capture import Opaque, ReplayError
@@ -49,14 +48,8 @@ def check_gradients(trials: list[Trial], costs: list[Cost], any_factor: bool) ->
         return _against_standard(standard, meant)
     textbook = standard.rule({}) if is_standard else None
     if textbook and textbook.is_right and not textbook.mistakes:
-        if any_factor and (note := _only_printed(own, textbook)):
-            assert own.cost is not None
-            return Checked(
-                standard,
-                textbook,
-                [note] if own.cost.is_whole else [],
-                against=f"the {textbook.standard_cost}",
-            )
+        if any_factor and (advice := _only_printed(own, textbook)) is not None:
+            return Checked(standard, textbook, advice, against=_described(standard, textbook))
         return _with_textbook_gradients(own, standard, textbook, meant)
     checked = _checked(own)
     assert own.cost is not None
@@ -100,7 +93,9 @@ def _referee(trials: list[Trial], cost: Cost, any_factor: bool) -> Referee | Non
     # The negative of a cost is a log-likelihood if it is called one or is climbed. Otherwise a minus is lost.
     is_negative = kind[1] < 0 if kind else cost.is_likelihood
     climbs = is_negative and (cost.is_likelihood or is_ascent(trials[0]))
-    return replace(referee, climbs=climbs, is_negated=is_negative and cost.is_summed)
+    return replace(
+        referee, climbs=climbs, is_negated=is_negative and (cost.is_summed or not cost.is_called_a_cost)
+    )
 
 
 def _kind_of(referee: Referee) -> tuple[str, int] | None:
@@ -120,7 +115,16 @@ def _checked(referee: Referee, ruling: Ruling | None = None) -> Checked:
     assert ruling is not None
     blamed = blame(referee, ruling)
     checked = Checked(referee, ruling, blamed.findings, against=_described(referee, blamed.mended))
-    if ruling.mistakes and not blamed.is_proved:
+    if referee.climbs and referee.cost and referee.cost.is_called_a_cost:
+        message = (
+            "This is called a cost, but it is a log-likelihood: the steps make it rise, which is right. "
+            "With a minus in front it would fall, as a cost does."
+        )
+        checked.findings.append(finding("lost-minus", message, referee.cost.entry.site.line, severity=ADVICE))
+    # Faults in the data mean nothing under a standard cost that the steps do not even follow.
+    stages = {each.stage for each in ruling.mistakes}
+    is_a_guess = referee.cost is None and ruling.wrong and "data" in stages
+    if ruling.mistakes and (is_a_guess or not blamed.is_proved):
         names = listed(referee.trials[0].names[place] for place in ruling.wrong)
         checked.doubt = f"the steps of {names} do not descend {checked.against}"
     elif not ruling.mistakes and not ruling.is_right:
@@ -141,42 +145,39 @@ def _against_standard(standard: Referee, meant: list[Referee]) -> Checked:
         checked.doubt = None
     elif checked.doubt and textbook.wrong:
         checked.doubt += " or any other standard cost, and no cost is computed on the rows of a step"
-    for referee in meant[:1]:
-        J, graph = referee.cost_graph(0, {})
-        is_on_a_part = referee.runs[0][0].features < standard.trials[0].features  # as if a sum were lost
-        if (
-            is_on_a_part
-            and not checked.findings
-            and textbook.is_right
-            and (lost := mend_cost(referee, textbook))
-        ):
-            checked.findings.append(lost)
-        if not any(each.severity == MISTAKE for each in checked.findings):
-            checked.findings += cost_findings(referee, J, graph)
-        if (kind := cost_kind(J)) and kind[1] > 0:
-            checked.overall = Model(J, graph.leaves)
+    if meant:
+        _check_overall_cost(checked, meant[0], textbook)
     return checked
 
 
-def _only_printed(own: Referee, textbook: Ruling) -> Finding | None:
-    """Advice, if what the learner computes is a fair measure of progress, though not what they descend."""
-    assert own.cost is not None and textbook.standard_cost is not None
-    J, line = own.cost_graph(0, {})[0], own.cost.entry.site.line
+def _check_overall_cost(checked: Checked, own: Referee, textbook: Ruling) -> None:
+    """The learner's cost is on other rows than a step, so it can only be held against the standard ones."""
+    J, graph = own.cost_graph(0, {})
+    if (kind := cost_kind(J)) and kind[1] > 0:
+        checked.overall = Model(J, graph.leaves)
+    if any(each.severity == MISTAKE for each in checked.findings):
+        return
+    is_on_a_part = own.runs[0][0].features < own.trials[0].features  # as if `+=` had become `=`
+    lost_sum = mend_cost(own, textbook) if is_on_a_part and textbook.is_right else None
+    checked.findings += [lost_sum] if lost_sum else cost_findings(own, J, graph)
+
+
+def _only_printed(own: Referee, textbook: Ruling) -> list[Finding] | None:
+    """The advice, if the learner computes a fair measure of progress, though not what they descend."""
+    cost, descended = own.cost, textbook.standard_cost
+    assert cost is not None and descended is not None
+    J = own.cost_graph(0, {})[0]
     kind = cost_kind(J)
     if kind is None or kind[1] < 0 or forward_findings(J):
         return None
-    says = f"The steps descend the {textbook.standard_cost}"
-    if kind[0] not in textbook.standard_cost and own.cost.likeness != CERTAIN:
-        message = f"{says}, but this is the {kind[0]}. It is fine to print, but it is not the cost."
-        return finding("other-cost", message, line, severity=ADVICE)
-    if (
-        kind[0] in textbook.standard_cost
-        and re.search("penalty", textbook.standard_cost)
-        and not own.cost.has_a_penalty
-    ):
-        message = f"{says}, but this cost leaves the penalty out. So it may rise while training goes well."
-        return finding("other-cost", message, line, severity=ADVICE)
-    return None
+    if kind[0] not in descended and cost.likeness != CERTAIN:
+        difference = f"this is the {kind[0]}. It is fine to print, but it is not the cost"
+    elif kind[0] in descended and "penalty" in descended and not cost.has_a_penalty:
+        difference = "this cost leaves the penalty out. So it may rise while training goes well"
+    else:
+        return None
+    message = f"The steps descend the {descended}, but {difference}."
+    return [finding("other-cost", message, cost.entry.site.line, severity=ADVICE)] if cost.is_whole else []
 
 
 def _not_the_cost(cost: Cost, textbook: Ruling) -> Finding:

@@ -56,10 +56,7 @@ def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) 
         wider = _trial(tape, with_idle[0], [None] * len(with_idle[0].parameters))
         return Analysis(parameters=wider.names, findings=[unused_parameter(wider, len(first.parameters))])
 
-    telling_trials = _with_likeliest_rates(telling(trials), costs)
-    checked = check_gradients(telling_trials, costs, any_factor=True)
-    if (checked.doubt or not checked.ruling or checked.ruling.wrong) and _has_a_changing_rate(telling_trials):
-        checked = check_gradients(telling_trials[:1], costs, any_factor=True)
+    checked = _check_steps(trials, costs)
     if checked.doubt and (found := unmoved.zero_steps(trials)):
         return Analysis(parameters=trial.names_in_order, findings=[found])
     result = outcome_of(checked, f"at {_STEPS[len(trials)]} of the loop on {line_name(first.turn.loop.site)}")
@@ -77,6 +74,14 @@ def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) 
         result.reason = _unfollowed(trial, first)
         result.findings += update_stage.shared_factor(checked)
     return result
+
+
+def _check_steps(trials: list[Trial], costs: list[Cost]) -> Checked:
+    trials = _with_likeliest_rates(telling(trials), costs)
+    checked = check_gradients(trials, costs, any_factor=True)
+    if (checked.doubt or not checked.ruling or checked.ruling.wrong) and _has_a_changing_rate(trials):
+        return check_gradients(trials[:1], costs, any_factor=True)
+    return checked
 
 
 def _work_of(trial: Trial) -> int:
@@ -120,11 +125,8 @@ def _trial(tape: Tape, step: Step, initial: list[Entry | None]) -> Trial:
     values |= {entry: value_of(entry) for entry in parameters if np.asarray(entry.value).dtype == np.float32}
     # A gradient of the wrong shape makes its parameter grow, and from then on it would fit.
     for entry, start in zip(parameters, initial, strict=True):
-        if (
-            start
-            and size_of(start) < size_of(entry)
-            and (size_of(start) > 1 or _has_one_per_example(entry, tape, step))
-        ):
+        has_grown = start is not None and size_of(start) < size_of(entry)
+        if start and has_grown and (size_of(start) > 1 or _has_one_per_example(entry, tape, step)):
             values[entry] = np.resize(value_of(entry), start.shape)
     names = names_of(parameters, initial, tape.variables(step.turn, step.turn.start))
     trial = Trial(tape, parameters, names, readings, step.start, values)
@@ -162,11 +164,10 @@ def _costs(tape: Tape, steps: list[Step], trials: list[Trial], training: Trainin
     start = min(entry.index for entry in (*versions, *shared))
     entries = tape.entries[: steps[-1].start + _LONGEST]
     costs = find_costs(entries[start:], versions, shared, used)
-    if not any(cost.has_a_loss for cost in costs) and (
-        others := versions_by_name(tape, trials[0].parameters, versions)
-    ):
-        return find_costs(entries, others, {}, used)
-    return costs
+    if any(cost.has_a_loss for cost in costs):
+        return costs
+    others = versions_by_name(tape, trials[0].parameters, versions)
+    return find_costs(entries, others, {}, used) if others else costs
 
 
 def _unfollowed(trial: Trial, step: Step) -> str | None:

@@ -111,19 +111,20 @@ class Search:
         self, suspects: list[Suspect], first_wrong: Suspect, code: str
     ) -> list[tuple[float, Statement, Edit]]:
         """Every edit of every suspect, the least doubtful first."""
+        memories = (each for reading in self.trial.readings for each in reading.memory)
+        remembering = {each.new.site.statement for each in memories if not each.overwrites}
         found = []
         for place, suspect in enumerate(suspects):
             statement = Statement(suspect.site)
             # Of two lines that would do, blame the first one that is wrong, or the last one that looks right.
             is_late = suspect.is_gradient and not self._updated_by(suspect.site)
             tie = (-place if is_late else place) / 1000
+            likely_kinds = _KINDS_FOR.get(code, ()) if suspect is first_wrong or suspect.is_gradient else ()
             for edit in edits_of(statement, vocabulary_at(self.trial, suspect.run)):
-                doubt = (
-                    edit.weight + tie + _doubt_of_line(suspect, edit) + self._doubt_of_signs(suspect, edit)
-                )
-                doubt -= edit.kind in _KINDS_FOR.get(code, ()) and (
-                    suspect is first_wrong or suspect.is_gradient
-                )
+                if suspect.site in remembering and edit.kind == "swap":
+                    continue  # a trial has the memory at 0, so it cannot see that this turns its sign
+                doubt = edit.weight + tie - (edit.kind in likely_kinds)
+                doubt += _doubt_of_line(suspect, edit) + self._doubt_of_signs(suspect, edit)
                 doubt += 0.5 * (code not in _ONLY_A_FACTOR and edit.kind == "scale")
                 found.append((doubt, statement, edit))
         return sorted(found, key=lambda each: each[0])
@@ -180,7 +181,8 @@ def _doubt_of_line(suspect: Suspect, edit: Edit) -> float:
 def is_ascent(trial: Trial) -> bool:
     """Whether every update adds its gradient."""
     adding = [adds for _, adds in _ascending(trial).values()]
-    return bool(adding) and all(adding)
+    has_velocity = any(reading.memory and not reading.entry for reading in trial.readings)  # as in W += v
+    return bool(adding) and all(adding) and not has_velocity
 
 
 def _ascending(trial: Trial) -> dict[int, tuple[Site, bool]]:
@@ -188,7 +190,7 @@ def _ascending(trial: Trial) -> dict[int, tuple[Site, bool]]:
     found = {}
     varying = set(trial.varying)
     for place, reading in enumerate(trial.readings):
-        if reading.update and reading.update.updates and (reading.entry or not reading.memory):
+        if reading.update and reading.update.updates:
             update = reading.update.updates[-1]
             site = update.after.site.statement
             inner = [entry for entry in scalings(update.step, varying) if entry.site.statement is not site]

@@ -43,6 +43,7 @@ class Pass:
     costs: list[Cost]
     where: str  # completes "Checked W and b, ..."
     missing: list[str]  # parameters that have no gradient
+    is_in_a_loop: bool = False  # as when the program crashed in its first step
     loop: Loop | None = None  # one that computes them again and again, though no update was found
 
 
@@ -82,6 +83,8 @@ def single_passes(tape: Tape) -> Iterator[Pass]:
 
     # dZ is a gradient too, but Z is computed from the parameters.
     leaves = {p for p in set(found.values()) if len(set(sources_of(p)) & set(found.values())) == 1}
+    # The gradient of the first layer's input may be computed too, but X is no parameter.
+    leaves = {entry for entry in leaves if is_named(entry, _PARAMETERS)} or leaves
     seen: set[object] = set()
     for group in _grouped({result: p for result, p in found.items() if p in leaves}):
         key = frozenset(result.site for result in group.values()), any(np.any(p.value) for p in group)
@@ -187,7 +190,8 @@ def _pass(tape: Tape, gradients: dict[Entry, Entry]) -> Pass:
     others = [entry for entry in forward - {*parameters, *trial.varying} if is_named(entry, _PARAMETERS)]
     missing = [name_of(entry) for entry in others if not _is_computed(entry)]
     where = f"where {line_name(results[-1].site)} computes the gradients"
-    return Pass([trial], costs, where, missing, _repeating(results[0]))
+    is_in_a_loop = any(turn.loop.count == 1 for turn in turns_around(trial.varying[0].scope))
+    return Pass([trial], costs, where, missing, is_in_a_loop, _repeating(results[0]))
 
 
 def _repeating(result: Entry) -> Loop | None:

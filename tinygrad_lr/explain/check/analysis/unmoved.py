@@ -9,7 +9,7 @@ import numpy as np
 from ....capture import Entry, Loop, Scope, Site, entries_in, sources_of
 from ...compare.finding import Finding
 from ...compare.mistakes import advice_on, finding
-from .entries import BIASES, SUMS, WEIGHTS, is_named, last_word, line_name, listed, name_of
+from .entries import BIASES, SUMS, WEIGHTS, is_named, last_word, line_name, name_of
 from .statement import Change, Statement, is_simple
 from .steps import Step, entries_of
 from .trial import Trial
@@ -160,7 +160,7 @@ def zero_steps(trials: list[Trial]) -> Finding | None:
             if source not in given and source.op.startswith("zeros") and source.index < trial.start:
                 message = (
                     f"{name_of(source)} is read here, but it still holds the zeros from "
-                    f"{line_name(source.site)}. Every step is exactly 0, so {listed(trial.names)} never change."
+                    f"{line_name(source.site)}. So every step is exactly 0, and nothing is learned."
                 )
                 return finding("never-updated", message, entry.site.line)
     return None

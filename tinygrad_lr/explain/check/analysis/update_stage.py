@@ -14,7 +14,7 @@ from ...compare.mistakes import advice_on, finding
 from .costs import Cost
 from .edits import edits_of
 from .entries import MOVES, PRODUCTS, SUMS, line_name, listed, name_of, size_of, value_of
-from .readings import read_early, scalings
+from .readings import Reading, read_early, scalings
 from .referee import Referee, Ruling
 from .search import SECONDS, Mend
 from .statement import Change, Statement, is_simple
@@ -77,7 +77,21 @@ def overwritten(trials: list[Trial], costs: list[Cost], step: Step) -> Finding |
             if mended.updates and not mended.overwrites and any(each.agrees(fixes) for each in referees):
                 line, fix = statement.fix(edit.change)
                 return finding("wrong-update", f"{edit.says} {advice_on('wrong-update')}", line, fix=fix)
+    for sign in (1, -1):
+        if Referee([_taking_new_values_for_steps(each, sign) for each in trials], True).agrees({}):
+            message = f"This puts the step in place of the old value. {advice_on('wrong-update')}"
+            return finding("wrong-update", message, replaced.new.site.line)
     return None
+
+
+def _taking_new_values_for_steps(trial: Trial, sign: int) -> Trial:
+    readings = [
+        Reading(entry=each.update.new, factor=sign * each.factor)
+        if each.update and not each.update.updates
+        else each
+        for each in trial.readings
+    ]
+    return replace(trial, readings=readings)
 
 
 def never_reset(trial: Trial, step: Step) -> Iterator[Finding]:

@@ -83,7 +83,7 @@ def _judge_pass(found: Pass) -> Analysis:
     if not trial.readings:
         findings = forward_findings(trial.cost_graph(found.costs[0].runs[0], {})[0])
         return Analysis("SciPy is given no gradient, so there is none to check", trial.names, findings)
-    checked = check_gradients(telling(found.trials), found.costs, any_factor=False)
+    checked = check_gradients(telling(found.trials), found.costs, any_factor=found.is_in_a_loop)
     result = outcome_of(checked, found.where)
     if found.missing and not result.reason:
         result.reason = f"no gradient was found for {listed(found.missing)}"
