@@ -92,6 +92,8 @@ PLANTED = [
     ("matrices", "theta[0, j] - alpha", "theta[0, j] + alpha", "climbing"),
     ("adam", " + lam * W2", "", "missing-path"),
     ("momentum", "y] -= 1", "y] += 1", None),
+    ("momentum", "np.log(P[range(m), y])", "P[range(m), y]", "cost-formula"),
+    ("row_loops", "y[i]) ** 2", "y[i])", "cost-formula"),
     ("momentum", "b += vb", "b -= vb", "climbing"),
     ("layer_objects", "loss = -np.sum", "loss = np.sum", "lost-minus"),
     ("likelihood", "weights += ", "weights -= ", "climbing"),

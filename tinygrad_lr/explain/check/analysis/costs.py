@@ -91,6 +91,12 @@ class Cost:
         return any(entry.op in _LOGS or _is_square(entry) for entry in self.runs[0].varying)
 
     @property
+    def may_have_lost_its_loss(self) -> bool:
+        """Whether it is called a cost, and takes no log, no square and not even an absolute value."""
+        has_a_size = any(entry.op in ("abs", "absolute", "fabs") for entry in self.runs[0].varying)
+        return bool(COST.search(self.words)) and not self.has_a_loss and not has_a_size
+
+    @property
     def has_a_penalty(self) -> bool:
         """Whether it takes the square or the size of the parameters themselves."""
         run = self.runs[0]

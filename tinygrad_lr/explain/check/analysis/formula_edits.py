@@ -25,6 +25,9 @@ def powers(s: Statement, names: Vocabulary) -> Edits:
             yield Edit(s.replace(node, f"{grouped(text)} ** 2"), "formula", f"`{text}` is not squared.", 2.0)
             says = f"`{text}` stands where `1 - {text}` is needed."
             yield Edit(s.replace(node, f"1 - {grouped(text)}"), "formula", says, 2.2)
+        if text.partition("[")[0] in names.varying:
+            says = f"The log of `{text}` is missing."
+            yield Edit(s.replace(node, f"{names.numpy}.log({text})"), "formula", says, 2.2)
     if s.value is not None:
         text = s.source(s.value)
         for axis in ("", ", axis=0", ", axis=0, keepdims=True", ", axis=1, keepdims=True"):

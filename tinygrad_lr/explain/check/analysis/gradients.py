@@ -45,7 +45,7 @@ def check_gradients(trials: list[Trial], costs: list[Cost], any_factor: bool) ->
     meant = [each for each in referees if each.cost and each.cost.likeness != UNLIKELY]
     own = next((each for each in meant if each.has_same_rows), None)
     if own is None:
-        return _against_standard(standard, meant)
+        return _with_a_lost_loss(_against_standard(standard, meant), referees)
     textbook = standard.rule({}) if is_standard else None
     if textbook and textbook.is_right and not textbook.mistakes:
         if any_factor and (advice := _only_printed(own, textbook)) is not None:
@@ -147,6 +147,17 @@ def _against_standard(standard: Referee, meant: list[Referee]) -> Checked:
         checked.doubt += " or any other standard cost, and no cost is computed on the rows of a step"
     if meant:
         _check_overall_cost(checked, meant[0], textbook)
+    return checked
+
+
+def _with_a_lost_loss(checked: Checked, referees: list[Referee]) -> Checked:
+    """What is called the cost may look like a mean error only because its square or its log is lost."""
+    if checked.ruling is None or not checked.ruling.is_right or checked.findings:
+        return checked
+    for referee in referees:
+        if referee.cost and referee.cost.may_have_lost_its_loss and referee.has_same_rows:
+            found = mend_cost(referee, checked.ruling)
+            return replace(checked, findings=[found] if found else [])
     return checked
 
 
