@@ -116,6 +116,10 @@ class Entry:
             self._opaque = bool(self.inputs) and not self._gives_the_same()
         return self._opaque
 
+    def trust(self) -> None:
+        """Its value came from `redo`, so there is nothing to check."""
+        self._opaque = False
+
     def _gives_the_same(self) -> bool:
         if self.function is None:
             return False

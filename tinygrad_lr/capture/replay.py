@@ -130,6 +130,7 @@ class _Replay:
                 raise Opaque(old)
             new = self.like(old, old.op, args, kwargs, None)
             new.kept = new.redo({})
+            new.trust()
             self.new[old] = new
         except (Opaque, ReplayError) as error:
             self.errors[old] = error

@@ -296,3 +296,9 @@ def test_a_crash_in_the_first_step_is_no_mistake_in_a_gradient():
     text = PROGRAMS["one_loop"].replace(" / m", "").replace("rate * dW", "rte * dW")
     report = checked(text)
     assert report.verdict == "unchecked" and "NameError" in report.reason
+
+
+def test_a_fix_for_large_data_is_found_on_its_first_rows():
+    text = PROGRAMS["two_functions"].replace("(3, 40)", "(200, 6000)").replace("(4, 3))", "(4, 200)) / 20")
+    report = checked(text.replace("range(300)", "range(4)").replace("A1**2", "A1"))
+    assert "A1 ** 2" in report.mistakes[0].fix and "first 1,000 rows" in report.summary

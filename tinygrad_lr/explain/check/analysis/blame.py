@@ -32,7 +32,7 @@ def blame(referee: Referee, ruling: Ruling) -> Blame:
     ruling.diagnosis.findings = [_by_its_name(each, referee) for each in ruling.diagnosis.findings]
     result = Blame(ruling)
     is_backward = bool(ruling.mistakes) and ruling.mistakes[0].stage == "backward"
-    if is_backward and (found := changed_in_place(referee) or (referee.cost and wrong_count(referee))):
+    if is_backward and (found := _on_an_earlier_line(referee, ruling.mistakes[0].code)):
         return Blame(ruling, [found], is_proved=True)
     while result.mended.mistakes and len(result.findings) < _MOST_MISTAKES:
         first, *others = result.mended.mistakes
@@ -52,6 +52,12 @@ def blame(referee: Referee, ruling: Ruling) -> Blame:
         result.mended = referee.rule(result.fixes) or ruling
     result.findings += [each for each in result.mended.diagnosis.findings if each.severity != MISTAKE]
     return result
+
+
+def _on_an_earlier_line(referee: Referee, code: str) -> Finding | None:
+    if referee.cost and code in ("wrong-count", "scaled", "extra-average", "missing-average"):
+        return wrong_count(referee)
+    return changed_in_place(referee)
 
 
 def _by_its_name(found: Finding, referee: Referee) -> Finding:

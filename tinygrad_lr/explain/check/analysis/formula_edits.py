@@ -114,7 +114,8 @@ def terms(s: Statement, names: Vocabulary) -> Edits:
                     change = s.replace(s.value, f"{text} + {term}")
                     yield Edit(change, "term", f"The term `{term}` is missing.", 2.5)
     if isinstance(s.tree, ast.Assign):
-        for kept in names.parameters:
+        target = last_word(s.source(s.tree.targets[0]))
+        for kept in (name for name in names.parameters if last_word(name) in target):
             says = f"The step replaces `{kept}`, where it should be subtracted from it."
             yield Edit(s.replace(s.value, f"{kept} - {text}"), "term", says, 1.7)
 

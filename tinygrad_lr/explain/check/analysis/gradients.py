@@ -37,6 +37,9 @@ def check_gradients(trials: list[Trial], costs: list[Cost], any_factor: bool) ->
         if referee.agrees({}) and (referee.cost.has_a_loss or _kind_of(referee)):
             return _checked(referee)
 
+    if quick := _mistakes_on_fewer_rows(trials[0], costs, any_factor):
+        return quick
+
     standard = Referee(trials, True)
     is_standard = standard.fits_a_standard_cost({})
     if not is_standard:  # then there is a mistake to name
@@ -58,6 +61,21 @@ def check_gradients(trials: list[Trial], costs: list[Cost], any_factor: bool) ->
     if own.cost.likeness == CERTAIN and checked.ruling and checked.ruling.wrong:
         checked.doubt = None
     return checked
+
+
+def _mistakes_on_fewer_rows(trial: Trial, costs: list[Cost], any_factor: bool) -> Checked | None:
+    """A search for a fix takes many replays, and a wrong formula is as wrong on a thousand rows."""
+    # On fewer rows np.mean gives the cost another factor, which only a loop without a penalty allows.
+    means = [cost for cost in costs[:1] if any(entry.op == "mean" for entry in cost.runs[0].varying)]
+    if trial.rows or any(cost.has_a_penalty or not any_factor for cost in means):
+        return None
+    try:
+        small = trial.on_fewer_rows()
+        checked = check_gradients([small], costs, any_factor) if small else None
+    except (Opaque, ReplayError):  # such as from an index of range(m)
+        return None
+    mistakes = [each for each in checked.findings if each.severity == MISTAKE] if checked else []
+    return checked if mistakes and all(each.fix for each in mistakes) else None
 
 
 def _with_textbook_gradients(

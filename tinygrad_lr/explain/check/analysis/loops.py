@@ -59,7 +59,9 @@ def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) 
     checked = _check_steps(trials, costs)
     if checked.doubt and (found := unmoved.zero_steps(trials)):
         return Analysis(parameters=trial.names_in_order, findings=[found])
-    result = outcome_of(checked, f"at {_STEPS[len(trials)]} of the loop on {line_name(first.turn.loop.site)}")
+    result = outcome_of(
+        checked, f"at {_STEPS[len(checked.referee.trials)]} of the loop on {line_name(first.turn.loop.site)}"
+    )
     if first.replaced and (result.verdict != "right" or "penalty" in checked.against):
         return _not_followed(trial, first)
     if "cross-entropy" in checked.against and not result.mistakes:
@@ -68,7 +70,7 @@ def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) 
     result.findings += unmoved.never_updated(trial, first)
     result.findings += update_stage.never_reset(trial, first)
     result.findings += update_stage.updated_early(trial, first)
-    if training and not checked.doubt:
+    if training and not checked.doubt and not checked.referee.trials[0].rows:
         _add_course(result, checked, training, trials)
     if result.verdict == "right":
         result.reason = _unfollowed(trial, first)

@@ -8,6 +8,7 @@ from ...compare.finding import MISTAKE, STAGES, Finding
 from ...training import Run
 from .entries import listed
 from .gradients import Checked
+from .trial import FEWER_ROWS
 
 _VERDICTS = ("wrong", "unchecked", "right")  # the first of these that any part has is the program's
 
@@ -39,6 +40,8 @@ def outcome_of(checked: Checked, where: str) -> Analysis:
         return Analysis(checked.doubt, names)
     fits = ", the standard cost that fits the gradients" if checked.referee.cost is None else ""
     summary = f"Checked {listed(names)} against {checked.against}{fits}, {where}."
+    if trial.rows:
+        summary += f" The data is large, so only its first {FEWER_ROWS:,} rows were used."
     result = Analysis(None, names, list(checked.findings), summary, Tensor.of(ruling.written))
 
     in_graph = set(ancestors(ruling.written))

@@ -21,6 +21,7 @@ SECONDS = 2  # of the processor's time, for one search
 _KINDS_FOR = {
     "missing-derivative": ("factor",),
     "wrong-derivative": ("derivative",),
+    "derivative-formula": ("formula", "derivative"),
     "missing-path": ("term", "accumulate"),
     "penalty-not-derivative": ("penalty",),
     "not-summed": ("axis",),
@@ -168,13 +169,13 @@ class Search:
 
 def _doubt_of_line(suspect: Suspect, edit: Edit) -> float:
     is_sign = edit.kind in ("sign", "swap")
-    doubt = 0.0
+    doubt = 0.0 if suspect.reaches_all else 1.0  # then there would have to be a second mistake
     if suspect.spoils_right and not is_sign:  # a wrong sign may be used twice, and so leave a gradient right
         doubt += 1
     if suspect.is_gradient and not is_sign and edit.kind not in ("scale", "function", "factor", "accumulate"):
         doubt += 0.5
     if not suspect.computes:  # it only hands a value on
-        doubt += 0.6 if is_sign or edit.kind == "scale" else 0.3 * (edit.kind == "variable")
+        doubt += {"variable": 0.3, "accumulate": 0, "factor": 0, "derivative": 0}.get(edit.kind, 0.6)
     return doubt
 
 

@@ -21,6 +21,7 @@ class Suspect:
     is_gradient: bool  # whether its value is a multiple of a true gradient, in every run
     follows_gradient: bool  # whether it was computed from one
     spoils_right: bool  # whether a right gradient was computed from it too
+    reaches_all: bool  # whether every wrong gradient was computed from it
 
     @property
     def computes(self) -> bool:
@@ -64,6 +65,7 @@ def find_suspects(
 
     wrong = set(wrong)
     behind_right = behind(place for place in range(len(trial.readings)) if place not in wrong)
+    behind_each = [behind([place]) for place in sorted(wrong)[:8]]
     new = trial.replayed(fixes)[0]
     is_true = _Truth(truth)
     runs = [run for run in runs_behind(trial, behind(wrong)) if run.site not in fixes]
@@ -94,7 +96,9 @@ def find_suspects(
         spoils_right = any(entry.index >= own[0].start for entry in entries_in(own[0].value)) and all(
             entry in behind_right for entry in given
         )
-        suspects.append(Suspect(own[0], is_gradient, follows, spoils_right))
+        made = [entry for run in own for entry in _given_by(trial, run)]
+        reaches_all = all(not sources.isdisjoint(made) for sources in behind_each)
+        suspects.append(Suspect(own[0], is_gradient, follows, spoils_right, reaches_all))
     return suspects
 
 

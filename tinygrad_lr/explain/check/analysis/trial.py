@@ -16,6 +16,8 @@ from .readings import Reading, all_at_once
 
 Fixes = Mapping[Site, str]  # the new text of some statements
 
+FEWER_ROWS = 1000
+_LARGE = 1_000_000  # numbers in the data
 _SQUASHING = {"exp", "expit", "tanh", "softmax"}
 _SATURATED = 15  # past this, a sigmoid's slope is under a millionth, and rounding hides mistakes
 
@@ -37,6 +39,7 @@ class Trial:
     start: int  # on the tape
     values: Mapping[Entry, Array] = field(default_factory=dict)  # in place of those that the program had
     held: tuple[Entry, ...] = ()  # what else the step took over from the one before
+    rows: Mapping[Entry, Array] = field(default_factory=dict)  # the first rows, in place of large data
     reads_early: bool = False  # whether a gradient reads a parameter that has already moved
 
     @cached_property
@@ -113,9 +116,21 @@ class Trial:
         made = max(entry.index for entry in run.parameters)
         starts = [scope.start for scope in run.varying[0].scope.chain()]
         since = min([starts[0], *(start for start in starts if start > made)])
-        return replay(self.tape, [run.entry, *values], values, fixes, since)
+        rows = {entry: self.rows[entry] for entry in sources_of(run.entry) if entry in self.rows}
+        return replay(self.tape, [run.entry, *values], values | rows, fixes, since)
 
     def cost_graph(self, run: CostRun, fixes: Fixes) -> tuple[Node, Graph]:
+        if fixes:
+            return self._cost_graph(run, fixes)
+        if run.entry not in self._as_written:
+            self._as_written[run.entry] = self._cost_graph(run, {})
+        return self._as_written[run.entry]
+
+    @cached_property
+    def _as_written(self) -> dict[Entry, tuple[Node, Graph]]:
+        return {}
+
+    def _cost_graph(self, run: CostRun, fixes: Fixes) -> tuple[Node, Graph]:
         new = self.cost(run, fixes)
         read = {place: new[entry] for entry, place in run.parameters.items()}
         nodes = graph_of([new[run.entry]], list(read.values()))
@@ -164,6 +179,24 @@ class Trial:
             entry.op in STEPWISE and not entry.shape and not varying.isdisjoint(entry.inputs)
             for entry in entries
         )
+
+    def on_fewer_rows(self) -> "Trial | None":
+        """The same step on the first rows of large data, as if the others added nothing to any sum."""
+        read = {source for entry in self.window for source in entry.inputs}
+        data = [
+            entry for entry in read - set(self.parameters) if entry.index < self.start or not entry.inputs
+        ]
+        count = max((n for entry in data for n in entry.shape), default=0)
+        is_only_rows = all(count not in entry.shape for entry in self.parameters)
+        has_a_mean = any(entry.op in ("mean", "average") for entry in self.varying)  # its m would change
+        if count < 5 * FEWER_ROWS or sum(map(size_of, data)) < _LARGE or has_a_mean or not is_only_rows:
+            return None
+        rows = {
+            entry: np.take(entry.value, range(FEWER_ROWS), entry.shape.index(count))
+            for entry in data
+            if count in entry.shape
+        }
+        return replace(self, values={**self.values, **rows}, rows=rows)
 
     def is_calm(self) -> bool:
         """Whether no number here is so large that rounding could hide a mistake, or pass for one."""
