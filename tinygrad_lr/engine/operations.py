@@ -141,10 +141,14 @@ def _power_base(g: Value, x: Value, p: Value) -> Value:
     return g * p * x ** np.where((p == 0) & (x == 0), 1, p - 1.0)
 
 
+def softplus_excess(u: Array) -> Array:
+    """How far log(1 + exp(u)) lies above max(u, 0). It is the same for u and -u."""
+    return np.log1p(np.exp(np.copysign(u, -1.0)))
+
+
 def _logaddexp(a: Value, b: Value) -> Array:
-    # The stable routes ask for log(1 + exp(b)). These four calls are faster than np.logaddexp.
-    if type(a) is int and a == 0:
-        return np.log1p(np.exp(np.copysign(b, -1.0))) + np.maximum(b, 0)
+    if type(a) is int and a == 0:  # these few calls are faster than np.logaddexp
+        return softplus_excess(b) + np.maximum(b, 0)
     return np.logaddexp(a, b)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from .. import operations as ops
 from ..core.node import Node
 from ..core.operation import Operation
-from ..types import Input
+from ..types import Array, Input
 
 if TYPE_CHECKING:
     from ..evaluator import Evaluator
@@ -25,12 +25,17 @@ class Exponent:
     def __init__(self, u: Node) -> None:
         self.u = u
         self._logs: dict[int, Node] = {}
+        self._excess: Array | None = None
 
     def log_sigmoid(self, compute: Compute, sign: int) -> Node:
         """log σ(u) or log σ(-u), built once however many routes ask. log σ(u) = -log(1 + exp(-u))."""
         if sign not in self._logs:
             power = compute(ops.NEGATIVE, [self.u]) if sign > 0 else self.u
-            self._logs[sign] = compute(ops.NEGATIVE, [compute(ops.LOGADDEXP, [0, power])])
+            if self._excess is None:  # the costly part, which both logs share
+                self._excess = ops.softplus_excess(power.value)
+            value = self._excess + np.maximum(power.value, 0)
+            softplus = Node(value, power.requires_grad, ops.LOGADDEXP, [0, power], [0, power.value])
+            self._logs[sign] = compute(ops.NEGATIVE, [softplus])
         return self._logs[sign]
 
 

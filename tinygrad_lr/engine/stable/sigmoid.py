@@ -55,8 +55,11 @@ def step(evaluator: Evaluator, op: Operation, inputs: Sequence[Input], kinds: Ki
     if "log" in result:
         route = compute(ops.NEGATIVE, [log]) if result.startswith("-") else log
         return log_step(evaluator, exponent, route)
-    # 1 / (1 + e^u) has the right value, and only its gradient overflows. e^u / (1 + e^u) is inf / inf.
-    return Step(Form(result, exponent), compute(ops.EXP, [log]), takes_value=result == "σ(u)")
+    if result == "σ(u)":  # e^u / (1 + e^u) would be inf / inf
+        return Step(Form(result, exponent), compute(ops.EXP, [log]), takes_value=True)
+    # 1 / (1 + e^u) has the right value, and only its gradient overflows. So the route can use that value.
+    value = 1 / inputs[kinds.index("1+e^u")].value
+    return Step(Form(result, exponent), Node(value, log.requires_grad, ops.EXP, [log], [log.value]))
 
 
 def _same(evaluator: Evaluator, a: Input, b: Input, depth: int = 8) -> bool:
