@@ -302,3 +302,24 @@ def test_a_fix_for_large_data_is_found_on_its_first_rows():
     text = PROGRAMS["two_functions"].replace("(3, 40)", "(200, 6000)").replace("(4, 3))", "(4, 200)) / 20")
     report = checked(text.replace("range(300)", "range(4)").replace("A1**2", "A1"))
     assert "A1 ** 2" in report.mistakes[0].fix and "first 1,000 rows" in report.summary
+
+
+def test_a_shape_crash_is_traced_to_an_earlier_broadcast():
+    text = PROGRAMS["one_loop"].replace("> 0) * 1.0", "> 0)[:, None] * 1.0").replace("W = W - ", "W -= ")
+    (found,) = checked(text).mistakes
+    assert found.code == "broadcast" and "A - y" in text.split("\n")[found.line - 1]
+
+
+def test_steps_on_batches_are_held_against_the_kind_of_the_programs_own_cost():
+    text = (
+        PROGRAMS["one_loop"].split("for _")[0]
+        + """
+for epoch in range(5):
+    for rows in np.arange(m).reshape(5, 10):
+        Z = X[rows] @ W
+        W = W - rate * X[rows].T @ (Z - y[rows]) / 10
+    A = 1 / (1 + np.exp(-X @ W))
+    cost = -np.mean(y * np.log(A) + (1 - y) * np.log(1 - A))
+"""
+    )
+    assert "squared error" in checked(text).mistakes[0].message

@@ -10,13 +10,13 @@ from types import FrameType
 
 import numpy as np
 
-from ...capture import Site, Source, Watcher
+from ...capture import Entry, Site, Source, Watcher, sources_of
 from ...capture.functions import is_library
 from ...capture.hooks.state import Failure
 from ...capture.translate import OPERATORS
 from ...capture.values import is_array
 from ..compare.finding import Finding
-from ..compare.mistakes import finding
+from ..compare.mistakes import advice_on, finding
 
 _GRADIENT = re.compile(r"(self\.)?(d[A-Z_wbzah]|\w*(grad|delta))")  # the start of a backward statement
 _SPAN = ("lineno", "col_offset", "end_lineno", "end_col_offset")
@@ -80,6 +80,9 @@ def mismatched_shapes(error: BaseException, watcher: Watcher) -> Finding | None:
     left, right = (np.shape(value) for value in values)
     if _fits(operation, left, right):  # so something else was wrong
         return None
+
+    if cause := _earlier_broadcast([watcher.entry_of(value) for value in values], site):
+        return cause
 
     a, b = map(site.source.text_of, nodes)
     message = (
@@ -192,3 +195,17 @@ def _stage(statement: Site) -> str:
         case ast.Assign([target], ast.BinOp(left, ast.Sub())) if ast.unparse(target) == ast.unparse(left):
             return "update"
     return "backward" if _GRADIENT.match(statement.text) else "forward"
+
+
+def _earlier_broadcast(operands: list[Entry | None], crash: Site) -> Finding | None:
+    """(m, 1) against (m,) raises nothing, but its (m, m) result is what no longer fits."""
+    for entry in sources_of(*filter(None, operands)):
+        shapes = {source.shape for source in entry.inputs}
+        m = entry.shape[0] if len(entry.shape) == 2 else 0
+        if entry.op == "subtract" and entry.shape == (m, m) and m > 1 and shapes == {(m, 1), (m,)}:
+            message = (
+                f"Shapes ({m}, 1) and ({m},) broadcast to ({m}, {m}) here, so every example meets every "
+                f"label, and line {crash.line.number} stops on the result. {advice_on('broadcast')}"
+            )
+            return finding("broadcast", message, entry.site.line, stage="forward")
+    return None

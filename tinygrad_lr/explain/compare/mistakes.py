@@ -114,7 +114,7 @@ MISTAKES = [
     # The update. These and the rest are found by `check`, which sees the whole program.
     Mistake("climbing", None, "", "update"),
     Mistake("other-gradient", None, "", "update"),
-    Mistake("wrong-update", None, "A step is the old value, minus the learning rate times the gradient.",
+    Mistake("wrong-update", None, "A step moves the old value by the learning rate times the gradient.",
         "update"),
     Mistake("discarded-update", None, "", "update"),
     Mistake("never-updated", None, "Update it in the loop, as you do the others.", "update"),

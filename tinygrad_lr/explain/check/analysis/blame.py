@@ -77,6 +77,10 @@ def _blame_backward(referee: Referee, ruling: Ruling, fixes: Fixes) -> tuple[Fin
     search = Search(referee, fixes, ruling.targets)
     mend = search.best([each for each in suspects if each.site not in forward], suspect, named.code)
     if mend is None:
+        if named.code == "unexplained" and not suspect.is_gradient:
+            named = replace(
+                named, message=f"{named.message} This is the first line that gives no true gradient."
+            )
         return _after_its_loop(named.at(suspect.site.line), suspect), {}
     line, text = mend.statement.fix(mend.edit.change)
     found = misused_gradient(referee, ruling, mend) or _described(mend, ruling, trial, search)

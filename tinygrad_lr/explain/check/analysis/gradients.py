@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from ....capture import Opaque, ReplayError
+from ....capture import Entry, Opaque, ReplayError
 from ...compare.diagnosis import forward_findings
 from ...compare.finding import ADVICE, MISTAKE, Finding
 from ...compare.mistakes import finding
@@ -151,7 +151,9 @@ def _checked(referee: Referee, ruling: Ruling | None = None) -> Checked:
 
 
 def _against_standard(standard: Referee, meant: list[Referee]) -> Checked:
-    textbook = standard.rule({}) if standard.trials[0].has_data else None
+    if not standard.trials[0].has_data:
+        return Checked(standard, doubt="the checked steps compute no prediction from the current parameters")
+    textbook = standard.rule({})
     if textbook is None:
         return Checked(
             standard, doubt="no cost is computed on the rows of a step, and the steps fit no standard one"
@@ -186,9 +188,29 @@ def _check_overall_cost(checked: Checked, own: Referee, textbook: Ruling) -> Non
         checked.overall = Model(J, graph.leaves)
     if any(each.severity == MISTAKE for each in checked.findings):
         return
+    assert own.cost is not None and textbook.standard_cost is not None
+    if (
+        kind
+        and kind[0] == "cross-entropy"
+        and "squared error" in textbook.standard_cost
+        and textbook.is_right
+    ):
+        message = (
+            f"From here on the gradients are those of a squared error, but {_described(own, textbook)} is a "
+            "cross-entropy. Its gradient for the scores is the probabilities minus the labels, and no more."
+        )
+        checked.findings.append(finding("wrong-formula", message, _residual_of(own.trials[0]).site.line))
+        return
     is_on_a_part = own.runs[0][0].features < own.trials[0].features  # as if `+=` had become `=`
     lost_sum = mend_cost(own, textbook) if is_on_a_part and textbook.is_right else None
     checked.findings += [lost_sum] if lost_sum else cost_findings(own, J, graph)
+
+
+def _residual_of(trial: Trial) -> Entry:
+    """Where the outputs meet the labels."""
+    varying = set(trial.varying)
+    differences = (entry for entry in trial.varying if entry.op == "subtract" and len(entry.inputs) == 2)
+    return next((entry for entry in differences if not varying.issuperset(entry.inputs)), trial.varying[-1])
 
 
 def _only_printed(own: Referee, textbook: Ruling) -> list[Finding] | None:

@@ -18,7 +18,7 @@ from .outcome import Analysis, outcome_of
 from .progress import Course, Model, cost_curve
 from .readings import read_early, read_updates, with_idle_parameters
 from .referee import Referee
-from .steps import Step
+from .steps import Carried, Step
 from .training_stage import overflow, training_findings
 from .trial import Trial, telling
 
@@ -37,6 +37,11 @@ _IN_COST = {
 
 def judge_loop(tape: Tape, steps: list[Step], training: Training | None = None) -> Analysis:
     first = steps[0]
+    if any(_holds_many_steps(each) for each in first.parameters) and read_early(
+        first.parameters, first.start
+    ):
+        loop = line_name(first.turn.loop.site)
+        return Analysis(f"each turn of the loop on {loop} takes many steps, which check cannot tell apart")
     initial: list[Entry | None] = training.initial if training else [None] * len(first.parameters)
     trials = [_trial(tape, step, initial) for step in steps]
     trial = trials[0]
@@ -84,6 +89,11 @@ def _check_steps(trials: list[Trial], costs: list[Cost]) -> Checked:
     if (checked.doubt or not checked.ruling or checked.ruling.wrong) and _has_a_changing_rate(trials):
         return check_gradients(trials[:1], costs, any_factor=True)
     return checked
+
+
+def _holds_many_steps(parameter: Carried) -> bool:
+    """As when an inner loop applies each step one turn late, and so was not taken for the training loop."""
+    return sum(size_of(update.after) for update in parameter.updates) > 3 * size_of(parameter.old)
 
 
 def _work_of(trial: Trial) -> int:

@@ -180,10 +180,10 @@ def _doubt_of_line(suspect: Suspect, edit: Edit) -> float:
 
 
 def is_ascent(trial: Trial) -> bool:
-    """Whether every update adds its gradient."""
+    """Whether the updates add their gradients. One of them may be the mistake."""
     adding = [adds for _, adds in _ascending(trial).values()]
     has_velocity = any(reading.memory and not reading.entry for reading in trial.readings)  # as in W += v
-    return bool(adding) and all(adding) and not has_velocity
+    return bool(adding) and 2 * sum(adding) >= len(adding) and not has_velocity
 
 
 def _ascending(trial: Trial) -> dict[int, tuple[Site, bool]]:

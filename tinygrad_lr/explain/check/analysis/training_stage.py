@@ -143,7 +143,7 @@ def _slow_progress(course: Course) -> Iterator[Finding]:
         )
         line = cause.line if cause else course.training.loop.site.line
         yield finding("one-class", message, line, severity=ADVICE, fix=cause.fix if cause else None)
-    elif cause:
+    elif cause and max(course.curve) >= 5 * _FEWEST_STEPS:
         message = f"The cost hardly falls: it {course.went}.{why}"
         yield finding(cause.code, message, cause.line, severity=ADVICE, fix=cause.fix)
 

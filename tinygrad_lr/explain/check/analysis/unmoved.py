@@ -9,7 +9,7 @@ import numpy as np
 from ....capture import Entry, Loop, Scope, Site, entries_in, sources_of
 from ...compare.finding import Finding
 from ...compare.mistakes import advice_on, finding
-from .entries import BIASES, SUMS, WEIGHTS, is_named, last_word, line_name, name_of
+from .entries import BIASES, PRODUCTS, SUMS, WEIGHTS, is_named, last_word, line_name, name_of
 from .statement import Change, Statement, is_simple
 from .steps import Step, entries_of
 from .trial import Trial
@@ -67,12 +67,17 @@ def never_updated(trial: Trial, step: Step) -> Iterator[Finding]:
         entry for entry in trial.varying if entry.op == "matmul" and not weights.isdisjoint(entry.inputs)
     ]
     data = {source for entry in products for source in entry.inputs}
+    entries = entries_of(trial.tape, step.turn)
+    read = {source for entry in entries for source in entry.inputs}
+    unread = [entry for entry in entries if entry.op in SUMS and entry not in read and len(entry.inputs) == 2]
+    stepped = {each.inputs[0].name for each in unread if each.inputs[1].op in PRODUCTS} - {None}
     first_use = {source: entry for entry in reversed(trial.window) for source in entry.inputs}
     for source, user in first_use.items():
         made = source.inputs[0] if source.op == "transpose" else source
         is_fixed = made.index < step.turn.loop.start or type(made.kept) is int
         is_weight = user.op == "matmul" and is_named(made, WEIGHTS) and data.isdisjoint((made, source))
-        is_bias = user.op == "add" and is_named(made, BIASES) and set(made.names).isdisjoint(user.names)
+        is_named_so = is_named(made, BIASES) or (made.name in stepped and type(made.kept) is int)
+        is_bias = user.op == "add" and is_named_so and set(made.names).isdisjoint(user.names)
         if is_fixed and made not in weights and (is_weight or is_bias) and _is_a_start(made):
             yield _never_updated(trial, made, user.site, step.turn)
 

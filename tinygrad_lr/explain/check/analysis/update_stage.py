@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ....capture import Entry, Opaque, ReplayError, Tape, replay, sources_of
+from ....capture import Entry, Opaque, ReplayError, Tape, dependents, replay, sources_of
 from ...compare.finding import ADVICE, Finding
 from ...compare.mistakes import advice_on, finding
 from .costs import Cost
@@ -98,15 +98,24 @@ def never_reset(trial: Trial, step: Step) -> Iterator[Finding]:
     """A sum of gradients that goes on from step to step. Momentum differs in that it shrinks the old sum."""
     lines = set()
     for reading in trial.readings:
-        for memory in reading.memory if reading.entry is None else ():
+        for memory in reading.memory:
             updates = memory.updates
+            if reading.entry and not (updates and _is_linear(updates[0].step, reading.entry)):
+                continue  # Adagrad never resets its sum of squares, and is right not to
             is_added_to = bool(updates) and _before_moves(updates[0].before) is memory.old
             is_shrunk = memory.old.op == "multiply" and 0.45 < _kept_share(trial.tape, memory) < 1
             if is_added_to and not is_shrunk:
                 found = _reset_finding(trial, memory, step)
+                if reading.entry:  # in Adam it should shrink, and not start afresh
+                    found = replace(found, fix=None)
                 if found.line not in lines:
                     lines.add(found.line)
                     yield found
+
+
+def _is_linear(added: Entry, gradient: Entry) -> bool:
+    between = dependents(sources_of(added, since=gradient.index), [gradient])
+    return all(entry.op == "clip" or entry is gradient for entry in between) and bool(between)
 
 
 def _before_moves(entry: Entry) -> Entry:
