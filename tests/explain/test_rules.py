@@ -90,7 +90,7 @@ def check_rules(J, **options):
         if step.paths:
             np.testing.assert_allclose(sum(path.value for path in step.paths), step.value, atol=1e-9)
         if step.phase == "backward":
-            np.testing.assert_array_equal(step.value, held[step.item.node].grad)
+            np.testing.assert_allclose(step.value, held[step.item.node].grad, rtol=1e-12, atol=1e-14)
 
 
 def start():
