@@ -1,6 +1,5 @@
 """Programs in each shape that people write: as they are, and with one line made wrong."""
 
-import ast
 import contextlib
 import io
 import warnings
@@ -236,12 +235,16 @@ def test_a_loop_that_is_no_known_training_is_unchecked(loop):
 
 
 def test_trying_fixes_does_not_change_the_learners_objects():
-    text, _ = changed("layer_objects", "(self.x > 0)", "(self.x < 0)")
+    text, _ = changed(
+        "layer_objects", "@ self.weights.T", "@ np.sin(self.weights[::-1]).T"
+    )  # a far-fetched edit mends it
     plain, watched = {}, {"__name__": "__main__"}
     with contextlib.redirect_stdout(io.StringIO()):
-        exec(ast.unparse(ast.parse(text)), plain)
+        exec(text, plain)
         judge(lambda watcher: watcher.run(Source(text, "train.py"), watched), "train.py")
-    np.testing.assert_array_equal(watched["layers"][0].weights, plain["layers"][0].weights)
+    for place in (0, 2):
+        np.testing.assert_array_equal(watched["layers"][place].weights, plain["layers"][place].weights)
+        np.testing.assert_array_equal(watched["layers"][place].x, plain["layers"][place].x)
 
 
 def test_an_array_that_is_changed_under_another_name():
@@ -323,3 +326,12 @@ for epoch in range(5):
 """
     )
     assert "squared error" in checked(text).mistakes[0].message
+
+
+def test_a_factor_that_sits_after_its_loop():
+    loop = "        for j in range(n):\n            dj_dw[j] += error * X[i, j]\n"
+    text, _ = changed("row_loops", loop, "        dj_dw += error\n")
+    (found,) = checked(
+        text.replace("    return dj_dw / m", "    dj_dw *= X[i]\n    return dj_dw / m")
+    ).mistakes
+    assert "uses i after the loop" in found.message and found.fix is None

@@ -74,6 +74,8 @@ def _blame_backward(referee: Referee, ruling: Ruling, fixes: Fixes) -> tuple[Fin
     suspects = find_suspects(trial, ruling.wrong or range(len(trial.readings)), ruling.truth, fixes)
     forward = _forward_statements(ruling, suspects)
     suspect = first_wrong(suspects, forward, named.code)
+    if named.code == "unexplained" and (found := _after_its_loop(named.at(suspect.site.line), suspect)):
+        return found, {}  # no edit of one line can mend that
     search = Search(referee, fixes, ruling.targets)
     mend = search.best([each for each in suspects if each.site not in forward], suspect, named.code)
     if mend is None:
@@ -81,13 +83,13 @@ def _blame_backward(referee: Referee, ruling: Ruling, fixes: Fixes) -> tuple[Fin
             named = replace(
                 named, message=f"{named.message} This is the first line that gives no true gradient."
             )
-        return _after_its_loop(named.at(suspect.site.line), suspect), {}
+        return named.at(suspect.site.line), {}
     line, text = mend.statement.fix(mend.edit.change)
     found = misused_gradient(referee, ruling, mend) or _described(mend, ruling, trial, search)
     return replace(found.at(line), fix=text), mend.fixes
 
 
-def _after_its_loop(found: Finding, suspect: Suspect) -> Finding:
+def _after_its_loop(found: Finding, suspect: Suspect) -> Finding | None:
     """Say so if the line reads the counter of a loop that has just ended: its indentation may be wrong."""
     statement = suspect.site.node
     used = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
@@ -100,7 +102,7 @@ def _after_its_loop(found: Finding, suspect: Suspect) -> Finding:
                     f"sees only the last {node.target.id}. Move what depends on it into that loop."
                 )
                 return replace(found, code="wrong-formula", message=message)
-    return found
+    return None
 
 
 def _described(mend: Mend, ruling: Ruling, trial: Trial, search: Search) -> Finding:

@@ -10,7 +10,7 @@ import numpy as np
 from ....capture import Assignment, Entry, Site, entries_in, sources_of
 from ....engine.graph import Node
 from ....engine.types import Array
-from .entries import RESHAPES, SUMS, value_of
+from .entries import RESHAPES, SUMS, turns_around, value_of
 from .statement import is_simple
 from .trial import Fixes, Trial
 
@@ -67,7 +67,9 @@ def find_suspects(
     behind_right = behind(place for place in range(len(trial.readings)) if place not in wrong)
     behind_each = [behind([place]) for place in sorted(wrong)[:8]]
     new = trial.replayed(fixes)[0]
-    is_true = _Truth(truth)
+    is_true = _Truth(
+        truth, {turn.loop.count for entry in trial.varying[:1] for turn in turns_around(entry.scope)}
+    )
     runs = [run for run in runs_behind(trial, behind(wrong)) if run.site not in fixes]
     values = {entry for run in runs for entry in _given_by(trial, run) if entry in varying}
     gradients = {entry for entry in values if is_true(value_of(new.get(entry, entry)))}
@@ -116,13 +118,14 @@ def first_wrong(suspects: list[Suspect], forward: set[Site], code: str) -> Suspe
 class _Truth:
     """Tells whether an array is a multiple of the true gradient of anything."""
 
-    def __init__(self, truth: Mapping[Node, Array]) -> None:
+    def __init__(self, truth: Mapping[Node, Array], counts: set[int]) -> None:
+        """The cost may be divided by one of the `counts`, while the learner's values are not yet."""
         self.by_size: dict[int, list[Array]] = {}
         for gradient in truth.values():
             self.by_size.setdefault(np.size(gradient), []).append(np.asarray(gradient, float))
         numbers = np.abs([gradient.item() for gradient in self.by_size.pop(1, [])])
-        counts = [1, *self.by_size]
-        self.numbers = np.sort(np.outer(numbers, np.outer(counts, [0.5, 1, 2])), axis=None)
+        factors = np.outer([1, *counts, *self.by_size], [0.5, 1, 2])
+        self.numbers = np.sort(np.outer(numbers, factors), axis=None)
 
     def __call__(self, value: Array) -> bool:
         if value.size == 1:  # any number is a multiple of any other, so only the usual factors count
