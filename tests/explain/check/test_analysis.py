@@ -335,3 +335,10 @@ def test_a_factor_that_sits_after_its_loop():
         text.replace("    return dj_dw / m", "    dj_dw *= X[i]\n    return dj_dw / m")
     ).mistakes
     assert "uses i after the loop" in found.message and found.fix is None
+
+
+def test_a_crash_in_the_training_is_unchecked_and_one_after_it_is_a_note():
+    after = checked(PROGRAMS["one_loop"] + "np.linalg.inv(np.zeros((2, 2)))\n")
+    assert after.ok and "LinAlgError" in after.notes[0] and after.traceback
+    during, _ = changed("one_loop", "b = b - rate * db", "b = b - rate * db; np.linalg.inv([[_ - 50]])")
+    assert checked(during).verdict == "unchecked"

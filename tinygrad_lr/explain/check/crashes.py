@@ -34,6 +34,13 @@ def wanted_input(error: BaseException) -> bool:
     return isinstance(error, EOFError) and "when reading a line" in str(error)
 
 
+def is_a_librarys(error: BaseException) -> bool:
+    """Whether an installed library refused a call, as in a plot. A missing module is not that."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    others = [frame for frame in frames if not frame.f_globals.get("__name__", "").startswith("tinygrad_lr")]
+    return bool(others) and is_library(others[-1].f_code.co_filename) and not isinstance(error, ImportError)
+
+
 def explain(error: BaseException, sources: list[Source]) -> tuple[str, str]:
     """The reason in one line, and the traceback as Python would have shown it."""
     shown = traceback.TracebackException.from_exception(error)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from traceback import walk_tb
 
 import numpy as np
 
@@ -80,7 +81,8 @@ def judge(
     if stopped:
         report.notes.append("The run was stopped while it was training, and the code after that did not run.")
     if error is not None:
-        report = _after_crash(report, error)
+        is_aside = _is_after_training(error, observer) and crashes.is_a_librarys(error)
+        report = _after_crash(report, error, is_aside)
     framework = _framework_in(watcher.sources)
     if framework and not report.parameters and report.verdict == "unchecked":
         reason = f"the program uses {framework}, and check reads only gradients that are written in NumPy"
@@ -92,10 +94,23 @@ def judge(
     return report
 
 
-def _after_crash(report: Report, error: BaseException) -> Report:
-    """A mistake may be what led to the crash, so it is still reported. A crashed program is never right."""
+def _is_after_training(error: BaseException, observer: Observer) -> bool:
+    """Whether the program trained, and the exception came from none of its training loops."""
+    sites = [training.epochs.site for training in observer.trainings]
+    sites += [call.site for call in observer.tape.calls if call.kind == "library" and call.site]
+    places = [(frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__)]
+    return bool(sites) and not any(
+        file == site.source.name and site.node.lineno <= line <= (site.node.end_lineno or 0)
+        for site in sites
+        for file, line in places
+    )
+
+
+def _after_crash(report: Report, error: BaseException, is_aside: bool) -> Report:
+    """A mistake may be what led to the crash, so it is still reported. One in a plot spoils no training."""
     reason, traceback = crashes.explain(error, report.sources)
-    if report.verdict == "wrong" or (report.verdict == "right" and crashes.wanted_input(error)):
+    is_harmless = is_aside or crashes.wanted_input(error)
+    if report.verdict == "wrong" or (report.verdict == "right" and is_harmless):
         return replace(report, notes=[*report.notes, f"After that, {reason}."], traceback=traceback)
     return replace(report, verdict="unchecked", reason=reason, traceback=traceback)
 
