@@ -8,7 +8,7 @@ from . import stable
 from .core.node import Node
 from .core.operation import Operand
 from .core.sweep import Sweep, unbroadcast
-from .operations import INDEX, add_at
+from .operations import INDEX, OPERATIONS, add_at
 from .shapes import placeholder
 from .stable import StableNode
 from .types import Array, Value
@@ -84,17 +84,17 @@ class QuickSweep(SafeSweep):
 
     def pass_back(self, node: Node, gradient: Value) -> Sequence[tuple[Node, Value]]:
         op = node.op
+        if op in _ORDINARY and type(node) is Node and node not in self.gated and node.order > self.start:
+            if node.tensor is None or node.tensor() is None:
+                del self.gradients[node]
+            return _pass_back_plainly(node, gradient)
         if node in self.entries:
             gradient = self.gradients[node] = gradient + self.entries.pop(node)
-        if op is INDEX and type(node) is Node and node.order > self.start:
-            return self._pass_to_entries(node, gradient)
         if op is None or node.order < self.start:
             return ()
-        if op.selects or type(node) is StableNode or node in self.gated or op in stable.PRECISE_RULES:
-            return super().pass_back(node, gradient)
-        if node.tensor is None or node.tensor() is None:
-            del self.gradients[node]
-        return _CORE.pass_back(node, gradient)
+        if op is INDEX and type(node) is Node:
+            return self._pass_to_entries(node, gradient)
+        return super().pass_back(node, gradient)
 
     def _pass_to_entries(self, node: Node, gradient: Value) -> Sequence[tuple[Node, Value]]:
         """The rule makes a whole new array for each x[i], so a loop over m rows would take m² steps."""
@@ -107,7 +107,8 @@ class QuickSweep(SafeSweep):
         return [(source, placeholder(source.shape, source.value.dtype))] if is_first else []
 
 
-_CORE = Sweep()
+_ORDINARY = {op for op in OPERATIONS.values() if not op.selects and op not in stable.PRECISE_RULES}
+_pass_back_plainly = Sweep().pass_back
 
 
 def _keep_zeros(share: Value, gradient: Value) -> Value:

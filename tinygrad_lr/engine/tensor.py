@@ -112,6 +112,9 @@ class Tensor(Readable, ArrayAPI, core.Tensor):
     __truediv__, __rtruediv__ = _straight(ops.DIVIDE)
     __matmul__, __rmatmul__ = _straight(ops.MATMUL)
 
+    def __neg__(self) -> Value:
+        return core.Tensor.apply(self, ops.NEGATIVE, self)
+
     def constant(self, array: Value) -> Input:
         if type(array) is not np.ndarray:
             if type(array) is Item:

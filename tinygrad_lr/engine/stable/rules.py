@@ -15,8 +15,7 @@ def is_large(u: Array, factor: int = 1) -> bool:
     limit = _LIMITS.get(u.dtype)
     if limit is None or u.size == 0:
         return False
-    if not u.flags.c_contiguous:
-        u = u.T  # argmin reads in rows, and would copy an array that is laid out in columns
+    u = u.ravel("K")  # in the order of its memory, which needs no copy
     return not -limit <= factor * u.item(u.argmin()) <= factor * u.item(u.argmax()) <= limit
 
 
