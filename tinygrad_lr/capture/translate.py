@@ -55,6 +55,8 @@ def assign(array: Value, key: Key, values: Value) -> Value:
     changed = array.copy()
     if np.ndim(values) and np.size(values) == 1:
         values = np.reshape(values, ())
+    elif np.ndim(values) == 2 and np.shape(values)[1] == 1 and np.shape(changed[key]) == (len(values),):
+        values = np.reshape(values, -1)  # a column of an np.matrix has two axes, and that of an array has one
     changed[key] = values
     return changed
 

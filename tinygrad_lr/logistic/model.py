@@ -71,8 +71,8 @@ def cross_entropy(A: ArrayLike, y: ArrayLike) -> Tensor:
         _require(Y.sum(-1), 1, 1, f"labels must be whole numbers from 0 to {classes - 1}")
     else:
         raise ValueError(
-            f"cross_entropy needs {rows} class numbers, or one-hot rows of shape {A.shape}, not shape {Y.shape}. "
-            "The rows of A must be the examples"
+            f"cross_entropy needs {rows} class numbers, or one-hot rows of shape {A.shape}, "
+            f"not shape {Y.shape}. The rows of A must be the examples"
         )
     safe = np.where((Y == 0) & (A == 0), 1, A) if _may_be_certain(A, "softmax") else A
     return grouped(_minus((Y * np.log(safe)).sum() / rows), "cross_entropy", A, given)

@@ -342,3 +342,41 @@ def test_a_crash_in_the_training_is_unchecked_and_one_after_it_is_a_note():
     assert after.ok and "LinAlgError" in after.notes[0] and after.traceback
     during, _ = changed("one_loop", "b = b - rate * db", "b = b - rate * db; np.linalg.inv([[_ - 50]])")
     assert checked(during).verdict == "unchecked"
+
+
+LINE = """
+import numpy as np
+X, y = np.array([[1.0, 4.0], [2.0, 1.0], [4.0, 3.0]]), np.array([3.0, 5.0, 6.0])
+{before}
+w, b, m = np.zeros(2), 0.0, 3
+for step in range(50):
+    error = X @ w + b - y
+    {update}
+"""
+
+
+def test_a_loop_that_scales_the_columns_is_not_taken_for_training():
+    before = "for j in (0, 1):\n    X[:, j] = (X[:, j] - X[:, j].mean()) / X[:, j].std()"
+    found = checked(LINE.format(before=before, update="w -= 0.01 * X.T @ error; b -= 0.01 * error.sum()"))
+    assert (found.verdict, found.parameters) == ("right", ["w", "b"])
+
+
+def test_parameters_may_be_kept_in_the_columns_of_a_matrix():
+    before = "T, theta = np.matrix(np.zeros((2, 50))), np.zeros((2, 1))"
+    update = "T[:, step] = theta - 0.01 * X.T @ (X @ theta - y[:, None]); theta = T[:, step]"
+    assert checked(LINE.format(before=before, update=update)).verdict == "right"
+
+
+@pytest.mark.parametrize(("for_w", "for_b", "fix"), [("m", "1", "db /= m"), ("1", "m", "dw /= m")])
+def test_with_no_cost_the_gradient_that_lacks_its_average_is_blamed(for_w, for_b, fix):
+    lines = ["dw = db = 0", "for x, target in zip(X[:, 0], y):", "    dw += (w * x + b - target) * x"]
+    lines += [
+        "    db += w * x + b - target",
+        f"dw /= {for_w}",
+        f"db /= {for_b}",
+        "w -= 0.01 * dw",
+        "b -= 0.01 * db",
+    ]
+    text = LINE.format(before="", update="\n    ".join(lines)).replace("np.zeros(2)", "0.0")
+    (mistake,) = checked(text.replace("    error = X @ w + b - y\n", "")).mistakes
+    assert mistake.fix == fix and f"of {fix[1]} is" in mistake.message

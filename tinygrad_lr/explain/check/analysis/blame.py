@@ -4,6 +4,8 @@ import ast
 import re
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from ....capture import Site, entries_in
 from ....engine.graph import ancestors
 from ...compare.finding import MISTAKE, Finding
@@ -12,7 +14,7 @@ from .earlier_lines import changed_in_place, wrong_count
 from .entries import listed
 from .forward_fix import fix_forward
 from .referee import Referee, Ruling
-from .search import Mend, Search, fit_of
+from .search import ONLY_A_FACTOR, Mend, Search, fit_of
 from .suspects import Suspect, find_suspects, first_wrong
 from .trial import Fixes, Trial
 from .update_stage import misused_gradient
@@ -71,7 +73,12 @@ def _by_its_name(found: Finding, referee: Referee) -> Finding:
 
 def _blame_backward(referee: Referee, ruling: Ruling, fixes: Fixes) -> tuple[Finding, Fixes]:
     trial, named = referee.trials[0], ruling.mistakes[0]
-    suspects = find_suspects(trial, ruling.wrong or range(len(trial.readings)), ruling.truth, fixes)
+    # With no cost, gradients that differ only in scale do not say which of them is right.
+    is_open = not referee.cost and named.code in ONLY_A_FACTOR
+    wrong = range(len(trial.readings)) if is_open or not ruling.wrong else ruling.wrong
+    suspects = find_suspects(trial, wrong, ruling.truth, fixes)
+    if is_open:
+        suspects = [replace(each, reaches_all=True) for each in suspects]
     forward = _forward_statements(ruling, suspects)
     suspect = first_wrong(suspects, forward, named.code)
     if named.code == "unexplained" and (found := _after_its_loop(named.at(suspect.site.line), suspect)):
@@ -108,6 +115,10 @@ def _after_its_loop(found: Finding, suspect: Suspect) -> Finding | None:
 def _described(mend: Mend, ruling: Ruling, trial: Trial, search: Search) -> Finding:
     """The diagnosis names the mistake, and the edit says where in the line it is."""
     mended = sorted(mend.fit.right - search.before.right)
+    before, after = trial.gradients(search.fixes), trial.gradients(mend.fixes)
+    changed = [place for place in sorted(mend.fit.right) if not np.array_equal(before[place], after[place])]
+    if changed and set(mended).isdisjoint(changed):  # the others were brought into line with these
+        mended = changed
     causes = [
         each for each in ruling.mistakes if each.code != "unexplained" and ", and also " not in each.message
     ]

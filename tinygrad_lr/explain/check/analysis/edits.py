@@ -135,6 +135,8 @@ def _factors(s: Statement, names: Vocabulary) -> Edits:
         text, extra = s.source(node), depth / 10
         yield Edit(s.replace(node, f"-{grouped(text)}"), "sign", f"`{text}` has lost a minus.", 1.4 + extra)
         for rank, count in enumerate(names.counts):
+            if text == count:  # m / m is no way to write 1
+                continue
             says = f"`{text}` is not divided by {count}."
             yield Edit(s.replace(node, f"{grouped(text)} / {count}"), "scale", says, 1.1 + extra + rank / 3)
         for factor in ["2", "0.5", *names.constants, *names.counts[:1]]:

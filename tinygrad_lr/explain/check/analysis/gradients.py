@@ -16,6 +16,7 @@ from .referee import Referee, Ruling
 from .search import fit_of, is_ascent
 from .trial import Trial, away_from_zero
 
+NO_PREDICTION = "the checked steps compute no prediction from the current parameters"
 _MOST_COSTS = 5
 _DRAWS = {"rand", "random", "binomial", "uniform", "choice", "randn", "normal", "random_sample"}
 
@@ -152,7 +153,7 @@ def _checked(referee: Referee, ruling: Ruling | None = None) -> Checked:
 
 def _against_standard(standard: Referee, meant: list[Referee]) -> Checked:
     if not standard.trials[0].has_data:
-        return Checked(standard, doubt="the checked steps compute no prediction from the current parameters")
+        return Checked(standard, doubt=NO_PREDICTION)
     textbook = standard.rule({})
     if textbook is None:
         return Checked(

@@ -26,7 +26,7 @@ _KINDS_FOR = {
     "penalty-not-derivative": ("penalty",),
     "not-summed": ("axis",),
 }
-_ONLY_A_FACTOR = {"missing-average", "extra-average", "wrong-count", "scaled"}
+ONLY_A_FACTOR = {"missing-average", "extra-average", "wrong-count", "scaled"}
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class Search:
                     continue  # a trial has the memory at 0, so it cannot see that this turns its sign
                 doubt = edit.weight + tie - (edit.kind in likely_kinds)
                 doubt += _doubt_of_line(suspect, edit) + self._doubt_of_signs(suspect, edit)
-                doubt += 0.5 * (code not in _ONLY_A_FACTOR and edit.kind == "scale")
+                doubt += 0.5 * (code not in ONLY_A_FACTOR and edit.kind == "scale")
                 found.append((doubt, statement, edit))
         return sorted(found, key=lambda each: each[0])
 
@@ -139,7 +139,8 @@ class Search:
         if len(fit.right) <= len(self.before.right):
             return None
         # Any one factor will do in a loop, but most people have none. A squared error may be halved or not.
-        usual = (1,) if self.referee.cost else (1, 2)
+        # A cost that the program does not compute may also be a mean in place of a sum.
+        usual = (1,) if self.referee.cost else (1, 2, 1 / max(round(1 / fit.factor), 1))
         doubt += 0.8 * all(abs(fit.factor / factor - 1) > 1e-3 for factor in usual)
         return Mend(statement, edit, fixes, fit, doubt)
 

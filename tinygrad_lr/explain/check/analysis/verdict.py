@@ -11,7 +11,7 @@ from ...compare.diagnosis import forward_findings
 from ...compare.finding import ADVICE
 from .data_stage import data_faults, refused_floats
 from .entries import line_name, listed
-from .gradients import check_gradients
+from .gradients import NO_PREDICTION, check_gradients
 from .loops import judge_loop
 from .observer import TRIES, Observer, Training
 from .outcome import Analysis, merged, outcome_of
@@ -27,6 +27,9 @@ def analyse(tape: Tape, observer: Observer) -> Analysis:
     if findings := list(refused_floats(tape)):
         return Analysis(findings=findings)
     parts = list(_trainings(tape, observer.trainings[:_MOST_TRAININGS]))
+    # X[:, j] = (X[:, j] - mean) / std looks like an update too. But it predicts nothing, and comes first.
+    while len(parts) > 1 and parts[0].reason == NO_PREDICTION and not parts[0].mistakes:
+        del parts[0]
     parts += [_or_unchecked(partial(_judge_pass, each)) for each in optimiser_passes(tape)]
 
     # A loop that replaces a value at each turn may be training with a broken update, or something else.

@@ -141,9 +141,10 @@ def _functions(run: Assignment, formulas: set[str]) -> tuple[list[str], set[str]
         found |= {f"self.{name}": getattr(owner, name) for name in names if _is_function(owner, name)}
     found = {name: held for name, held in found.items() if inspect.isfunction(held) or inspect.ismethod(held)}
     pure = [name for name, held in found.items() if held.__name__ in formulas]
-    return [name for name in pure if len(inspect.signature(found[name]).parameters) == 1], set(found) - set(
-        pure
-    )
+    # A function that called itself would never end, which a replay of one line does not show.
+    others = [name for name in pure if found[name].__name__ != call.function_name]
+    formulas_of_one = [name for name in others if len(inspect.signature(found[name]).parameters) == 1]
+    return formulas_of_one, set(found) - set(pure)
 
 
 def _is_function(owner: object, name: str) -> bool:
