@@ -380,3 +380,15 @@ def test_with_no_cost_the_gradient_that_lacks_its_average_is_blamed(for_w, for_b
     text = LINE.format(before="", update="\n    ".join(lines)).replace("np.zeros(2)", "0.0")
     (mistake,) = checked(text.replace("    error = X @ w + b - y\n", "")).mistakes
     assert mistake.fix == fix and f"of {fix[1]} is" in mistake.message
+
+
+def test_the_wrong_one_of_two_sizes_is_blamed_where_it_is_used():
+    lines = [
+        "m, n = X.shape",
+        "cost = np.sum(error**2) / (2 * m)",
+        "dw = X.T @ error / m",
+        "db = error.sum() / n",
+    ]
+    text = LINE.format(before="", update="\n    ".join([*lines, "w -= 0.01 * dw", "b -= 0.01 * db"]))
+    (mistake,) = checked(text).mistakes
+    assert mistake.fix == "db = error.sum() / m"

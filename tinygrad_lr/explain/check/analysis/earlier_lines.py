@@ -107,6 +107,8 @@ def wrong_count(referee: Referee) -> Finding | None:
         ]
         if not runs or type(runs[-1].value) is not int or not isinstance(runs[-1].site.node, ast.Assign):
             continue
+        if isinstance(runs[-1].site.node.targets[0], ast.Tuple):
+            continue  # in `m, n = X.shape` one length cannot replace the whole
         statement = Statement(runs[-1].site)
         for text, size in _sizes_in(statement, vocabulary_at(trial, runs[-1]).shapes):
             trials = [
