@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
 from . import operations as ops
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 class Evaluator(core.Evaluator):
     tracks = True  # False inside no_grad
-    differentiating = False  # True inside tl.grad, where an inner gradient must itself be a graph
     start: int | None = None  # inside tl.grad or tl.jit, newer nodes stand in for the caller's arrays
 
     compute = core.Evaluator.evaluate  # just the operation, with no safeguard
@@ -92,14 +91,10 @@ def using(evaluator: Evaluator) -> Iterator[None]:
 
 
 @contextmanager
-def _without_tracking() -> Iterator[None]:
+def no_grad() -> Iterator[None]:
+    """Compute without building a graph, as in `with tl.no_grad(): W -= learning_rate * W.grad`."""
     with using(current().but(tracks=False)):
         yield
-
-
-def no_grad() -> AbstractContextManager[None]:
-    """Compute without building a graph, as in `with tl.no_grad(): W -= learning_rate * W.grad`."""
-    return _without_tracking()
 
 
 def _explained(op: Operation, inputs: Sequence[Input], error: ValueError) -> str:

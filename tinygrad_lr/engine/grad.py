@@ -1,6 +1,5 @@
 """Gradients of plain functions of arrays, in the manner of JAX."""
 
-import linecache
 import re
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -10,11 +9,10 @@ import numpy as np
 from . import conversions
 from . import operations as ops
 from .arrays import as_floats, refuse_matrix
-from .core.labels import Line
 from .core.node import Node
 from .evaluator import current, using
 from .graph import now
-from .lines import described, refusal
+from .lines import described, line_at, refusal
 from .safe_sweep import QuickSweep, SafeSweep
 from .stable import PRECISE_RULES
 from .tensor import Tensor, leaf
@@ -61,7 +59,7 @@ def _differentiate(
     outer, start = current(), now()  # the sweep stops at `start`, so that no outer graph is touched
     # If somebody is watching from outside, the gradient must be a graph that they can follow.
     as_graph = outer.start is not None or Tensor in map(type, arrays_in(tuple(args)))
-    inner = outer.but(tracks=True, differentiating=True, start=start if outer.start is None else outer.start)
+    inner = outer.but(tracks=True, start=start if outer.start is None else outer.start)
     with using(inner):
         # The nodes are noted now, as f may change its arguments in place or take them out of their dict.
         nodes = {position: map_arrays(_watched, args[position]) for position in set(positions)}
@@ -114,7 +112,7 @@ def _refuse_type_tests(f: Callable[..., Value]) -> None:
     if code is None or not {"type", "ndarray"} <= set(code.co_names):
         return
     for number in sorted({number for _, _, number in code.co_lines() if number}):
-        line = Line(code.co_filename, number, linecache.getline(code.co_filename, number).strip())
+        line = line_at(code, number)
         if re.search(r"\btype\(.*\bndarray\b", line.text):
             raise TypeError(f"{described(line)} tests an exact type. Write isinstance(x, np.ndarray)")
 

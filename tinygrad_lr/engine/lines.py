@@ -26,9 +26,13 @@ def learners_frame() -> FrameType:
     return frame
 
 
+def line_at(code: CodeType, number: int, module_globals: dict[str, object] | None = None) -> Line:
+    file = code.co_filename
+    return Line(file, number, linecache.getline(file, number, module_globals).strip())
+
+
 def line_of(frame: FrameType) -> Line:
-    file, number = frame.f_code.co_filename, frame.f_lineno
-    return Line(file, number, linecache.getline(file, number, frame.f_globals).strip())
+    return line_at(frame.f_code, frame.f_lineno, frame.f_globals)
 
 
 class Place(NamedTuple):
@@ -41,8 +45,7 @@ class Place(NamedTuple):
 
     @property
     def line(self) -> Line:
-        file = self.code.co_filename
-        return Line(file, self.number, linecache.getline(file, self.number).strip())
+        return line_at(self.code, self.number)
 
 
 def running_places() -> list[Place]:
